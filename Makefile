@@ -1,0 +1,26 @@
+PYTHON ?= python3
+CORPUS ?= sample
+BIN := .venv/bin
+
+.PHONY: demo test bench
+
+demo: .venv/demo.installed
+	$(BIN)/fire-dist demo --corpus $(CORPUS)
+
+test: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m tests.fetch_models
+	tests/isolated $(BIN)/pytest
+
+bench: .venv/dev.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.PRECIOUS: .venv/%.installed
+.venv/%.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Scoring: benchmarks, protocols, the checkpoint watcher, baselines and reports."""

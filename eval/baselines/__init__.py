@@ -1,0 +1,1 @@
+"""The models that FIRE is compared with and that our own trainer does not train."""

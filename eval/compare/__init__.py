@@ -1,0 +1,1 @@
+"""`compare`: several models on one dataset, scored alike, in one report."""

@@ -1,0 +1,137 @@
+"""Files of word or sentence pairs with scores, as people save them."""
+
+import csv
+import io
+import logging
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+
+from fire_dist.errors import UserError
+from fire_dist.location import Location
+from fire_dist.text_files import read_text
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 100_000_000
+MAX_PAIRS = 1_000_000
+MAX_CHARS = 10_000  # in one sentence
+
+_DELIMITERS = "\t;|, "  # the first of those that fit best is taken
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")  # unlike float(), it takes "nan" for a word
+_TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12ab]")
+_SCORE_NAME = re.compile(r"score|similarity|sim$|simlex|human|rating|gold|relatedness|mean")
+_NO_VALUE = re.compile(r"|-|\?|n/?a|nan|null|none|\d.*")
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+@dataclass(frozen=True)
+class Pairs:
+    name: str
+    left: list[str]
+    right: list[str]
+    gold: np.ndarray
+    are_sentences: bool = False
+    focus: list[int] | None = None  # WiC: the place of the target word in each left, then each right sentence
+
+    def __len__(self) -> int:
+        return len(self.gold)
+
+
+def _is_number(cell: str) -> bool:
+    return len(cell) < 100 and bool(_NUMBER.fullmatch(cell))
+
+
+def _rows(text: str, delimiter: str, limit: int) -> list[Row]:
+    """Without comments and empty rows. A spreadsheet's empty row may still have its number."""
+    lines = ("\n" if line.lstrip().startswith("#") else line for line in io.StringIO(text))
+    rows = []
+    for number, line in enumerate(lines, 1):
+        try:  # line by line, so that a sentence's unpaired quote cannot swallow the lines after it
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True), [])
+        except csv.Error:
+            cells = line.split(delimiter)
+        cells = [cell.strip() for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if len(cells) > 1 or (cells and not cells[0].isdecimal()):
+            rows.append((number, cells))
+        if len(rows) == limit:
+            break
+    return rows
+
+
+def _is_pair(cells: list[str]) -> bool:
+    return len(cells) >= 3 and any(map(_is_number, cells))
+
+
+def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, int]:
+    """The columns of the two texts and of the score: by the header's names, else by what they hold."""
+    sample = [cells for _, cells in islice(body, 1000) if len(cells) == width]
+    filled = [c for c in range(width) if any(cells[c] for cells in sample)]
+    numeric = [c for c in filled if 2 * sum(_is_number(cells[c]) for cells in sample) > len(sample)]
+    names = dict(enumerate(cell.lower() for cell in header))
+    texts = [c for c in filled if _TEXT_NAME.fullmatch(names.get(c, ""))] or [c for c in filled if c not in numeric]
+    scores = [c for c in numeric if _SCORE_NAME.match(names.get(c, ""))][:1] or [c for c in numeric if c not in texts]
+    if len(filled) == 3 and len(texts) < 2:  # words that are numbers, such as years
+        texts, scores = filled[:2], filled[2:]
+    if len(scores) > 1:  # a column of row numbers is no score
+        first = [cells[scores[0]] for cells in sample]
+        if scores[0] < min(texts, default=0) and all(map(str.isdecimal, first)):
+            scores = scores[1:] if all(int(a) < int(b) for a, b in pairwise(first)) else scores
+    if len(scores) != 1 or len(texts) < 2 or (len(texts) > 2 and not header):
+        raise UserError(
+            f"it is unclear which of the {width} columns on line {body[0][0]} are the pair and the score: "
+            "add the header word1,word2,score, and quote sentences and decimal commas"
+        )
+    return texts[0], texts[1], scores[0]
+
+
+def _parse(text: str, name: str) -> Pairs:
+    delimiter = max(
+        _DELIMITERS, key=lambda d: sum(_is_pair(cells) for _, cells in _rows(text, d, 1000)) * (1 if d != " " else 0.5)
+    )
+    rows = _rows(text, delimiter, MAX_PAIRS + 100)
+    widths = Counter(len(cells) for _, cells in rows if _is_pair(cells))
+    if not widths:
+        raise UserError("no line holds two words or sentences and a score")
+    width = max(widths, key=lambda w: (widths[w], -w))
+    start = next(i for i, (_, cells) in enumerate(rows) if _is_pair(cells) and len(cells) == width)
+    header = rows[start - 1][1] if start and len(rows[start - 1][1]) >= width else []
+    left, right, score = _columns(header, rows[start:], width)
+    if header and _NO_VALUE.fullmatch(header[score].lower()):
+        header = []  # no header, but a pair with a faulty score
+    while (
+        not header and start and delimiter != " " and (_is_pair(rows[start - 1][1]) or len(rows[start - 1][1]) >= width)
+    ):
+        start -= 1
+    for number, cells in rows[: start - bool(header)]:
+        log.info("%s: line %d is taken for a title: %.60s", name, number, " ".join(cells))
+    body = rows[start:]
+    if len(body) > MAX_PAIRS:
+        raise UserError(f"it has more than the limit of {MAX_PAIRS:,} pairs")
+    for number, cells in body:
+        fits = max(left, right, score) < len(cells) <= max(width, len(header))
+        if not (fits and cells[left] and cells[right] and _is_number(cells[score])):
+            raise UserError(f"line {number} is not a pair with a score: {delimiter.join(cells)[:80]!r}")
+        if max(len(cells[left]), len(cells[right])) > MAX_CHARS:
+            raise UserError(f"line {number} has a text longer than the limit of {MAX_CHARS:,} characters")
+
+    texts = [cells[column] for column in (left, right) for _, cells in body]
+    if all(text.lower().endswith(("-n", "-v", "-j")) for text in texts):  # MEN's parts of speech
+        texts = [text[:-2] for text in texts]
+    gold = np.array([float(cells[score].replace(",", ".").replace("−", "-")) for _, cells in body])
+    are_sentences = 2 * sum(" " in text for text in texts) > len(texts)
+    return Pairs(name, texts[: len(body)], texts[len(body) :], gold, are_sentences)
+
+
+def read_pairs(file: Location) -> Pairs:
+    text = read_text(file, MAX_BYTES)
+    try:
+        return _parse(text, file.name.rpartition(".")[0] or file.name)
+    except UserError as error:
+        raise UserError(f"{file}: {error}") from error

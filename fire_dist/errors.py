@@ -1,0 +1,44 @@
+"""The errors that a user can mend. The command line prints each as one line."""
+
+import difflib
+import importlib
+from collections.abc import Sequence
+from types import ModuleType
+
+
+class UserError(ValueError):
+    """Bad input. The message names the cause and the cure."""
+
+
+class DamagedError(UserError):
+    """A stored file is missing, truncated or altered."""
+
+
+class DivergedError(UserError):
+    """Training left the finite numbers, or the loss exploded."""
+
+
+class UnknownWordError(UserError, KeyError):
+    """The word has no row in the model."""
+
+    __str__ = UserError.__str__  # KeyError would quote the whole message
+
+
+def suggestion(typed: str, known: Sequence[str]) -> str:
+    """'; did you mean ...?' with the nearest spellings, or nothing."""
+    near = difflib.get_close_matches(typed[:100], known, n=3, cutoff=0.75)
+    return f"; did you mean {', '.join(map(repr, near))}?" if near else ""
+
+
+def unknown_word(word: str, known: Sequence[str]) -> UnknownWordError:
+    return UnknownWordError(f"{word[:100]!r} is not in the vocabulary{suggestion(word.lower(), known)}")
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(
+            f"{module} is not installed: run pip install '.[{extra}]' in the fire-dist source folder"
+        ) from error

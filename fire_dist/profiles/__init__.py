@@ -1,0 +1,1 @@
+"""DPW and DPWC: count-based word profiles for small, specialised corpora."""

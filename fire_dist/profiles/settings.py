@@ -1,0 +1,24 @@
+"""The settings of `profile`."""
+
+from dataclasses import dataclass
+
+from fire_dist.declare import Declared, setting
+
+VARIANTS = ("dpw", "dpw-latent", "dpwc", "dpwc-latent")
+
+
+@dataclass(frozen=True)
+class ProfileSettings(Declared):
+    variant: str = setting(
+        "dpwc-latent", "DPWC groups a profile's terms; latent smooths them by NMF.", choices=VARIANTS
+    )
+    window: int = setting(5, "Content words on each side of a match.", low=1, high=20)
+    min_term_count: int = setting(4, "Terms seen fewer times near the word are dropped.", low=1)
+    cutoff: str = setting(
+        "top",
+        "Which terms stay: the top share, those that make 1 - share of the mass, those up to the knee, or the significant.",
+        choices=("top", "mass", "knee", "significance"),
+    )
+    share: float = setting(0.2, "For the top and mass cut-offs.", low=0.001, high=0.999)
+    max_terms: int = setting(200, "A profile's terms at most; NMF takes time by the cube of this.", low=2, high=2000)
+    reduction: int = setting(2, "k: NMF has the rank terms // k.", low=1, high=100)

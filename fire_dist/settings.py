@@ -1,0 +1,97 @@
+"""The settings of training, and recipes. The defaults are the `default` recipe."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fire_dist.declare import Declared, read_settings_file, setting
+from fire_dist.errors import UserError
+from fire_dist.shape import Shape
+
+RECIPES = Path(__file__).with_name("recipes")
+
+
+@dataclass(frozen=True)
+class Settings(Shape):
+    """All that decides the trained table. A run resumes only with the same values."""
+
+    triples: int | None = setting(None, "Length of the run, such as 410M. Default: from the corpus.", low=1)
+    epochs: float | None = setting(None, "Length of the run in passes over the corpus.", low=1e-6, high=1e6)
+    batch: int | None = setting(None, "Triples a step, over all workers. Default: from the length.", low=1, high=2**24)
+    subsample: float | None = setting(
+        None, "Threshold t for frequent words; 1 keeps all. Default: from the corpus.", low=1e-9, high=1
+    )
+    window: int = setting(10, "Context words on each side.", low=1, high=100)
+    window_kind: str = setting(
+        "shrunk",
+        "fixed: measured before subsampling, as in the paper. shrunk: after it and shortened at random, as in word2vec.",
+        choices=("fixed", "shrunk"),
+    )
+    negatives: int = setting(1, "Negative words for each positive pair.", low=1, high=64)
+    noise_power: float = setting(0.75, "Negatives are drawn by count to this power.", high=1)
+    holdout: float = setting(0.005, "Share of the text kept from training, for the held-out loss.", high=0.5)
+    learning_rate: float = setting(0.01, "AdamW's rate at the top of the cycle.", low=1e-12, high=1e6)
+    final_divisor: float = setting(20.0, "The rate ends at learning_rate over this.", low=1)
+    beta2: float = setting(0.999, "Decay of AdamW's second moment.", high=0.999999)
+    weight_decay: float = setting(1e-6, "AdamW's decoupled weight decay.", high=1)
+    start: str = setting(
+        "shared",
+        "paper: every word starts at random. shared: all start from the same points and layers.",
+        choices=("paper", "shared"),
+    )
+    margin: float = setting(1.0, "Margin of the loss of Word2Gauss, Word2GM and Word2Cloud.")
+    seed: int = setting(0, "Seed of the start and of the triples.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.triples and self.epochs:
+            raise UserError("give the length as triples or as epochs, not both")
+
+    @property
+    def shape(self) -> Shape:
+        return Shape.pick(self.to_dict())
+
+
+@dataclass(frozen=True)
+class Execution(Declared):
+    """How a run is carried out. These may change when it resumes."""
+
+    workers: str = setting("1", "Training workers: N, or MIN:MAX to grow and shrink with the cluster.")
+    device: str = setting("auto", "auto: cuda if the cluster has or can get a GPU.", choices=("auto", "cpu", "cuda"))
+    threads: int | None = setting(None, "CPU cores for each worker. Default: a share of a node's, up to 16.", low=1)
+    sync_every: int | None = setting(
+        None, "Steps between merges of the workers' copies; 1 is exact. Default: 1 for one node's CPUs, else 64.", low=1
+    )
+    checkpoint_seconds: float = setting(30.0, "Time between checkpoints.")
+    checkpoint_steps: int | None = setting(None, "Steps between checkpoints, in place of the time.", low=1)
+    keep_checkpoints: int = setting(3, "Checkpoints that are kept.", low=2)
+    max_failures: int = setting(10, "Restarts after the loss of a worker or a node.")
+    reference: bool = setting(False, "Train on the torch reference, not on the fused kernels.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        bounds = self.workers.split(":")
+        if len(bounds) > 2 or not all(map(str.isdecimal, bounds)) or not 1 <= int(bounds[0]) <= int(bounds[-1]):
+            raise UserError(f"workers must be a number such as 4 or a range such as 2:8, not {self.workers!r}")
+
+    @property
+    def worker_range(self) -> tuple[int, int]:
+        bounds = self.workers.split(":")
+        return int(bounds[0]), int(bounds[-1])
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def with_recipe(recipe: str, given: dict[str, Any], known: list[str]) -> dict[str, Any]:
+    """A recipe's values, overridden by those that are given. `recipe` is a name or a file."""
+    if recipe.lower() in recipe_names():
+        recipe = str(RECIPES / f"{recipe.lower()}.toml")
+    elif "." not in recipe and "/" not in recipe:
+        raise UserError(f"there is no recipe {recipe!r}: choose {', '.join(recipe_names())} or name a file")
+    values = read_settings_file(recipe, known)
+    given = {name: value for name, value in given.items() if value is not None}
+    if "triples" in given or "epochs" in given:
+        values |= {"triples": None, "epochs": None}
+    return values | given

@@ -1,0 +1,31 @@
+"""Small text files that people write by hand: recipes, word lists, pairs."""
+
+import codecs
+
+from fire_dist.errors import UserError
+from fire_dist.location import Location
+
+
+def codec(encoding: str) -> str:
+    """The codec for an encoding that the user named. UTF-8 may begin with a byte-order mark."""
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise UserError(f"there is no encoding {encoding!r}: try utf-8, utf-16, cp1252 or latin-1") from error
+    name = codecs.lookup(encoding).name
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def read_text(file: Location, max_bytes: int) -> str:
+    if not file.exists() or file.is_folder():
+        raise UserError(f"there is no file {file}")
+    if file.size() > max_bytes:
+        raise UserError(f"{file} is larger than the limit of {max_bytes:,} bytes")
+    try:
+        with file.fs.open(file.url, "rt", encoding="utf-8-sig") as stream:
+            text = stream.read()
+    except UnicodeError as error:
+        raise UserError(f"{file} is not UTF-8 text: save it again as UTF-8") from error
+    if "\0" in text:
+        raise UserError(f"{file} is not UTF-8 text: save it again as UTF-8")
+    return text

@@ -1,0 +1,1 @@
+"""The trainer. `loop.train` sees a torch.distributed group or none; only `on_ray` knows Ray."""

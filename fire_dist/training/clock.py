@@ -1,0 +1,39 @@
+"""Where the time of a step goes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+PHASES = ("sampling", "kernel", "exchange", "optimizer")
+
+
+class Clock:
+    """Adds up the seconds of each phase. On a GPU it reads events, and only in `take`, so that no step waits."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._on_gpu = device.type == "cuda"
+        self._seconds = dict.fromkeys(PHASES, 0.0)
+        self._events: list[tuple[str, torch.cuda.Event, torch.cuda.Event]] = []
+
+    @contextmanager
+    def __call__(self, phase: str) -> Iterator[None]:
+        if self._on_gpu:
+            start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+            start.record()
+            yield
+            end.record()
+            self._events.append((phase, start, end))
+        else:
+            began = time.perf_counter()
+            yield
+            self._seconds[phase] += time.perf_counter() - began
+
+    def take(self) -> dict[str, float]:
+        """The seconds since the last call."""
+        for phase, start, end in self._events:
+            end.synchronize()
+            self._seconds[phase] += start.elapsed_time(end) / 1000
+        seconds, self._seconds, self._events = self._seconds, dict.fromkeys(PHASES, 0.0), []
+        return seconds

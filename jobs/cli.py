@@ -1,0 +1,58 @@
+"""The fire-dist command."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from fire_dist.errors import UserError
+from jobs import display
+from jobs.commands import querying, scoring, training
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="fire-dist")
+def commands() -> None:
+    """Train, score and query FIRE word representations. MODEL is a model, checkpoint or run folder."""
+
+
+for module in training, scoring, querying:
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            commands.add_command(command)
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds like Ctrl-C."""
+
+
+def _terminate(number: int, frame: Any) -> NoReturn:
+    raise _Terminated
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"fire-dist: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(status)
+
+
+def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
+    """A user's mistake is one line and status 2. An interruption is one line and 128 plus the signal's number."""
+    display.start_log()
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        command.main(arguments, "fire-dist" if command is commands else None, standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        print(error.format_message())
+    except click.ClickException as error:
+        _fail(f"{error.format_message()} (see --help)", 2)
+    except (UserError, OSError) as error:
+        _fail(str(error), 2)
+    except click.Abort as error:
+        number = signal.SIGTERM if isinstance(error.__cause__, _Terminated) else signal.SIGINT
+        _fail("stopped; run the same command again to go on", 128 + number)
+
+
+def main() -> None:
+    run(commands)

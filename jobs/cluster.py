@@ -1,0 +1,126 @@
+"""Ray: the cluster that RAY_ADDRESS names, or else an embedded one. It is started when first needed."""
+
+import logging
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+from fire_dist.errors import UserError
+from fire_dist.spread import Item, Result
+from jobs import display
+from jobs.placement import NodeType
+
+log = logging.getLogger(__name__)
+
+# The embedded Ray reports nothing and stays on 127.0.0.1. Ray reads these when it is imported.
+_EMBEDDED = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+def local_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _run_task(work: Callable[[Any], Any], item: Any, background: bool) -> Any:
+    os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # a task has one core
+    if background and hasattr(os, "sched_setscheduler"):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    try:
+        return work(item)
+    except UserError as error:  # returned, since Ray would bury the message in a traceback
+        return error
+
+
+@dataclass
+class Cluster:
+    """A context manager. `workers` lets an embedded Ray hold that many workers, up to two for each core."""
+
+    workers: int = 1
+    _is_ours: bool = False
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._is_ours:
+            self.connect().shutdown()
+
+    def connect(self) -> Any:
+        """The `ray` module, connected."""
+        address = os.environ.get("RAY_ADDRESS", "local")
+        if address == "local":
+            os.environ.update(_EMBEDDED)
+        import ray
+
+        if ray.is_initialized():
+            return ray
+        on_terminate = signal.getsignal(signal.SIGTERM)
+        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+        if address == "local":
+            log.info("starting Ray on this machine")
+            cores = min(max(local_cores(), self.workers), 2 * local_cores())
+            # Even with no dashboard Ray starts its server for the usage module, which probes cloud metadata addresses.
+            with mock.patch("ray._private.node.Node.start_api_server"):
+                ray.init("local", num_cpus=cores, include_dashboard=False, **quiet)
+        else:
+            try:
+                ray.init(address, **quiet)
+            except ConnectionError as error:
+                raise UserError(f"no Ray cluster answers at RAY_ADDRESS={address}: start it, or unset that") from error
+        signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own
+        self._is_ours = True
+        return ray
+
+    def node_types(self) -> list[NodeType]:
+        """The nodes that an autoscaler may start, or those that there are."""
+        ray = self.connect()
+        config = ray._private.state.state.get_cluster_config()
+        if config and config.node_group_configs:
+            return [NodeType.of(group.resources, group.max_count) for group in config.node_group_configs]
+        return [NodeType.of(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+
+    @property
+    def is_one_machine(self) -> bool:
+        return sum(node.count for node in self.node_types() if node.cpus) == 1
+
+    def _tasks(self, work: Callable[[Any], Any], items: Sequence[Any], limit: int, background: bool) -> Iterator[Any]:
+        ray = self.connect()
+        if not any(node.cpus and node.count for node in self.node_types()):
+            raise UserError("the cluster has no CPUs and can start none: add a node, or a node type with CPUs")
+        # A priority cannot be raised again, so background tasks get processes of their own through their environment.
+        options = {"num_cpus": 0, "runtime_env": {"env_vars": {"FIRE_DIST_BACKGROUND": "1"}}} if background else {}
+        task, shared = ray.remote(_run_task).options(max_retries=10, **options), ray.put(work)
+        waiting, running, results = list(enumerate(items))[::-1], {}, {}  # type: ignore[var-annotated]
+        try:
+            for wanted in range(len(items)):
+                while wanted not in results:
+                    while waiting and len(running) < limit:
+                        index, item = waiting.pop()
+                        running[task.remote(shared, item, background)] = index
+                    for done in ray.wait(list(running), timeout=1)[0]:
+                        results[running.pop(done)] = result = ray.get(done)
+                        if isinstance(result, UserError):
+                            raise result
+                yield results.pop(wanted)
+        finally:  # nothing may still be writing when the caller cleans up
+            for reference in running:
+                ray.cancel(reference, force=True)
+            ray.wait(list(running), num_returns=len(running), timeout=10)
+
+    def spread(
+        self, work: Callable[[Item], Result], items: Sequence[Item], label: str, limit: int = 1000
+    ) -> Iterator[Result]:
+        """A `Spread` over Ray tasks of one core each, at most `limit` at a time."""
+        if items:
+            self.connect()
+            with display.progress(label, len(items)) as update:
+                for done, result in enumerate(self._tasks(work, items, limit, background=False), 1):
+                    update(done, f"{done} of {len(items)}")
+                    yield result
+
+    def beside_training(self, work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+        """A silent `Spread` that takes nothing from training: on one machine it holds no core and runs in idle time."""
+        alone = self.is_one_machine
+        return self._tasks(work, items, 1 if alone else 4, background=alone)

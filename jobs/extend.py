@@ -1,0 +1,62 @@
+"""`extend`: a model trained further on new text, with the new text's words added."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fire_dist import stored
+from fire_dist.loading import load_table_model
+from fire_dist.lock import exclusive
+from fire_dist.model import Model
+from fire_dist.run import Run
+from fire_dist.settings import Execution, Settings
+from fire_dist.training.loop import Job
+from fire_dist.training.plan import make_plan
+from fire_dist.vocabulary import Vocabulary
+from jobs.cluster import Cluster
+from jobs.pipeline import check_inputs, train_on
+from jobs.placement import place
+from preprocessing.prepare import prepare
+from preprocessing.settings import Preparation
+
+_FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
+
+
+def merged(old: Model, trained: Model, freeze: bool) -> Model:
+    """All words of both, with their counts added. Old words that the new text lacks keep their rows."""
+    counts = dict(zip(old.words[1:], old.counts[1:].tolist(), strict=True))
+    for word, count in zip(trained.words[1:], trained.counts[1:].tolist(), strict=True):
+        counts[word] = counts.get(word, 0) + count
+    unknown = int(old.counts[0] + trained.counts[0])
+    vocabulary = Vocabulary.from_counts(pa.table({"word": list(counts), "count": list(counts.values())}), unknown)
+    old_rows, new_rows = (np.append(0, model.vocabulary.rows_or_zero(vocabulary.words[1:])) for model in (old, trained))
+    is_kept = (new_rows == 0) | (freeze & (old_rows > 0))
+    table = np.where(is_kept[:, None], old.table[old_rows], trained.table[new_rows])
+    history = {key: old.history[key] + trained.history[key] for key in ("step", "triples")}
+    settings = {"settings": trained.history["settings"]} if "settings" in trained.history else {}
+    return Model(table, vocabulary, old.shape, old.tokenizer, history | settings)
+
+
+def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict[str, Any]) -> dict[str, Any]:
+    """Trains with the old model's settings in `out`/training, which lets it resume, and then saves the model in `out`."""
+    old, result = load_table_model(model), Run(out).folder
+    inherited = {key: value for key, value in old.history.get("settings", {}).items() if key not in _FROM_THE_NEW_TEXT}
+    inherited |= {"format": "tokenized"} if old.tokenizer["kind"] == "whitespace" else {}
+    values = inherited | old.shape.to_dict() | {"holdout": 0} | {k: v for k, v in given.items() if v is not None}
+    settings, execution, run = Settings.pick(values), Execution.pick(values), Run(result / "training")
+    stored.require_empty(result, but=(run.folder.name,))
+    check_inputs(texts, run, [])
+    with exclusive(result, remove_if_empty=True), Cluster(execution.worker_range[0]) as cluster:
+        with exclusive(run.folder, remove_if_empty=True):
+            dataset = prepare(texts, run.dataset, Preparation.pick(values), cluster.spread, keep_words=old.words[1:])
+        job = Job(dataset, run, make_plan(dataset, settings), execution, Run(model).folder.url, freeze)
+        job = dataclasses.replace(job, execution=place(execution, cluster.node_types()))
+        job.begin()
+        train_on(cluster, job)
+        new = merged(old, load_table_model(run.model), freeze)
+        new.save(result, beside=(run.folder.name,))
+        run.folder.remove()
+    return {"vocab_size": len(new), "new_words": len(new) - len(old), "triples": job.plan.triples}

@@ -1,0 +1,1 @@
+"""Raw text to a dataset: Arrow shards of token ids, and a vocabulary."""

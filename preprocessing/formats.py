@@ -1,0 +1,162 @@
+"""Corpus formats. Each reader turns a stream into blocks of plain text in which a newline ends a passage."""
+
+import html
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from fire_dist import tokenizer
+from fire_dist.errors import UserError
+from fire_dist.text_files import codec
+from preprocessing.settings import Preparation
+
+MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch of text without a space
+HEAD_BYTES = 16_384
+
+_SIGNATURES = {
+    "parquet": rb"\APAR1\x15",
+    "wikiextractor": rb"\A\s*<doc ",
+    "vertical": rb"(?m)^(<text id=.*>|<s>)\s*\n[^\t\n]+\t",
+    "ukwac": rb"\A\s*CURRENT URL ",
+    "jsonl": rb'\A\s*\{\s*"',
+}
+_WIKI_MARKUP = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
+_CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
+# Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
+_CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
+
+
+def recognize(head: bytes) -> str:
+    head = head.removeprefix(b"\xef\xbb\xbf")
+    if head.lstrip().startswith(b"<mediawiki"):
+        raise UserError("it is a MediaWiki dump: run WikiExtractor on it first, or pass --format text")
+    return next((name for name, signature in _SIGNATURES.items() if re.search(signature, head)), "text")
+
+
+def _before_last_word(text: str) -> int:
+    """The last word may be incomplete; and a newline stays with the word whose passage it ends."""
+    stripped = text.rstrip()
+    return len(stripped) - len(stripped.rsplit(None, 1)[-1]) if stripped else len(text)
+
+
+def _after_last_line(text: str) -> int:
+    return text.rfind("\n") + 1
+
+
+def _before_last_token_line(text: str) -> int:
+    return text.rfind("\n", 0, max(text.rfind("\t"), 0)) + 1 if "\t" in text else _after_last_line(text)
+
+
+@dataclass
+class Reader:
+    """Reads one stream. `dropped` counts what is left out."""
+
+    stream: IO[bytes]
+    settings: Preparation
+    block_chars: int
+    dropped: Counter[str]
+
+    def _blocks(self, cut: Callable[[str], int], encoding: str = "utf-8") -> Iterator[str]:
+        decoded = io.TextIOWrapper(self.stream, codec(self.settings.encoding or encoding))
+        rest = ""
+        while more := decoded.read(self.block_chars):
+            if "\0" in more:
+                raise UserError("it holds zero bytes, so it is binary or UTF-16: for UTF-16 pass --encoding utf-16")
+            text = rest + tokenizer.clean(more)
+            edge = cut(text)
+            block, rest = text[:edge], text[edge:]
+            if len(rest) > MAX_RECORD_CHARS:
+                raise UserError(f"a record or word is longer than {MAX_RECORD_CHARS:,} characters: check --format")
+            yield block
+        yield rest + "\n"
+
+    def _without(self, markup: re.Pattern[str], text: str) -> str:
+        text, count = markup.subn(" ", text)
+        self.dropped["markup"] += count
+        return text
+
+    def _wacky_blocks(self, cut: Callable[[str], int]) -> Iterator[str]:
+        for block in self._blocks(cut, "latin-1"):
+            for control, character in _CP1252.items():
+                block = block.replace(control, character)
+            yield block
+
+    def _passages(self, texts: list[str | None]) -> str:
+        self.dropped["records without text"] += texts.count(None)
+        joined = "".join(f"{text}\n" for text in texts if text).replace("\0", " ")
+        return tokenizer.clean(joined.encode(errors="replace").decode())  # JSON can spell half a surrogate pair
+
+    def text(self) -> Iterator[str]:
+        return self._blocks(_before_last_word)
+
+    tokenized = text
+
+    def wikiextractor(self) -> Iterator[str]:
+        for block in self._blocks(_after_last_line):
+            yield re.sub(
+                r"&(?:amp|lt|gt|quot|nbsp);", lambda m: html.unescape(m[0]), self._without(_WIKI_MARKUP, block)
+            )
+
+    def ukwac(self) -> Iterator[str]:
+        for block in self._wacky_blocks(_after_last_line):
+            yield self._without(_CURRENT_URL, block)
+
+    def vertical(self) -> Iterator[str]:
+        """A line with a tab is a token, whatever it looks like. Every other line is structure."""
+        for block in self._wacky_blocks(_before_last_token_line):
+            lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").values.cast(pa.string())
+            is_token = pc.match_substring(lines, "\t")
+            words = pc.list_element(pc.split_pattern(lines, "\t", max_splits=1), 0)
+            is_document = pc.or_(pc.starts_with(lines, "<text"), pc.starts_with(lines, "</text"))
+            is_sentence = pc.or_(pc.starts_with(lines, "<s>"), pc.starts_with(lines, "</s>"))
+            marks = pc.if_else(is_document, "\n", pc.if_else(is_sentence, tokenizer.SENTENCE_MARK, ""))
+            self.dropped["markup"] += pc.sum(pc.and_not(pc.not_equal(lines, ""), is_token)).as_py()
+            yield " ".join(pc.if_else(is_token, words, marks).to_pylist()) + " "
+        yield "\n"
+
+    def jsonl(self) -> Iterator[str]:
+        field, number, found = self.settings.text_field, 0, False
+        for block in self._blocks(_after_last_line):
+            texts = []
+            for line in block.split("\n")[:-1]:
+                number += 1
+                try:
+                    texts += [json.loads(line).get(field)] if line.strip() else []
+                except (ValueError, AttributeError, RecursionError) as error:
+                    raise UserError(f"line {number} is not a JSON object: mend it, or name a --format") from error
+                if texts and not isinstance(texts[-1], str | None):
+                    raise UserError(f"{field!r} on line {number} is not text: name the field with --text-field")
+            found = found or any(texts)
+            yield self._passages(texts)
+        if not found:
+            raise UserError(f"no record has text in a field {field!r}: name the field with --text-field")
+
+    def parquet(self) -> Iterator[str]:
+        file, field = pq.ParquetFile(self.stream, buffer_size=2**20, pre_buffer=False), self.settings.text_field
+        strings = (pa.string(), pa.large_string(), pa.string_view())
+        columns = [c.name for c in file.schema_arrow if c.type in strings or pa.types.is_dictionary(c.type)]
+        if field not in columns:
+            raise UserError(f"it has no text column {field!r}: pass one of {columns} as --text-field")
+        for batch in file.iter_batches(batch_size=256, columns=[field]):
+            yield self._passages(batch[field].to_pylist())
+
+
+def tokenizer_kind(format: str) -> tokenizer.Kind:
+    return "whitespace" if format in ("tokenized", "vertical", "ukwac") else "nltk"
+
+
+def recut(text: str, block_chars: int) -> Iterator[str]:
+    """A reader's block can be one huge record: cut it between words."""
+    start = 0
+    while edge := re.compile(r"\s(?=[^\s\x01])").search(text, start + 2 * block_chars):
+        yield text[start : edge.end()]
+        start = edge.end()
+    yield text[start:]
