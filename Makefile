@@ -1,5 +1,8 @@
 PYTHON ?= python3
 CORPUS ?= sample
+# Reference checkpoints, benchmarks and a real corpus, if a folder of them lies beside the project.
+FIRE_DIST_TEST_DATA ?= $(realpath ../shared)
+export FIRE_DIST_TEST_DATA
 BIN := .venv/bin
 
 .PHONY: demo test bench
@@ -16,7 +19,7 @@ test: .venv/dev.installed
 	tests/isolated $(BIN)/pytest
 
 bench: .venv/dev.installed
-	$(BIN)/python -m benchmarks $(ARGS)
+	tests/isolated $(BIN)/python -m benchmarks $(ARGS)
 
 .PRECIOUS: .venv/%.installed
 .venv/%.installed: pyproject.toml

@@ -52,7 +52,7 @@ class Comparison:
         return np.concatenate(parts, axis=1)
 
     def scores(self, protocol: str) -> np.ndarray:
-        """For words and WiC, (reg - mean_a/2 - mean_b/2) / sqrt(std_a std_b). For STS, exp(reg / sqrt(size_a size_b))."""
+        """Words and WiC: (reg - mean_a/2 - mean_b/2) / sqrt(std_a std_b). STS: exp(reg / sqrt(size_a size_b))."""
         a, b = self.left, self.right
         if protocol == "paper":
             mean, deviation, size = self._spread(self.encoded, self._own, np.bincount(np.append(a, b)))

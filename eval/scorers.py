@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -82,7 +84,7 @@ class SumScorer(Scorer):
     def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
         used_a, used_b = np.unique(a.indices), np.unique(b.indices)
         a, blocks = a[:, used_a], np.array_split(used_b, len(used_a) * len(used_b) // _CELLS_AT_ONCE + 1)
-        return sum((a @ self.cross_words(used_a, block)) @ b[:, block].T for block in blocks)
+        return reduce(iadd, ((a @ self.cross_words(used_a, block)) @ b[:, block].T for block in blocks))
 
 
 def sif_matrix(vocabulary: Vocabulary, sentences: Sequence[str]) -> csr_array:

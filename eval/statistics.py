@@ -37,7 +37,7 @@ def interval(metric: Metric, *columns: np.ndarray) -> tuple[float, float] | None
     """The 95% percentile interval over seeded resamples of the items: 1,000, or 200 for more than 5,000 items."""
     items, random = len(columns[0]), np.random.default_rng(0)
     resamples, at_once = 1000 if items <= 5000 else 200, max(_CELLS_AT_ONCE // items, 1)
-    values = []
+    values: list[float] = []
     for done in range(0, resamples, at_once):
         picks = random.integers(items, size=(min(at_once, resamples - done), items))
         values.extend(metric(*(column[picks] for column in columns)))

@@ -41,7 +41,7 @@ def similarity(scorer: Scorer, task: str, pairs: Pairs, bootstrap: bool = True) 
 
 
 def wic(scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
-    """A score above the median means the same sense: the split's own median under `paper`, else the training split's."""
+    """Above the median means the same sense: the split's own median under `paper`, else the training split's."""
 
     def accuracy(split: Comparison, protocol: str, threshold_from: Comparison) -> Result:
         scores, scored = split.scores(protocol), split.scored(protocol)

@@ -90,7 +90,10 @@ def read_settings_file(path: str, known: list[str]) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise UserError(f"{path} must map the names of settings to values")
     values = {str(key).strip().lower().replace("-", "_"): value for key, value in content.items()}
-    for key in values:
+    for key, value in values.items():
+        parts = value if isinstance(value, list) and key in ("corpus", "pairs") else [value]
+        if any(isinstance(part, list | dict) for part in parts):
+            raise UserError(f"{path}: {key} must be a single value; the file has no sections or nested lists")
         if key not in known:
             raise UserError(f"{path}: there is no setting {key!r}{suggestion(key, known)}")
     return values

@@ -48,7 +48,7 @@ class Model:
         self.table = np.ascontiguousarray(table, np.float32)  # [words, parameters]
         self.vocabulary, self.shape = vocabulary, shape
         self.tokenizer = tokenizer or {"kind": "nltk", "lowercase": True}
-        self.history = {"step": 0, "triples": 0} | (history or {})  # how it was trained
+        self.history: dict[str, Any] = {"step": 0, "triples": 0} | (history or {})  # how it was trained
 
     @classmethod
     def read(cls, folder: stored.Stored) -> "Model":
@@ -159,7 +159,7 @@ class Model:
     @cached_property
     def common_words(self) -> int:
         """How many of the first rows had enough text to be trusted as neighbours."""
-        return min(max(np.count_nonzero(self.counts[1:] >= _COMMON_COUNT) + 1, 2000), 50_000, len(self))
+        return min(max(int((self.counts[1:] >= _COMMON_COUNT).sum()) + 1, 2000), 50_000, len(self))
 
     def neighbors(self, query: Query, count: int = 10, among: int | None = None) -> list[tuple[str, float]]:
         """The words of highest `similarity`, best first, leaving out the query's own.

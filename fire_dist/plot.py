@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 import warnings
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,7 @@ from fire_dist.errors import UserError
 from fire_dist.labels import place_labels
 from fire_dist.location import Location, PathLike
 from fire_dist.model import Model, Query
-from fire_dist.scene import Scene, color, scene_of
+from fire_dist.scene import Scene, color, color_limits, scene_of
 
 FORMATS = ("png", "svg", "pdf")
 SHADES = ("#c5d3e3", "#f7f7f2", "#fde6a8", "#f6b455")  # light enough for dark labels on any of them
@@ -27,9 +28,8 @@ _INCHES, _FONT = 7.0, 10
 _MOST_PANELS = 3
 
 
-def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, title: str) -> object:
-    low, high = scene.limits if field is scene.field else np.percentile(field, [2, 99]) + np.array([0, 1e-6])
-    levels = np.linspace(low, high, 15)
+def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, title: str) -> Any:
+    levels = np.linspace(*color_limits(field), 15)
     filled = axes.contourf(scene.xs, scene.ys, field, levels, cmap=_COLORMAP, extend="both")
     axes.set_title(textwrap.shorten(title, 80) or title[:80], parse_math=False)
     axes.set(xlim=scene.xs[[0, -1]], ylim=scene.ys[[0, -1]], aspect="equal")
@@ -42,33 +42,64 @@ def _draw_gradient(axes: Axes, scene: Scene, field: np.ndarray) -> None:
     dy, dx = (part[4::8, 4::8] for part in np.gradient(field, scene.ys, scene.xs))
     slope = np.hypot(dx, dy) + 1e-12
     length = np.sqrt(np.minimum(slope / np.percentile(slope, 90), 1)) * (scene.xs[6] - scene.xs[0]) / slope
-    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "pivot": "mid", "color": "#555", "alpha": 0.45}
-    axes.quiver(scene.xs[4::8], scene.ys[4::8], dx * length, dy * length, **arrows)  # type: ignore[arg-type]
+    arrows: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "scale": 1,
+        "pivot": "mid",
+        "color": "#555",
+        "alpha": 0.45,
+    }
+    axes.quiver(scene.xs[4::8], scene.ys[4::8], dx * length, dy * length, **arrows)
 
 
 def label_points(axes: Axes, points: np.ndarray, words: list[str], colors: list[str], inches: float) -> None:
     """Dots with labels that keep clear of each other. The axes' limits are set, and they are `inches` wide."""
     low, high = np.array([axes.get_xlim(), axes.get_ylim()]).T
     centres = low + (high - low) * place_labels((points - low) / (high - low), words, _FONT / 72 / inches)
-    axes.scatter(*points.T, s=22, c=colors, edgecolors="white", linewidths=0.6, zorder=4)
+    axes.scatter(points[:, 0], points[:, 1], s=22, c=colors, edgecolors="white", linewidths=0.6, zorder=4)
     for point, centre, word, shade in zip(points, centres, words, colors, strict=True):
         axes.plot(*np.transpose([point, centre]), color=shade, linewidth=0.5, alpha=0.7, zorder=3)
         box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
         axes.text(
-            *centre, word, color=shade, size=_FONT, ha="center", va="center", bbox=box, zorder=5, parse_math=False
+            centre[0],
+            centre[1],
+            word,
+            color=shade,
+            size=_FONT,
+            ha="center",
+            va="center",
+            bbox=box,
+            zorder=5,
+            parse_math=False,
         )
 
 
 def _draw_words(axes: Axes, scene: Scene) -> None:
     sizes = 30 + 170 * abs(scene.masses) / (abs(scene.masses).max() or 1)
-    axes.scatter(*scene.points.T, s=sizes, marker="*", facecolors="none", edgecolors="#222", linewidths=0.8, zorder=2)
+    axes.scatter(
+        scene.points[:, 0],
+        scene.points[:, 1],
+        s=sizes,
+        marker="*",
+        facecolors="none",
+        edgecolors="#222",
+        linewidths=0.8,
+        zorder=2,
+    )
     points = np.array([(n.x, n.y) for n in scene.neighbors]).reshape(-1, 2)
     words, colors = [n.word for n in scene.neighbors], [color(n.sense) for n in scene.neighbors]
     label_points(axes, points, words, colors, 0.85 * _INCHES)
     marks = [Line2D([], [], marker="o", linestyle="", color=color(index)) for index in range(len(scene.senses))]
     marks.append(Line2D([], [], marker="*", linestyle="", markersize=11, markerfacecolor="none", color="#222"))
     names = [f"{sense.weight:.0%}: {', '.join(sense.words[:3])}" for sense in scene.senses]
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.04), "ncols": 2, "frameon": False, "fontsize": 9}
+    place: dict[str, Any] = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, -0.04),
+        "ncols": 2,
+        "frameon": False,
+        "fontsize": 9,
+    }
     for text in axes.legend(marks, [*names, "its own points, by mass"], **place).get_texts():
         text.set_parse_math(False)
 
@@ -88,7 +119,7 @@ def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
         _draw_gradient(axes, scene, field)
     axes = drawing.add_subplot(grid[:, -1])
     filled = _draw_field(axes, scene, scene.field, repr(blend))
-    drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="%.1f", label="field")  # type: ignore[arg-type]
+    drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="{x:z.1f}", label="field")
     if len(blend.rows) > 1:
         _draw_gradient(axes, scene, scene.field)
     _draw_words(axes, scene)

@@ -58,7 +58,7 @@ class Run:
             before = stored.Stored.open(self.folder, "run")
             changes = [
                 f"{name} was {before['settings'].get(name)} and is now {value}"
-                for name, value in facts["settings"].items()
+                for name, value in settings.to_dict().items()
                 if before["settings"].get(name) != value
             ]
             if before["fingerprint"] != dataset.fingerprint:

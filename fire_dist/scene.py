@@ -38,11 +38,11 @@ class Scene:
     def grid(self) -> np.ndarray:
         return np.stack(np.meshgrid(self.xs, self.ys), -1)
 
-    @property
-    def limits(self) -> tuple[float, float]:
-        """For the colours. Fields have thin ridges of extreme values, which would leave all else one shade."""
-        low, high = np.percentile(self.field, [2, 99])
-        return float(low), float(max(high, low + 1e-6))
+
+def color_limits(field: np.ndarray) -> tuple[float, float]:
+    """Fields have thin ridges of extreme values, which would leave all else one shade."""
+    low, high = np.percentile(field, [2, 99]).tolist()
+    return low, max(high, low + 1e-6)
 
 
 def color(sense: int) -> str:

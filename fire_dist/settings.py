@@ -21,14 +21,14 @@ class Settings(Shape):
     subsample: float | None = setting(
         None, "Threshold t for frequent words; 1 keeps all. Default: from the corpus.", low=1e-9, high=1
     )
-    window: int = setting(10, "Context words on each side.", low=1, high=100)
+    window: int = setting(5, "Context words on each side.", low=1, high=100)
     window_kind: str = setting(
         "shrunk",
-        "fixed: measured before subsampling, as in the paper. shrunk: after it and shortened at random, as in word2vec.",
+        "fixed: measured before subsampling (the paper). shrunk: after it, and shortened at random (word2vec).",
         choices=("fixed", "shrunk"),
     )
     negatives: int = setting(1, "Negative words for each positive pair.", low=1, high=64)
-    noise_power: float = setting(0.75, "Negatives are drawn by count to this power.", high=1)
+    noise_power: float = setting(0.6, "Negatives are drawn by count to this power.", high=1)
     holdout: float = setting(0.005, "Share of the text kept from training, for the held-out loss.", high=0.5)
     learning_rate: float = setting(0.01, "AdamW's rate at the top of the cycle.", low=1e-12, high=1e6)
     final_divisor: float = setting(20.0, "The rate ends at learning_rate over this.", low=1)

@@ -15,8 +15,9 @@ from jobs.placement import NodeType
 
 log = logging.getLogger(__name__)
 
-# The embedded Ray reports nothing and stays on 127.0.0.1. Ray reads these when it is imported.
-_EMBEDDED = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# The embedded Ray reports nothing and stays on 127.0.0.1, and any other busy program does not starve its workers.
+# Ray reads these when it is imported.
+_EMBEDDED = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_worker_niceness": "0"}
 
 
 def local_cores() -> int:

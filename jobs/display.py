@@ -47,7 +47,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
         def update(done: int, remark: str) -> None:
             nonlocal written_at
             bar.update(task, completed=done, description=remark)
-            if bar.disable and time.monotonic() - written_at > _LINE_SECONDS:
+            if bar.disable and done < total and time.monotonic() - written_at > _LINE_SECONDS:
                 written_at, left = time.monotonic(), bar.tasks[0].time_remaining
                 rest = "" if left is None else f", {timedelta(seconds=left)} left"
                 log.info("%s %d%%: %s%s", label, 100 * done // total, remark, rest)

@@ -41,7 +41,7 @@ def merged(old: Model, trained: Model, freeze: bool) -> Model:
 
 
 def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict[str, Any]) -> dict[str, Any]:
-    """Trains with the old model's settings in `out`/training, which lets it resume, and then saves the model in `out`."""
+    """Trains with the old model's settings in `out`/training, where it can resume, then saves the model in `out`."""
     old, result = load_table_model(model), Run(out).folder
     inherited = {key: value for key, value in old.history.get("settings", {}).items() if key not in _FROM_THE_NEW_TEXT}
     inherited |= {"format": "tokenized"} if old.tokenizer["kind"] == "whitespace" else {}

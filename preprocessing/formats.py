@@ -30,6 +30,7 @@ _SIGNATURES = {
 }
 _WIKI_MARKUP = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
 _CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
+_FULL_STOP = re.compile(r" [.?!](?= )")
 # Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 
@@ -107,7 +108,7 @@ class Reader:
 
     def ukwac(self) -> Iterator[str]:
         for block in self._wacky_blocks(_after_last_line):
-            yield self._without(_CURRENT_URL, block)
+            yield _FULL_STOP.sub(rf"\g<0> {tokenizer.SENTENCE_MARK}", self._without(_CURRENT_URL, block))
 
     def vertical(self) -> Iterator[str]:
         """A line with a tab is a token, whatever it looks like. Every other line is structure."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
+import pyarrow as pa
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
@@ -66,12 +67,14 @@ def find_files(names: Sequence[PathLike], but: Location) -> list[InputFile]:
 
 def streams(file: InputFile) -> Iterator[IO[bytes]]:
     """The decompressed file, or each member of a zip archive."""
-    compression = infer_compression(file.url)
+    compression = "zstd" if file.url.lower().endswith(".zst") else infer_compression(file.url)
     with Location(file.url).open() as raw:
         if compression == "zip":
             with zipfile.ZipFile(raw) as archive:
                 for name in sorted(archive.namelist()):
                     if not name.endswith("/") and not _is_hidden(name):
                         yield archive.open(name)
+        elif compression == "zstd":  # Arrow's reader, since it notices a truncated file
+            yield pa.input_stream(raw, compression="zstd")
         else:
             yield compr[compression](raw, mode="rb")

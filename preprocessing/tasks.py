@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from zstandard import ZstdError
 
 from fire_dist import dataset, stored, tokenizer, vocabulary
 from fire_dist.errors import UserError
@@ -76,7 +75,7 @@ class Tasks:
         except UnicodeError as error:
             cure = "name its encoding with --encoding (such as cp1252 or utf-16)"
             raise UserError(f"{file.url} is not {getattr(error, 'encoding', 'valid')} text: {cure}") from error
-        except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid, ZstdError) as error:
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
             raise UserError(
                 f"{file.url} is truncated or unreadable ({error}): fetch it again, or check --format"
             ) from error

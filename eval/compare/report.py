@@ -31,7 +31,8 @@ _HEADLINES = {
 }
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; margin: 2em auto; padding: 0 1em; max-width: 1300px; }
-div { overflow-x: auto; } table { border-collapse: collapse; font-variant-numeric: tabular-nums; } img { max-width: 100%; }
+div { overflow-x: auto; } table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+img { max-width: 100%; }
 th, td { padding: 3px 9px; text-align: right; border-bottom: 1px solid #ddd; } td { white-space: pre; }
 th:first-child, td:first-child { text-align: left; } td::first-line { color: #222; } td { color: #777; }
 """
@@ -133,7 +134,7 @@ def _neighbors(entries: Sequence[Entry]) -> Figure:
     figure = Figure((14, 4.6 * rows), layout="constrained")
     for index, entry in enumerate(entries, 1):
         axes, places = figure.add_subplot(rows, 3, index), np.array([place[:2] for _, place in entry.neighbors])
-        axes.scatter(*places.T, s=5, color="#9db7cf")
+        axes.scatter(places[:, 0], places[:, 1], s=5, color="#9db7cf")
         axes.set_title(entry.name, parse_math=False)
         axes.set(xticks=[], yticks=[], xlim=axes.get_xlim(), ylim=axes.get_ylim())
         picks = np.unique(np.geomspace(1, len(places), 18).astype(int) - 1)  # the nearest, and some from further out
@@ -147,9 +148,10 @@ def _page(contest: Contest, entries: Sequence[Entry]) -> str:
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Models compared</title><style>{_STYLE}</style>',
         f"<h1>Models compared on {escape(dataset.folder.name)}</h1>",
-        f"<p>{dataset.tokens:,} tokens and {len(dataset.vocabulary):,} words. A budget of 1 is {plan.triples:,} triples, or "
-        "as many passes over the text. Scores are in percent, by the <code>paper</code> protocol; MC-30 and IoT-30 are Pearson's r "
-        "of each model's own similarity on known pairs. Times are for one core; a query is one pair of words.</p>",
+        f"<p>{dataset.tokens:,} tokens and {len(dataset.vocabulary):,} words. A budget of 1 is {plan.triples:,} "
+        "triples, or as many passes over the text. Scores are in percent, by the <code>paper</code> protocol; MC-30 "
+        "and IoT-30 are Pearson's r of each model's own similarity on known pairs. Times are for one core; a query is "
+        "one pair of words.</p>",
         _table(_summary(entries)),
         "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>",
     ]

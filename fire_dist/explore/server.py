@@ -15,7 +15,7 @@ from fire_dist.errors import UserError
 from fire_dist.labels import place_labels
 from fire_dist.model import Model
 from fire_dist.plot import SHADES
-from fire_dist.scene import color, require_plane, scene_of
+from fire_dist.scene import color, color_limits, require_plane, scene_of
 
 MAX_QUERY_CHARS = 1000
 _NEIGHBORS = 36
@@ -40,7 +40,7 @@ def scene_json(model: Model, query: str) -> dict[str, Any]:
         "xs": scene.xs.tolist(),
         "ys": scene.ys.tolist(),
         "field": scene.field.round(3).tolist(),
-        "limits": scene.limits,
+        "limits": color_limits(scene.field),
         "shades": SHADES,
         "letter": _LETTER,
         "points": scene.points.tolist(),

@@ -40,7 +40,7 @@ def _all_runs(a: np.ndarray, b: np.ndarray, layout: tiles.Layout, paired: bool, 
 
 def _compute(a: np.ndarray, b: np.ndarray, layout: tiles.Layout, paired: bool, both: bool) -> np.ndarray:
     out = np.empty((1 if paired else len(a), -(-len(b) // WIDTH) * WIDTH), np.float32)
-    _all_runs(np.require(a, np.float32, "CW"), np.require(b, np.float32, "CW"), layout, paired, both, out)
+    _all_runs(np.require(a, np.float32, ["C", "W"]), np.require(b, np.float32, ["C", "W"]), layout, paired, both, out)
     return out[:, : len(b)]
 
 

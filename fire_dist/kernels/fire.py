@@ -6,6 +6,8 @@ from torch import Tensor
 from fire_dist.settings import Settings
 from fire_dist.shape import Shape
 
+_GOLDEN_ANGLE = 2.39996
+
 
 def measure(shape: Shape, rows: Tensor) -> tuple[Tensor, Tensor]:
     """rows [..., width] -> locations [..., K, D] and masses [..., K]."""
@@ -55,16 +57,24 @@ def similarity(shape: Shape, a: Tensor, b: Tensor) -> Tensor:
     return integral(shape, a, b) + integral(shape, b, a)
 
 
-def initial_rows(settings: Settings, words: int, generator: torch.Generator) -> Tensor:
-    def normal(*size: int) -> Tensor:
-        return torch.randn(size, generator=generator)
+def _shared_start(shape: Shape, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Locations [K, D] and (v, b) [L, D + 1]. In the plane: a sunflower's spiral, and ridges at even angles."""
+    if shape.dim != 2:
+        locations = torch.randn(shape.locations, shape.dim, generator=generator) * 1.5
+        return locations, torch.randn(shape.layers, shape.dim + 1, generator=generator) * 0.7
+    k, depth = torch.arange(shape.locations), torch.arange(shape.layers)
+    locations = torch.view_as_real(torch.polar(3 * ((k + 0.5) / len(k)).sqrt(), k * _GOLDEN_ANGLE))
+    angles = depth * torch.pi / len(depth) + 0.3
+    return locations, torch.stack([angles.cos(), angles.sin(), 0.6 * (-1) ** depth], 1)
 
+
+def initial_rows(settings: Settings, words: int, generator: torch.Generator) -> Tensor:
     dim, shared = settings.dim, settings.start == "shared"
-    fields = normal(words, settings.field_width) * 0.1 / dim**0.5
-    points = normal(words, settings.locations, settings.point_width)
-    if shared:  # all words begin with one basis and differ only in u, so that like contexts move them alike
-        points[:] = normal(settings.locations, settings.point_width) * 2
-        if settings.field == "planar":
-            fields.view(words, settings.layers, -1)[..., : dim + 1] = normal(settings.layers, dim + 1) * 0.7
+    fields = torch.randn(words, settings.field_width, generator=generator) * 0.1 / dim**0.5
+    points = torch.randn(words, settings.locations, settings.point_width, generator=generator)
     points[..., dim:] = 0.3 if shared else 1
+    if shared:  # all words begin with one basis and differ only in u, so that like contexts move them alike
+        points[..., :dim], ridges = _shared_start(settings, generator)
+        if settings.field == "planar":
+            fields.view(words, settings.layers, -1)[..., : dim + 1] = ridges
     return torch.cat([fields, points.flatten(1)], 1)

@@ -5,6 +5,9 @@ unrolled, and tuples keep the parameters, the tape and the gradients in register
 the two columns of a [pairs, 2] block, so their sum is the similarity.
 """
 
+# Triton reads a kernel's annotations as part of its program, and its tuples grow as the loops unroll.
+# mypy: disable-error-code="no-untyped-def, assignment"
+
 from types import FunctionType
 from typing import Any
 

@@ -93,7 +93,7 @@ class Profiles:
         return text.strip()
 
     def similarity(self, a: str, b: str) -> float:
-        """The maximum over pairs of categories of cosine(u, v) (affinity_u + affinity_v) / 2; 0 for an empty profile."""
+        """The best pair of categories, by cosine(u, v) (affinity_u + affinity_v) / 2; 0 for an empty profile."""
         left, right = self[a].categories, self[b].categories
         return max((u.cosine(v) * (u.affinity + v.affinity) / 2 for u in left for v in right), default=0.0)
 

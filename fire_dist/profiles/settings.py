@@ -16,7 +16,7 @@ class ProfileSettings(Declared):
     min_term_count: int = setting(4, "Terms seen fewer times near the word are dropped.", low=1)
     cutoff: str = setting(
         "top",
-        "Which terms stay: the top share, those that make 1 - share of the mass, those up to the knee, or the significant.",
+        "Which terms stay: the top share, 1 - share of the mass, those up to the knee, or the significant.",
         choices=("top", "mass", "knee", "significance"),
     )
     share: float = setting(0.2, "For the top and mass cut-offs.", low=0.001, high=0.999)

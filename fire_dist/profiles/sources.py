@@ -86,7 +86,7 @@ def open_source(path: PathLike, searxng: str | None = None) -> Source:
 
 
 def read_words(path: PathLike) -> list[str]:
-    """One word a line, or several with commas, semicolons or tabs between. Comments and a header `word` are left out."""
+    """One word a line, or several between commas, semicolons or tabs. Comments and a header `word` are left out."""
     words = []
     for number, line in enumerate(read_text(Location(path), 10_000_000).split("\n"), 1):
         cells = next(csv.reader([re.sub(r"[;\t]", ",", line[:100_000])], skipinitialspace=True), [])

@@ -63,7 +63,7 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
         raise UserError("vector models are trained by fire-dist compare, not by train")
     dataset.check_sizes()
     scale = dataset.tokens / 2e7
-    subsample = settings.subsample or float(f"{np.clip(3e-5 / scale**0.5, 1e-5, 1e-3):.2g}")
+    subsample = settings.subsample or float(f"{np.clip(2e-5 / scale**0.5, 1e-5, 1e-3):.2g}")
     settings = dataclasses.replace(settings, subsample=subsample)
     triples_a_token = _triples_a_token(dataset, settings)
     epochs = settings.epochs or np.clip(10 / scale**0.25, 3, 40)

@@ -1,0 +1,1 @@
+"""Speed measurements. They print the tables of docs/performance.md."""

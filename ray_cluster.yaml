@@ -1,0 +1,63 @@
+# An autoscaling cluster on AWS. docs/cluster.md says what to fill in, and what has been tried.
+cluster_name: fire-dist
+max_workers: 24
+idle_timeout_minutes: 2
+
+provider:
+  type: aws
+  region: us-west-2
+  cache_stopped_nodes: false
+
+auth:
+  ssh_user: ubuntu
+
+head_node_type: head
+available_node_types:
+  head:
+    resources: { CPU: 0 } # it runs the driver, and no task
+    node_config:
+      InstanceType: m6i.xlarge
+      IamInstanceProfile: { Name: fire-dist-head } # may start nodes, and read and write the bucket
+      BlockDeviceMappings: &disk
+        - DeviceName: /dev/sda1
+          Ebs: { VolumeSize: 200, VolumeType: gp3 }
+  cpu: # preprocessing and evaluation
+    min_workers: 0
+    max_workers: 16
+    resources: { CPU: 16 }
+    node_config:
+      InstanceType: m6i.4xlarge
+      InstanceMarketOptions: &spot { MarketType: spot }
+      IamInstanceProfile: &bucket { Name: fire-dist-worker } # may read and write the bucket
+      BlockDeviceMappings: *disk
+  gpu: # training
+    min_workers: 0
+    max_workers: 8
+    resources: { CPU: 8, GPU: 1 }
+    node_config:
+      InstanceType: g6.2xlarge
+      InstanceMarketOptions: *spot
+      IamInstanceProfile: *bucket
+      BlockDeviceMappings: *disk
+
+# Run `ray up` in the project's folder. The storage that nodes share is the bucket that the job's --out names.
+file_mounts:
+  ~/fire-dist: .
+rsync_filter: [.gitignore]
+rsync_exclude: ["**/.git", "**/.git/**"]
+
+# These replace Ray's defaults, which install a nightly build and open the dashboard to the network.
+setup_commands:
+  - test -x ~/.local/bin/uv || python3 -m pip install --user uv
+  - test -d ~/venv || (~/.local/bin/uv venv --python 3.11 ~/venv && echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc)
+  - ~/.local/bin/uv pip install --python ~/venv 'ray==2.61.0' 'torch==2.13.0' boto3 --editable "$HOME/fire-dist[s3]"
+head_setup_commands: []
+worker_setup_commands: []
+
+head_start_ray_commands:
+  - >-
+    ulimit -n 65536; cd ~/fire-dist;
+    ray start --head --port=6379 --num-cpus=0 --dashboard-host=127.0.0.1 --disable-usage-stats
+    --autoscaling-config=~/ray_bootstrap_config.yaml
+worker_start_ray_commands:
+  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -1,0 +1,98 @@
+import os
+import threading
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import fire_dist
+from fire_dist.kernels import cpu
+from fire_dist.training.loop import train
+from jobs import cli
+from preprocessing.prepare import prepare
+from tests.helpers import make_job, toy_pairs, toy_text
+
+settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("quick")
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_and_threads(tmp_path_factory):
+    os.environ["FIRE_DIST_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    cpu.use_threads(2)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not os.environ.get("FIRE_DIST_TEST_DATA"):
+        pytest.skip("FIRE_DIST_TEST_DATA does not name the folder of reference checkpoints and benchmarks")
+    return Path(os.environ["FIRE_DIST_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "toy.txt"
+    path.write_text(toy_text())
+    return path
+
+
+@pytest.fixture(scope="session")
+def pairs_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pairs") / "toy.csv"
+    path.write_text("".join(f"{a},{b},{score}\n" for a, b, score in toy_pairs()))
+    return path
+
+
+@pytest.fixture(scope="session")
+def dataset(corpus, tmp_path_factory):
+    return prepare([corpus], tmp_path_factory.mktemp("dataset"), piece_chars=40_000)
+
+
+@pytest.fixture(scope="session")
+def run(dataset, tmp_path_factory):
+    job = make_job(dataset, tmp_path_factory.mktemp("run"), {"checkpoint_steps": 100})
+    train(job)
+    return job.run
+
+
+@pytest.fixture(scope="session")
+def model(run):
+    return fire_dist.load(run.folder)
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs fire-dist in this process: (exit status, standard output, standard error)."""
+    monkeypatch.setattr(cli.display, "start_log", lambda: None)
+    monkeypatch.setattr(cli.signal, "signal", lambda *arguments: None)
+
+    def run_command(*arguments):
+        try:
+            cli.run(cli.commands, list(map(str, arguments)))
+            status = 0
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run_command
+
+
+@pytest.fixture
+def serve():
+    """Starts a local HTTP server with a handler class, and gives its address."""
+    servers = []
+
+    def start(handler):
+        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+        threading.Thread(target=servers[-1].serve_forever, daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

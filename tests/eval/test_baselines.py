@@ -1,0 +1,152 @@
+import gzip
+import math
+import sys
+
+import numpy as np
+import pytest
+import torch
+from gensim.models.fasttext import FastText, save_facebook_model
+
+from eval.baselines import gensim_models, glove, transformer_training
+from eval.baselines.text import Training
+from eval.baselines.transformer import Encoder, TransformerScorer
+from eval.baselines.vector_files import read_vectors
+from eval.pair_files import Pairs, read_pairs
+from eval.scorers import scorer_of
+from fire_dist import UserError, cooccurrence
+from fire_dist.location import Location
+from fire_dist.settings import Settings
+from preprocessing.prepare import prepare
+from preprocessing.settings import Preparation
+from tests.fetch_models import FILES, SMALL_BERT
+from tests.helpers import separation, toy_text
+
+
+@pytest.fixture
+def training(dataset):
+    return Training(dataset, Settings(subsample=1, holdout=0), 5, 8)
+
+
+@pytest.fixture(scope="module")
+def bert():
+    from huggingface_hub import snapshot_download
+
+    try:
+        return snapshot_download(SMALL_BERT, allow_patterns=FILES, local_files_only=True)
+    except OSError:
+        pytest.skip(f"{SMALL_BERT} is not in the cache: run python -m tests.fetch_models")
+
+
+@pytest.mark.parametrize("fit", [gensim_models.word2vec, gensim_models.fasttext, gensim_models.lsi, glove.glove])
+def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit):
+    model = fit(training)
+    assert (model.words, model.table.shape[1]) == (training.dataset.vocabulary.words, 8)
+    assert separation(model.similarity) > 0.95
+
+
+def test_baselines_read_the_same_tokens(training):
+    tokens = [word for passage in training.passages(2) for word in passage]
+    vocabulary = training.dataset.vocabulary
+    assert np.bincount(vocabulary.rows(tokens)).tolist() == (2 * vocabulary.counts).tolist()
+
+
+def test_cosines_and_sif_sentences_by_hand(tmp_path):
+    (tmp_path / "v.txt").write_text("a 3 4\nb 1 0\n")
+    model = read_vectors(str(tmp_path / "v.txt"))
+    assert model.similarity("a", "b") == pytest.approx(0.6)
+    total = np.array([3, 4]) / (1e-3 + 2 / 3) + np.array([1, 0]) / (1e-3 + 1 / 3)
+    assert scorer_of(model).sentences(["A b zebra"])[0] == pytest.approx(total / np.linalg.norm(total))
+
+
+def test_lsi_is_the_svd_of_the_tf_idf_matrix(tmp_path):
+    (tmp_path / "a.txt").write_text("a a b\nb c\nc d d d\na d\n")
+    dataset = prepare([tmp_path / "a.txt"], tmp_path / "d", Preparation(min_count=1))
+    model = gensim_models.lsi(Training(dataset, Settings(), 1, 4))
+    counts = np.array([[2, 0, 0, 1], [1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 3, 1]])  # every word has the same IDF
+    u, s, _ = np.linalg.svd(counts / np.linalg.norm(counts, axis=0))
+    vectors = model.table[model.vocabulary.rows("abcd")]
+    np.testing.assert_allclose(vectors @ vectors.T, u * s @ u.T, atol=1e-4)
+
+
+def test_cooccurrence_by_hand():
+    ids, ends = np.array([0, -1, 1, 2, 0, 0]), np.array([0, 0, 0, 1, 0, 1], bool)
+    matrix = cooccurrence.both_ways([cooccurrence.count_ahead(ids, ends, 3, [1, 0.5])] * 3)
+    assert (matrix.toarray() / 3).tolist() == [[2, 1, 0.5], [1, 0, 1], [0.5, 1, 0]]
+
+
+def test_a_step_of_glove_by_hand():
+    rows = np.array([[1, 2, 0.5], [3, -1, 0.25]], np.float32)
+    loss = glove.sweep(rows, np.ones_like(rows), np.array([[0, 1]]), np.array([10], np.float32))
+    error, weight = 3 - 2 + 0.75 - math.log(10), 0.1**0.75
+    assert loss == pytest.approx(weight * error**2 / 2, rel=1e-5)
+    assert rows[0] == pytest.approx(
+        np.array([1, 2, 0.5]) - weight * error * np.array([0.05 * 3, 0.05 * -1, 1]), rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("name", ["glove.txt", "fasttext.vec.gz"])
+def test_published_vector_files(tmp_path, dataset, name):
+    text = b"River 1 0\nriver 9 9\nzebra 1 1\nbank 0 2\n"
+    (tmp_path / name).write_bytes(gzip.compress(b"4 2\n" + text) if name.endswith("gz") else text)
+    model = read_vectors(str(tmp_path / name), dataset.vocabulary)
+    assert (model.words[1:], model.table[1:].tolist()) == (["bank", "river"], [[0, 2], [1, 0]])
+    (tmp_path / "bad.txt").write_text("not a file of\nvectors\n")
+    with pytest.raises(UserError, match="not a word2vec"):
+        read_vectors(str(tmp_path / "bad.txt"))
+
+
+@pytest.mark.parametrize("name", ["start.vec", "start.bin"])
+def test_fasttext_continues_from_pretrained_vectors(training, tmp_path, name):
+    start = FastText(
+        [line.split() for line in toy_text().splitlines()], vector_size=6, sample=0, bucket=999, workers=1, sg=1
+    )
+    save_facebook_model(start, str(tmp_path / "start.bin"))
+    start.wv.save_word2vec_format(tmp_path / "start.vec")
+    barely = Training(training.dataset, training.settings, 0.01, 8)
+    model = gensim_models.fasttext(barely, str(tmp_path / name))
+    np.testing.assert_allclose(model.table[model.vocabulary.row("river")], start.wv["river"], atol=0.15)
+
+
+def test_a_missing_extra_is_named(training, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    with pytest.raises(UserError, match=r"pip install '\.\[baselines\]'"):
+        gensim_models.word2vec(training)
+
+
+def test_a_transformer_averages_the_subwords_of_a_text_or_its_word_in_question(bert, dataset):
+    encoder = Encoder(bert)
+    scorer, text = TransformerScorer(encoder, dataset, contexts=30), "the riverbanks flood"
+    inputs = encoder.tokenizer(text, return_tensors="pt")
+    assert inputs.tokens() == ["[CLS]", "the", "river", "##bank", "##s", "flood", "[SEP]"]
+    with torch.no_grad():
+        states = encoder.network(**inputs).last_hidden_state[0]
+    for focus, part in (None, states[1:6]), ([1, 0], states[2:5]):
+        found = scorer.sentences([text, "a much longer sentence that makes the other one padded"], focus)[0]
+        np.testing.assert_allclose(found, part.mean(0) / part.mean(0).norm(), atol=1e-5)
+    assert separation(lambda a, b: scorer.paired(scorer.words([a]), scorer.words([b]))[0]) > 0.8
+    labels, places = scorer.neighborhood("bank")
+    assert places.shape == (30, 2)
+    assert all("bank" in label for label in labels)
+
+
+def test_siamese_tuning_fits_its_pairs(bert, tmp_path):
+    pairs = Pairs(
+        "upside down", ["car", "cat", "tea", "sun"], ["automobile", "bridge", "coffee", "shoe"], np.array([0, 1, 0, 1])
+    )
+    losses = transformer_training.tune_siamese(Encoder(bert), pairs, str(tmp_path), epochs=12)
+    car, automobile, cat, bridge = Encoder(str(tmp_path)).encode(["car", "automobile", "cat", "bridge"])
+    assert losses[-1] < losses[0] / 2
+    assert cat @ bridge > car @ automobile
+
+
+def test_training_pairs_in_a_test_set_are_reported(pairs_file):
+    tuned_on = Pairs("train", ["LOAN", "money", "x"], ["money", "credit", "y"], np.zeros(3))
+    assert transformer_training.leaks(tuned_on, [read_pairs(Location(pairs_file))]) == [
+        "2 of the 120 pairs of toy are among its training pairs"
+    ]
+
+
+def test_roberta_learns_from_the_corpus(dataset, tmp_path):
+    losses = transformer_training.pretrain_roberta(Training(dataset, Settings(), 8, 32), str(tmp_path))
+    assert np.mean(losses[-5:]) < 4.2 < 5.5 < losses[0]
+    assert Encoder(str(tmp_path)).encode(["river bank"]).shape == (1, 32)

@@ -1,0 +1,49 @@
+import csv
+import json
+import shutil
+
+import pytest
+
+from eval.compare import contestants, report
+from eval.compare.contest import Contest, run_contest
+from eval.suite import gather_pieces
+from fire_dist import UserError
+from fire_dist.location import Location
+from fire_dist.spread import in_process
+
+
+def test_one_report_for_all_models_and_a_failure_loses_nothing(dataset, pairs_file, run, tmp_path, monkeypatch):
+    hostile = shutil.copy(pairs_file, tmp_path / "=<script>x.csv")
+    models = f"fire, Word2Vec,vectors:{tmp_path}/missing.vec,dpw,word2gm,stored:{run.model}"
+    pieces = gather_pieces(None, ["heldout"], [Location(hostile)])
+    contest = Contest.of(dataset.folder.url, tmp_path / "out", models, pieces, 24, "100k", ["word2gm=0.5"])
+    entries = run_contest(contest, in_process)
+    page = report.write(contest, entries).read().decode()
+
+    assert [bool(entry.error) for entry in entries] == [False, False, True, False, False, False]
+    assert [entries[i].parameters for i in (0, 1, 4, 5)] == [22, 24, 24, 50]
+    assert {(r.pairs, r.covered) for entry in entries for r in entry.results} == {(120, 120)}
+    assert "<script" not in page
+    assert "missing.vec" in page
+    assert 'src="data:image/png' in page
+    assert "http" not in page.replace(page.partition("base64,")[2].partition('"')[0], "")
+    assert json.loads((tmp_path / "out/report.json").read_text())["models"][4]["budget"] == 0.5
+    assert next(csv.DictReader((tmp_path / "out/report.csv").open()))["dataset"] == "'=<script>x"
+
+    monkeypatch.setattr(contestants.TableContestant, "train", None)  # a second call trains nothing
+    assert [entry.results for entry in run_contest(contest, in_process)] == [entry.results for entry in entries]
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({"models": "fire,word2vek"}, "did you mean 'word2vec'"),
+        ({"models": "vectors"}, "vectors:PATH"),
+        ({"models": "siamese"}, "--tune-on"),
+        ({"models": "fire", "budget": ["glove=0.5"]}, "--budget"),
+        ({"models": "fire", "budget": ["fire=much"]}, "--budget"),
+    ],
+)
+def test_mistakes_are_refused_before_training(dataset, tmp_path, choices, message):
+    with pytest.raises(UserError, match=message):
+        Contest.of(dataset.folder.url, tmp_path, pieces=[], **choices)

@@ -1,0 +1,88 @@
+import pytest
+
+from eval import pair_files
+from eval.pair_files import read_pairs
+from fire_dist import UserError
+from fire_dist.location import Location
+
+ROWS = [("café", "null", 1.5), ("nan", "na", 2), ("1990", "<unk>", -0.25)]
+
+
+def read(tmp_path, text):
+    (tmp_path / "mine.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_pairs(Location(tmp_path / "mine.csv"))
+
+
+def rows(pairs):
+    return [(a.lower(), b.lower(), score) for a, b, score in zip(pairs.left, pairs.right, pairs.gold, strict=True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "café,null,1.5\nnan,na,2\n1990,<unk>,-0.25",
+        "\ufeffWord 1;Word 2;Score\r\nCafé;NULL;1,5\r\n;;\r\nNaN;NA;2\r\n1990;<unk>;-0,25\r\n\r\n",
+        "# a comment, 1, 2\ncafé\tnull\t1.5\n\n#x\ty\t3\nnan\tna\t2e0\n1990\t<unk>\t-.25\n",
+        "café   null 1,5\n  nan na   2\n1990 <unk> −0,25  \n",
+        'Ratings, made in 2024\n\n"a","b","c"\n"café", "null", "1,5"\nnan,na,+2\n1990,<unk>,-0.25,,\n',
+        ",word1,word2,similarity\n0,café,null,1.5\n1,nan,na,2\n2,1990,<unk>,-0.25\n3,,,\n",
+        "1,café,null,1.5\n2,nan,na,2\n3,1990,<unk>,-0.25\n",
+        "sep=;\nMy pairs;;\nsd;score;word1;word2;note\n0,1;1,5;café;null;x\n0,2;2;nan;na\n0,3;-0,25;1990;<unk>;y\n",
+        "café-n|null-v|1.5\rnan-j|na-n|2\r1990-n|<unk>-n|-0.25\r",
+        "Table 1 of my paper\nword1 word2 score\ncafé null 1.5\nnan na 2\n1990 <unk> -0.25\n",
+    ],
+)
+def test_word_pairs_as_people_save_them(tmp_path, text):
+    pairs = read(tmp_path, text)
+    assert (rows(pairs), pairs.name, pairs.are_sentences) == (ROWS, "mine", False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'He has 2, or 3; no?\t"Yes, she said\t4,5\nA b\tC d\t1\n',
+        'sentence1,sentence2,score\n"He has 2, or 3; no?","""Yes, she said",4.5\nA b,C d,1\n',
+        '4.5\tHe has 2, or 3; no?\t"Yes, she said\n1\tA b\tC d\n',
+    ],
+)
+def test_sentence_pairs(tmp_path, text):
+    pairs = read(tmp_path, text)
+    assert (rows(pairs), pairs.are_sentences) == (
+        [("he has 2, or 3; no?", '"yes, she said', 4.5), ("a b", "c d", 1)],
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b,1,5\nc,d,2,5\n", "unclear which"),
+        ("a,b,1\nc,d,2\ne,f,2,5\n", "line 3"),
+        ("e,f,2,5\na,b,1\nc,d,2\n", "line 1"),
+        ("a,b,1\n\nc,d,high\ne,f,3\n", "line 3 is not a pair with a score: 'c,d,high'"),
+        ("a,b,n/a\nc,d,2\ne,f,3\n", "line 1"),
+        ("a,b,1\nc,,2\ne,f,3\n", "line 2"),
+        ("a,b\nc,d\n", "no line holds"),
+        ("", "no line holds"),
+        ("café,b,1".encode("cp1252"), "UTF-8"),
+        ("a,b,1".encode("utf-16-le"), "UTF-8"),
+        (f"{'a ' * 6000},b c,1", "longer than the limit"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_an_unclear_file_names_its_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=rf"mine\.csv.*{message}"):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MAX_PAIRS", "limit of 2 pairs"), ("MAX_BYTES", "limit of 2 bytes")])
+def test_limits(tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(pair_files, limit, 2)
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, "a,b,1\n" * 3)
+
+
+def test_203_pairs_stay_203(shared):
+    assert (
+        len(read_pairs(Location(shared / "data/benchmarks/word-similarity/monolingual/en/wordsim353-sim.csv"))) == 203
+    )

@@ -1,0 +1,12 @@
+"""Fetches the small real transformer that the tests use, before they lose the network. Without it they skip."""
+
+from huggingface_hub import snapshot_download
+
+SMALL_BERT = "sentence-transformers/all-MiniLM-L6-v2"
+FILES = ["config.json", "model.safetensors", "tokenizer*.json", "special_tokens_map.json", "vocab.txt"]
+
+if __name__ == "__main__":
+    try:
+        snapshot_download(SMALL_BERT, allow_patterns=FILES)
+    except Exception as error:
+        print(f"{SMALL_BERT} could not be fetched, so its tests will skip: {error}")

@@ -1,0 +1,83 @@
+"""Several workers, as real processes in a gloo group. Starting one is slow, so each group runs many scenarios."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import fire_dist
+from fire_dist.training.loop import train
+from tests.helpers import make_job, separation
+
+SHORT = {"triples": 25_000, "batch": 100, "learning_rate": 0.005}
+LONGER = {"triples": 100_000, "batch": 400}
+
+
+def run_group(folder, dataset, size, scenarios):
+    (folder / f"scenarios-{size}.json").write_text(json.dumps(scenarios))
+    command = [sys.executable, "-m", "tests.fire_dist.training.worker", folder, dataset.folder.url]
+    workers = [subprocess.Popen([*command, str(rank), str(size)]) for rank in range(size)]
+    try:
+        return [worker.wait(240) for worker in workers]
+    finally:
+        for worker in workers:
+            worker.kill()
+
+
+@pytest.fixture(scope="module")
+def folder(dataset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workers")
+    train(make_job(dataset, folder / "one", **SHORT))
+    local = {"settings": LONGER, "sync_every": 8}
+    two = [
+        ("two", {"settings": SHORT}),
+        ("resumed", {"settings": SHORT, "stop": 50}),
+        ("resumed", {"settings": SHORT}),
+        ("grown", {"settings": SHORT, "stop": 50}),
+        ("local", local),
+        ("local-resumed", local | {"stop": 50}),
+        ("local-resumed", local),
+        ("local-grown", local | {"stop": 50}),
+        ("nan", {"settings": SHORT, "fault": "nan"}),
+        ("killed", {"settings": SHORT, "fault": "kill"}),
+    ]
+    assert run_group(folder, dataset, 2, two)[1] == -9
+    assert run_group(folder, dataset, 3, [("grown", {"settings": SHORT}), ("local-grown", local)]) == [0, 0, 0]
+    return folder
+
+
+def table(folder):
+    return fire_dist.load(folder / "model").table
+
+
+@pytest.mark.parametrize("name", ["two", "grown"])
+def test_more_workers_give_one_worker_s_table(folder, name):
+    np.testing.assert_allclose(table(folder / name), table(folder / "one"), atol=1e-3)
+
+
+@pytest.mark.parametrize(("resumed", "unbroken"), [("resumed", "two"), ("local-resumed", "local")])
+def test_resuming_with_as_many_workers_is_exact(folder, resumed, unbroken):
+    assert np.array_equal(table(folder / resumed), table(folder / unbroken))
+
+
+@pytest.mark.parametrize("name", ["local", "local-grown"])
+def test_local_steps_learn(folder, name):
+    assert separation(fire_dist.load(folder / name).similarity) > 0.99
+
+
+def test_a_nan_in_one_worker_stops_all_and_keeps_the_last_good_checkpoint(folder):
+    assert all("diverged" in (folder / f"nan-{rank}.end").read_text() for rank in (0, 1))
+    last = fire_dist.load(folder / "nan")
+    assert last.history["step"] == 100
+    assert np.isfinite(last.table).all()
+
+
+def test_a_kill_in_the_middle_of_a_checkpoint(folder, dataset):
+    assert (folder / "killed/checkpoints/step-000000000200/rows-1.safetensors").exists()
+    assert fire_dist.load(folder / "killed").history["step"] == 100
+    job = make_job(dataset, folder / "killed", {"checkpoint_steps": 100}, **SHORT)
+    train(job)
+    assert job.run.checkpoint_steps() == [100, 200, 250]
+    np.testing.assert_allclose(table(folder / "killed"), table(folder / "one"), atol=1e-3)

@@ -1,0 +1,89 @@
+"""A toy language with known meanings, and short ways to train on it."""
+
+import time
+
+import numpy as np
+
+from fire_dist.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.model import Model
+from fire_dist.run import Run
+from fire_dist.settings import Execution, Settings
+from fire_dist.shape import Shape
+from fire_dist.training.loop import Job
+from fire_dist.training.plan import make_plan
+from fire_dist.vocabulary import Vocabulary
+
+TOPICS = {
+    "money": ["money", "loan", "credit", "debt", "cash", "fund", "tax", "price", "coin", "wage", "bank"],
+    "river": ["river", "water", "stream", "shore", "boat", "fish", "flood", "lake", "reed", "mud", "bank"],
+    "music": ["music", "song", "guitar", "drum", "piano", "band", "tune", "choir", "flute", "opera"],
+    "food": ["food", "bread", "cheese", "soup", "rice", "apple", "honey", "salt", "cake", "stew"],
+}
+QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02, "holdout": 0.05}
+
+
+def toy_text(lines=2000, seed=0, topics=TOPICS):
+    """Each line keeps to one topic. `bank` is in two."""
+    random, groups = np.random.default_rng(seed), list(topics.values())
+    return "".join(" ".join(random.choice(groups[random.integers(len(groups))], 10)) + ".\n" for _ in range(lines))
+
+
+def toy_pairs():
+    """Rows of (word, word, score): 1 within a topic and 0 across."""
+    words = [(word, topic) for topic, group in TOPICS.items() for word in group[:4]]
+    return [(a, b, int(s == t)) for i, (a, s) in enumerate(words) for b, t in words[:i]]
+
+
+def separation(similarity):
+    """The chance that a pair within a topic is more similar than a pair across topics."""
+    scores = np.array([(similarity(a, b), same) for a, b, same in toy_pairs()])
+    return (scores[scores[:, 1] == 1, 0][:, None] > scores[scores[:, 1] == 0, 0]).mean()
+
+
+def make_job(dataset, folder, execution=None, **settings):
+    job = Job(dataset, Run(folder), make_plan(dataset, Settings(**QUICK | settings)), Execution(**execution or {}))
+    job.begin()
+    return job
+
+
+def stop_at(step):
+    return lambda progress: progress.step >= step
+
+
+def random_model(words, seed=0, **shape):
+    shape = Shape(**shape)
+    table = np.random.default_rng(seed).normal(0, 0.6, (len(words) + 1, shape.width))
+    return Model(table, Vocabulary(["<unk>", *words], [3, *range(len(words) + 4, 4, -1)]), shape)
+
+
+def all_words(dataset):
+    ids, _ = dataset.read(0, dataset.tokens, 1)
+    return [dataset.vocabulary.words[i] for i in ids]
+
+
+def write_dataset(folder, shards, vocabulary):
+    """A dataset from (ids, ends) of each shard, with no text behind it."""
+    from fire_dist import stored
+    from fire_dist.location import Location
+
+    folder = Location(folder)
+    files = {shard_name(i): shard_bytes(*shard) for i, shard in enumerate(shards)}
+    files["vocabulary.arrow"] = vocabulary.to_bytes()
+    receipts = {name: stored.put(folder / name, data) for name, data in files.items()}
+    facts = {"tokenizer": {"kind": "nltk"}, "shard_tokens": [len(ids) for ids, _ in shards]}
+    stored.commit(folder, "dataset", receipts, fingerprint=stored.digest(receipts), **facts)
+    return Dataset(folder)
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result

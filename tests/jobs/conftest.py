@@ -1,0 +1,69 @@
+"""Real Ray clusters on loopback. Each process that a test starts is ended by its id."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.helpers import wait_for
+
+BIN = Path(sys.executable).parent
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def started(command, log, **options):
+    """A process, with its output in `log`. It and its descendants end with the block."""
+    with open(log, "w") as output:
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, **options)
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            family = [*psutil.Process(process.pid).children(recursive=True), process] if process.poll() is None else []
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.wait()
+        print(Path(log).read_text()[-4000:])
+
+
+@contextmanager
+def ray_head(folder, *flags, **variables):
+    """Yields the head's process and the environment of a client."""
+    if [name for name, state in psutil.net_if_stats().items() if state.isup] != ["lo"]:
+        pytest.skip("`ray start` calls outside addresses: run under tests/isolated")
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from probing cloud metadata addresses
+    port, dashboard = free_port(), free_port()
+    environment = os.environ | {
+        "HOME": str(folder),
+        "PATH": f"{BIN}:{os.environ['PATH']}",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_MODE": "disabled",
+        "RAY_worker_niceness": "0",
+        **variables,
+    }
+    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as short:  # sockets need short paths
+        command = [BIN / "ray", "start", "--head", "--block", f"--port={port}", f"--dashboard-port={dashboard}", *flags]
+        with started(command, folder / "head.log", env=environment | {"RAY_TMPDIR": short}) as head:
+            wait_for(lambda: "Ray runtime started" in (folder / "head.log").read_text() or head.poll() is not None)
+            assert head.poll() is None
+            addresses = {"RAY_ADDRESS": f"127.0.0.1:{port}", "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{dashboard}"}
+            yield head, environment | addresses | {"RAY_TMPDIR": short}
