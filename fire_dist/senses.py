@@ -43,7 +43,7 @@ def _signatures(model: "Model", words: list[str]) -> np.ndarray:
 def find_senses(model: "Model", blend: Blend) -> list[Sense]:
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    words = [word for word, _ in model.neighbors(blend, min(NEIGHBORS, max(model.common_words // 10, 10)))]
+    words = [word for word, _ in model.neighbors(blend, min(NEIGHBORS, max(model.common_words // 20, 20)))]
     if len(words) < 2:
         raise UserError("the vocabulary is too small to tell senses apart")
     # For unit vectors the squared distance is 2 (1 - correlation).

@@ -28,7 +28,7 @@ ABBREVIATIONS = frozenset(f"{_TITLES} {_SHORT_FORMS}".split())
 _CONTROLS = [chr(code) for code in (*range(1, 9), *range(14, 28), 0x7F, 0xFEFF)]
 _CLOSERS = "\"')]}>»”’"
 _FRAMED_WORD = re.compile(r"""(["(\[]*)(\w+(?:-\w+)*)((?:'s)?\W*)""")
-_SPLIT_BY_NLTK = re.compile(r"cannot|gimme|gonna|gotta|lemme|wanna")
+_CONTRACTIONS = frozenset(["cannot", "gimme", "gonna", "gotta", "lemme", "wanna"])  # words that NLTK splits
 
 
 @dataclass(frozen=True)
@@ -88,12 +88,16 @@ def _expand(chunks: list[str]) -> tuple[list[str], list[int]]:
     """Distinct chunks as spaced tokens, and which of them end a sentence."""
     spaced, sentence_ends, irregular = list(chunks), [], []
     for index, chunk in enumerate(chunks):
-        if not chunk.isalnum():
-            chunk, ends = _split_sentence_end(chunk)
-            if ends:
-                sentence_ends.append(index)
+        if chunk.isalnum() and chunk not in _CONTRACTIONS:  # these two cases are most chunks
+            continue
+        if chunk[-1:] == "," and (word := chunk[:-1]).isalnum() and word not in _CONTRACTIONS:
+            spaced[index] = word + " ,"
+            continue
+        chunk, ends = _split_sentence_end(chunk)
+        if ends:
+            sentence_ends.append(index)
         framed = _FRAMED_WORD.fullmatch(chunk)
-        if framed and not _SPLIT_BY_NLTK.search(chunk):
+        if framed and _CONTRACTIONS.isdisjoint(framed[2].split("-")):
             left, right = _frame(framed[1], framed[3])
             spaced[index] = left + framed[2] + right
         else:

@@ -3,7 +3,9 @@
 import logging
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 from unittest import mock
@@ -86,7 +88,14 @@ class Cluster:
     def is_one_machine(self) -> bool:
         return sum(node.count for node in self.node_types() if node.cpus) == 1
 
-    def _tasks(self, work: Callable[[Any], Any], items: Sequence[Any], limit: int, background: bool) -> Iterator[Any]:
+    def _tasks(
+        self,
+        work: Callable[[Any], Any],
+        items: Sequence[Any],
+        limit: int,
+        background: bool = False,
+        stop: threading.Event | None = None,
+    ) -> Iterator[Any]:
         ray = self.connect()
         if not any(node.cpus and node.count for node in self.node_types()):
             raise UserError("the cluster has no CPUs and can start none: add a node, or a node type with CPUs")
@@ -97,10 +106,12 @@ class Cluster:
         try:
             for wanted in range(len(items)):
                 while wanted not in results:
+                    if stop and stop.is_set():
+                        raise CancelledError
                     while waiting and len(running) < limit:
                         index, item = waiting.pop()
                         running[task.remote(shared, item, background)] = index
-                    for done in ray.wait(list(running), timeout=1)[0]:
+                    for done in ray.wait(list(running), timeout=0.5)[0]:
                         results[running.pop(done)] = result = ray.get(done)
                         if isinstance(result, UserError):
                             raise result
@@ -117,11 +128,16 @@ class Cluster:
         if items:
             self.connect()
             with display.progress(label, len(items)) as update:
-                for done, result in enumerate(self._tasks(work, items, limit, background=False), 1):
+                for done, result in enumerate(self._tasks(work, items, limit), 1):
                     update(done, f"{done} of {len(items)}")
                     yield result
 
-    def beside_training(self, work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
-        """A silent `Spread` that takes nothing from training: on one machine it holds no core and runs in idle time."""
+    def beside_training(
+        self, work: Callable[[Item], Result], items: Sequence[Item], label: str, stop: threading.Event | None = None
+    ) -> Iterator[Result]:
+        """A silent `Spread` that takes nothing from training: on one machine it holds no core and runs in idle time.
+
+        That time may never come, so `stop` cancels it.
+        """
         alone = self.is_one_machine
-        return self._tasks(work, items, 1 if alone else 4, background=alone)
+        return self._tasks(work, items, 1 if alone else 4, alone, stop)

@@ -7,8 +7,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from eval import download
@@ -131,15 +132,15 @@ def train_on(cluster: Cluster, job: Job) -> None:
 
 
 @contextmanager
-def _watching(watcher: Watcher) -> Iterator[None]:
-    stop, thread = threading.Event(), ThreadPoolExecutor(1)
-    following = thread.submit(watcher.follow, stop)
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.shutdown(wait=False)
-    if error := following.exception():  # a fault in scoring must not cost the training
+def _watching(watcher: Watcher, pieces: Sequence[Piece], cluster: Cluster) -> Iterator[None]:
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        following = thread.submit(watcher.follow, pieces, partial(cluster.beside_training, stop=stop), stop)
+        try:
+            yield
+        finally:
+            stop.set()
+    if not isinstance(error := following.exception(), CancelledError | None):  # it must not cost the training
         log.warning("scoring of checkpoints ended early: %s", error)
 
 
@@ -157,7 +158,7 @@ def run_pipeline(
     with guard, Cluster(execution.worker_range[0]) as cluster:
         dataset = dataset_of(inputs, run.dataset, preparation, cluster)
         job = Job(dataset, run, make_plan(dataset, settings), execution)
-        watcher = Watcher(run, pieces, cluster.spread, cluster.beside_training)
+        watcher, quick = Watcher(run), pieces
         if run.is_finished:
             job.begin()
             log.info("%s is already finished", run.folder)
@@ -165,7 +166,7 @@ def run_pipeline(
             job = dataclasses.replace(job, execution=place(execution, cluster.node_types()))
             job.begin()
             if cluster.is_one_machine:
-                watcher.checkpoint_pieces = [piece for piece in pieces if piece.task in _QUICK_TASKS]
-            with _watching(watcher):
+                quick = [piece for piece in pieces if piece.task in _QUICK_TASKS]
+            with _watching(watcher, quick, cluster):
                 train_on(cluster, job)
-        return watcher.finish()
+        return watcher.finish(pieces, cluster.spread, quick)

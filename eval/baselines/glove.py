@@ -38,7 +38,7 @@ def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.n
 
 
 def glove(training: Training) -> Model:
-    """A pair at distance d counts 1 / d. The sweeps are as many as the other models' epochs, and at least five."""
+    """A pair at distance d counts 1 / d. It takes as many steps as the others take triples, in whole sweeps."""
     words, random = len(training.dataset.vocabulary) - 1, np.random.default_rng(training.settings.seed)
     weights = [1 / distance for distance in range(1, training.settings.window + 1)]
     parts = (cooccurrence.count_ahead(ids - 1, ends, words, weights) for ids, ends in training.parts())
@@ -47,6 +47,6 @@ def glove(training: Training) -> Model:
     cells, counts = np.stack([matrix.row[order], matrix.col[order] + words], 1), matrix.data[order].astype(np.float32)
     rows = (random.random((2 * words, training.dimensions + 1), np.float32) - 0.5) / training.dimensions
     squares = np.ones_like(rows)
-    for _ in range(max(round(training.epochs), 5)):
+    for _ in range(max(round((training.settings.triples or 0) / len(cells)), 1)):
         sweep(rows, squares, cells, counts)
     return training.model(rows[:words, :-1] + rows[words:, :-1])

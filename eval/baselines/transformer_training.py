@@ -68,7 +68,8 @@ def pretrain_roberta(training: Training, folder: str) -> list[float]:
             while len(words) >= _SEQUENCE_WORDS * _BATCH:
                 texts = [" ".join(words[i * _SEQUENCE_WORDS :][:_SEQUENCE_WORDS]) for i in range(_BATCH)]
                 del words[: _SEQUENCE_WORDS * _BATCH]
-                batch = mask(tokenizer(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]).to(network.device)
+                batch = mask(tokenizer(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"])
+                batch = {name: tensor.to(network.device) for name, tensor in batch.items()}
                 labels = batch.pop("labels")  # the output layer is most of the cost, so it sees only masked places
                 masked = network.roberta(**batch).last_hidden_state[labels >= 0]
                 yield torch.nn.functional.cross_entropy(network.lm_head(masked), labels[labels >= 0])

@@ -39,7 +39,7 @@ class Entry:
     error: str | None = None
     budget: float = 1.0
     parameters: float | None = None  # a word
-    training_seconds: float | None = None
+    training_seconds: float | None = None  # of processor time, so that models that share a machine are timed alike
     query_microseconds: float | None = None  # a pair of words
     disk_bytes: int | None = None
     notes: list[str] = field(default_factory=list)
@@ -53,6 +53,7 @@ class Contest:
     out: Location
     budgets: dict[str, float]  # by model, in the order given
     word: str
+    words_only: frozenset[str]
 
     @classmethod
     def of(
@@ -64,6 +65,7 @@ class Contest:
         parameters: int = 50,
         triples: str | None = None,
         budget: Sequence[str] = (),
+        words_only: str = "",
         tune_on: str | None = None,
         word: str = "bank",
         seed: int = 0,
@@ -80,6 +82,9 @@ class Contest:
             )
         if not budgets:
             raise UserError("--models names no model")
+        quick = frozenset(contestants.checked_name(name) for name in words_only.split(",") if name.strip())
+        if strays := quick - set(budgets):
+            raise UserError(f"--words-only names {min(strays)}, which is not among the --models")
         if not tune_on and any(name.startswith("siamese") for name in budgets):
             raise UserError("a siamese model needs labelled pairs: name them with --tune-on")
         stored.require_empty(Location(out), but=("models", *REPORT_FILES))
@@ -87,7 +92,7 @@ class Contest:
         plan = make_plan(data, Settings.pick({"seed": seed, "triples": triples}))
         scored = [piece for piece in pieces if piece.task != "heldout"]  # only FIRE has this loss
         terms = Terms(data, plan, parameters, scored, read_pairs(Location(tune_on)) if tune_on else None)
-        return cls(terms, Location(out), budgets, word)
+        return cls(terms, Location(out), budgets, word, quick)
 
 
 def _query_microseconds(scorer: Scorer) -> float | None:
@@ -97,9 +102,9 @@ def _query_microseconds(scorer: Scorer) -> float | None:
         return None
     left, right = ([words[(start + i) % len(words)] for i in range(1000)] for start in (100, 1100))
     scorer.paired(scorer.words(words[:1]), scorer.words(words[:1]))
-    began = time.perf_counter()
+    began = time.process_time()
     scorer.paired(scorer.words(left), scorer.words(right))
-    return (time.perf_counter() - began) * 1000
+    return (time.process_time() - began) * 1000
 
 
 def _remembered(file: Location, make: Any) -> Any:
@@ -111,12 +116,13 @@ def _remembered(file: Location, make: Any) -> Any:
 def _enter(contest: Contest, name: str, folder: Location) -> Entry:
     terms, budget = contest.terms, contest.budgets[name]
     contestant = contestants.of(name, terms, budget, folder / "model")
+    pieces = [p for p in contestant.pieces() if name not in contest.words_only or p.task in ("words", "pairs")]
 
     def train() -> float | None:
         contestant.folder.remove()
-        began = time.perf_counter()
+        began = time.process_time()
         contestant.train()
-        return time.perf_counter() - began if contestant.is_trained_here else None
+        return time.process_time() - began if contestant.is_trained_here else None
 
     def score() -> dict[str, Any]:
         scorer = contestant.scorer()
@@ -124,12 +130,12 @@ def _enter(contest: Contest, name: str, folder: Location) -> Entry:
         neighbors = (
             list(zip(labels, places.round(3).tolist(), strict=True)) if contest.word in scorer.vocabulary else []
         )
-        results = evaluate(scorer, contestant.pieces())
+        results = evaluate(scorer, pieces)
         facts = contestant.parameters(), seconds, query, contestant.disk_bytes(), contestant.notes()
         return asdict(Entry(name, None, budget, *facts, results, neighbors[:_DRAWN]))
 
     seconds = _remembered(folder / "training.json", train)
-    key = stored.digest([[piece.name for piece in terms.pieces], contest.word])[:12]
+    key = stored.digest([[piece.name for piece in pieces], contest.word])[:12]
     facts = _remembered(folder / f"scores-{key}.json", score)
     return Entry(**facts | {"results": [Result(**result) for result in facts["results"]]})
 

@@ -24,7 +24,7 @@ from fire_dist.profiles.build import build
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
 from fire_dist.profiles.sources import Source
 from fire_dist.run import Run
-from fire_dist.settings import Execution
+from fire_dist.settings import Execution, Settings
 from fire_dist.training.loop import Job, train
 from fire_dist.training.plan import Plan, make_plan
 
@@ -65,7 +65,8 @@ class Contestant:
     def training(self) -> Training:
         plan, dataset = self.terms.plan, self.terms.dataset
         epochs = self.budget * plan.triples / plan.triples_a_token / dataset.tokens
-        return Training(dataset, plan.settings, epochs, self.terms.parameters)
+        settings = replace(plan.settings, triples=math.ceil(self.budget * plan.triples), batch=None)
+        return Training(dataset, settings, epochs, self.terms.parameters)
 
     def train(self) -> None:
         load(self.path)
@@ -104,9 +105,9 @@ class TableContestant(Contestant):
             "word2gm-diagonal": {"dim": (count // 2 - 1) // 2, "locations": 2},
             "word2cloud": {"locations": count // 2},
         }[self.kind]
-        shared = self.terms.plan
-        length = {"triples": math.ceil(self.budget * shared.triples), "batch": None}
-        settings = replace(shared.settings, **{"model": self.kind, "dim": 0, "locations": 0, **sizes, **length})  # type: ignore[arg-type]
+        settings = Settings.pick(
+            self.training.settings.to_dict() | {"model": self.kind, "dim": 0, "locations": 0} | sizes
+        )
         dataset = self.terms.dataset
         job = Job(dataset, Run(self.folder), make_plan(dataset, settings), Execution(checkpoint_seconds=1e9))
         job.begin()

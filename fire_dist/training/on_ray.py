@@ -144,5 +144,5 @@ def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> 
         if fruitless == _FRUITLESS_ATTEMPTS or failures == job.execution.max_failures:
             raise failure
         log.warning(
-            "a worker failed (%.200s); going on from the last checkpoint", str(failure).strip().splitlines()[-1]
+            "a worker failed, so all go on from the last checkpoint: %.100s", str(failure).strip().splitlines()[-1]
         )

@@ -94,9 +94,9 @@ def _watch(path: str, pieces: list[Any], cluster: Any) -> list["Result"]:
         while not stored.is_committed(run.folder):
             time.sleep(POLL_SECONDS)
     stored.Stored.open(run.folder, "run")
-    watcher = Watcher(run, pieces, cluster.spread, cluster.beside_training)
-    watcher.follow(threading.Event())
-    return watcher.finish()
+    watcher = Watcher(run)
+    watcher.follow(pieces, cluster.beside_training, threading.Event())
+    return watcher.finish(pieces, cluster.spread)
 
 
 @click.command()
@@ -118,6 +118,7 @@ def download(what: tuple[str, ...]) -> None:
 @click.option(
     "--budget", multiple=True, metavar="MODEL=SHARE", help="Train a slow model for a share of the full length."
 )
+@click.option("--words-only", default="", metavar="LIST", help="Models too slow to score on sentences and senses.")
 @click.option("--tune-on", metavar="FILE", help="Labelled pairs for the siamese: models.")
 @click.option("--word", default="bank", help="The polysemous word whose neighbours are drawn. Default: bank.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0)

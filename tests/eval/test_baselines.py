@@ -24,7 +24,7 @@ from tests.helpers import separation, toy_text
 
 @pytest.fixture
 def training(dataset):
-    return Training(dataset, Settings(subsample=1, holdout=0), 5, 8)
+    return Training(dataset, Settings(subsample=1, holdout=0, triples=400_000), 5, 8)
 
 
 @pytest.fixture(scope="module")

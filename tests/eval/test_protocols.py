@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.cluster import DBSCAN
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import clusters, statistics, tasks
 from eval.pair_files import Pairs
@@ -104,10 +105,11 @@ def test_a_file_too_large_for_paper_is_scored_under_strict(model, monkeypatch):
     assert {(result.protocol, round(result.score)) for result in results} == {("strict", 100)}
 
 
-def test_held_out_loss_is_near_the_training_loss(model):
+def test_held_out_loss_is_near_the_training_loss(model, run):
     (result,) = evaluate(scorer_of(model), gather_pieces(None, ["heldout"]))
     assert (result.task, result.metric) == ("heldout", "loss")
-    assert 0.4 < result.score < 0.6
+    late = EventAccumulator(run.tensorboard.url).Reload().Scalars("train/loss")[-20:]
+    assert result.score == pytest.approx(np.mean([event.value for event in late]), abs=0.02)
     assert evaluate(scorer_of(random_model(["a"])), gather_pieces(None, ["heldout"])) == []
 
 

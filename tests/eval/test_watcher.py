@@ -7,6 +7,7 @@ from eval import watcher as module
 from eval.suite import gather_pieces
 from eval.watcher import Watcher
 from fire_dist.location import Location
+from fire_dist.spread import in_process
 from fire_dist.training.loop import train
 from tests.helpers import make_job, wait_for
 
@@ -22,19 +23,19 @@ def events_of(run):
 
 def test_checkpoints_are_scored_as_they_appear_and_only_once(dataset, pieces, tmp_path):
     job = make_job(dataset, tmp_path, {"checkpoint_steps": 200})
-    watcher = Watcher(job.run, pieces)
-    following = threading.Thread(target=watcher.follow, args=[threading.Event()])
+    watcher = Watcher(job.run)
+    following = threading.Thread(target=watcher.follow, args=[pieces, in_process, threading.Event()])
     train(job, report=lambda progress: progress.step == 200)
     following.start()
     wait_for((tmp_path / "scores/step-000000000200.json").exists)
-    train(job, report=lambda progress: False)
+    train(job)
     following.join()
-    results = watcher.finish()
+    results = watcher.finish(pieces, in_process)
 
     def forbidden(work, items, label):
         raise AssertionError("everything was scored already")
 
-    assert Watcher(job.run, pieces, forbidden).finish() == results
+    assert Watcher(job.run).finish(pieces, forbidden) == results
     events = events_of(job.run)
     assert [event.step for event in events.Scalars("pairs/toy/strict_spearman")] == [200, 400]
     assert [event.step for event in events.Images("fields/bank")] == [200, 400]
@@ -51,5 +52,5 @@ def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, pieces, tmp_path, 
         return load(folder)
 
     monkeypatch.setattr(module, "load_table_model", pruned_first)
-    Watcher(job.run, pieces[:1]).finish()
+    Watcher(job.run).finish(pieces[:1], in_process)
     assert job.run.scores.names() == ["model.json", "step-000000000300.json"]

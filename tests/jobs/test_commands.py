@@ -96,7 +96,7 @@ def test_help_imports_no_heavy_library():
     code = "import sys; from jobs import cli; cli.run(cli.commands, ['train', '--help']); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "--sync-every N" in printed
-    assert not {"torch", "ray", "numpy", "numba", "pyarrow"} & set(printed.split())
+    assert not {"torch", "ray", "numpy", "numba", "pyarrow"} & set(printed.splitlines()[-1].split())
 
 
 def job(*arguments, cwd, **environment):

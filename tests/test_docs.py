@@ -1,0 +1,74 @@
+"""The manual says what the product does. Run this module to rewrite the tables of settings."""
+
+import dataclasses
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from fire_dist.profiles.settings import ProfileSettings
+from fire_dist.settings import Execution, Settings
+from jobs.cli import commands
+from preprocessing.settings import Preparation
+
+PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+TRAINING = Path("docs/training.md")
+GROUPS = {
+    "Preparing": Preparation,
+    "Training": Settings,
+    "Running (may change when a run resumes)": Execution,
+    "Profiles (`fire-dist profile`)": ProfileSettings,
+}
+
+
+def training_page():
+    lines = [TRAINING.read_text().partition("-->")[0] + "-->"]
+    for title, group in GROUPS.items():
+        lines += ["", f"### {title}", "", "| Setting | Default | Meaning |", "| --- | --- | --- |"]
+        for field in dataclasses.fields(group):
+            choices = ", ".join(f"`{choice}`" for choice in field.metadata["choices"])
+            meaning = field.metadata["help"].replace("<unk>", "`<unk>`") + (f" One of {choices}." if choices else "")
+            lines.append(f"| `{field.name}` | {'' if field.default is None else field.default} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def test_the_tables_of_settings_are_current():
+    assert TRAINING.read_text() == training_page(), "run python -m tests.test_docs"
+
+
+@pytest.mark.parametrize("page", [Path("README.md"), Path("docs/using-a-model.md")], ids=str)
+def test_the_python_examples_run(page, run, tmp_path, monkeypatch):
+    examples, names = blocks(page, "python"), {}
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/mine").symlink_to(run.folder.url)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples), names)
+    assert "bank" in names["model"]
+
+
+def test_every_command_in_the_docs_parses():
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
+    calls = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fire-dist ")]
+    for name, *arguments in calls:
+        commands.commands[name].make_context(name, arguments)
+    assert {name for name, *_ in calls} == set(commands.commands)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            assert anchor in [
+                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+            ]
+
+
+if __name__ == "__main__":
+    TRAINING.write_text(training_page())
