@@ -27,7 +27,8 @@ def _sample(corpus: str, scratch: Path) -> list[str]:
     for file in files:
         heads, bodies = streams(file), streams(file)
         reader = formats.Reader(next(bodies), Preparation(), _SAMPLE_CHARS // len(files), Counter())
-        lines += next(getattr(reader, formats.recognize(next(heads).read(formats.HEAD_BYTES)))()).split("\n")
+        format = formats.recognize(next(heads).read(formats.HEAD_BYTES), file.url, Preparation())
+        lines += next(getattr(reader, format)()).split("\n")
     return lines
 
 

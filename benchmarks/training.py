@@ -23,7 +23,7 @@ from fire_dist.training.sampler import Sampler
 from jobs.cluster import local_cores
 from jobs.commands.options import RECIPE_KEYS
 
-LAYER_FLOPS = 111  # one layer at one point (kernels/planar.py): 46 forward with the tanh, 65 backward
+LAYER_FLOPS = 111  # one layer at one point: 46 forward, 65 backward
 ADAMW_PASSES = 8  # four arrays, read and written
 
 

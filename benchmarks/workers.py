@@ -14,19 +14,18 @@ from fire_dist.settings import Execution
 from fire_dist.training.loop import Job, Progress
 from fire_dist.training.plan import make_plan
 from jobs.cluster import Cluster
-from jobs.placement import place
 
 
 def one_and_two(dataset: Dataset, scratch: Path) -> None:
     """Each worker has one core, and one GPU if there are any. The rate is the median over the reports."""
     rows, rates = [], []
     with Cluster(2) as cluster:
-        nodes = cluster.node_types()
+        cluster.connect()
         from fire_dist.training import on_ray
 
         for workers, sync_every in (1, 1), (2, 1), (2, 64):
             try:
-                execution = place(Execution(workers=str(workers), sync_every=sync_every, threads=1), nodes)
+                execution = cluster.place(Execution(workers=str(workers), sync_every=sync_every, threads=1))
             except UserError:  # a single GPU
                 break
             job = Job(

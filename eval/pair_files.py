@@ -23,7 +23,7 @@ MAX_CHARS = 10_000  # in one sentence
 _DELIMITERS = "\t;|, "  # the first of those that fit best is taken
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")  # unlike float(), it takes "nan" for a word
 _TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12ab]")
-_SCORE_NAME = re.compile(r"score|similarity|sim$|simlex|human|rating|gold|relatedness|mean")
+_SCORE_NAME = re.compile(r"score|similarity|sim|simlex\d*|human( \(mean\))?|rating|gold|relatedness|mean")
 _NO_VALUE = re.compile(r"|-|\?|n/?a|nan|null|none|\d.*")
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -66,7 +66,8 @@ def _rows(text: str, delimiter: str, limit: int) -> list[Row]:
 
 
 def _is_pair(cells: list[str]) -> bool:
-    return len(cells) >= 3 and any(map(_is_number, cells))
+    is_header = sum(cell.lower() in ("word1", "word2", "word 1", "word 2") for cell in cells) == 2  # judges' numbers
+    return len(cells) >= 3 and any(map(_is_number, cells)) and not is_header
 
 
 def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, int]:
@@ -76,7 +77,7 @@ def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, 
     numeric = [c for c in filled if 2 * sum(_is_number(cells[c]) for cells in sample) > len(sample)]
     names = dict(enumerate(cell.lower() for cell in header))
     texts = [c for c in filled if _TEXT_NAME.fullmatch(names.get(c, ""))] or [c for c in filled if c not in numeric]
-    scores = [c for c in numeric if _SCORE_NAME.match(names.get(c, ""))][:1] or [c for c in numeric if c not in texts]
+    scores = [c for c in numeric if _SCORE_NAME.fullmatch(names.get(c, ""))] or [c for c in numeric if c not in texts]
     if len(filled) == 3 and len(texts) < 2:  # words that are numbers, such as years
         texts, scores = filled[:2], filled[2:]
     if len(scores) > 1:  # a column of row numbers is no score
@@ -111,6 +112,8 @@ def _parse(text: str, name: str) -> Pairs:
         start -= 1
     for number, cells in rows[: start - bool(header)]:
         log.info("%s: line %d is taken for a title: %.60s", name, number, " ".join(cells))
+    if hashed := len(re.findall(r"(?m)^#\w.*\d\s*$", text)):
+        log.warning("%s: %d lines that start with # are taken for comments; quote a word that starts so", name, hashed)
     body = rows[start:]
     if len(body) > MAX_PAIRS:
         raise UserError(f"it has more than the limit of {MAX_PAIRS:,} pairs")

@@ -1,5 +1,6 @@
 """A prepared corpus: Arrow shards of token ids, read through memory maps."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -77,10 +78,15 @@ class Dataset:
 
     def _map(self, name: str) -> pa.Buffer:
         file = self.folder / name
-        if not file.is_local:
-            file = cache_folder() / "shards" / stored.digest(self.stored["files"][name])
-            if not file.exists():
-                file.write(self.stored.read(name))
+        if file.is_local:
+            return self._checked(name, file)
+        copy = cache_folder() / "shards" / stored.digest(self.stored["files"][name])
+        with suppress(FileNotFoundError, DamagedError):
+            return self._checked(name, copy)
+        copy.write(self.stored.read(name))
+        return self._checked(name, copy)
+
+    def _checked(self, name: str, file: Location) -> pa.Buffer:
         with pa.memory_map(file.url) as mapped:
             data = mapped.read_buffer()
         self.stored.verify(name, data)

@@ -54,9 +54,10 @@ class Location:
     def names(self) -> list[str]:
         """The sorted entries of a folder; none if there is no such folder."""
         try:
-            return sorted(os.path.basename(path.rstrip("/")) for path in self.fs.ls(self.url, detail=False))
+            paths = {path.rstrip("/") for path in self.fs.ls(self.url, detail=False)}
         except FileNotFoundError:
             return []
+        return sorted(map(os.path.basename, paths - {self.fs._strip_protocol(self.url)}))  # a bucket may list a marker
 
     def size(self) -> int:
         return self.fs.size(self.url)

@@ -1,6 +1,7 @@
 """One writer for a folder at a time. The claim ends with its process, so a killed job can start again."""
 
 import os
+import signal
 import threading
 import time
 import uuid
@@ -47,7 +48,10 @@ def _lease(folder: Location) -> Iterator[None]:
 
     def beat() -> None:
         while not released.wait(HEARTBEAT_SECONDS):
-            with suppress(OSError):  # the next beat tries again
+            with suppress(Exception):  # whatever the storage raises, the next beat tries again
+                if not (content() or holder).startswith(holder):  # taken over during an outage
+                    os.kill(os.getpid(), signal.SIGTERM)
+                    return
                 file.write(holder + str(time.time()).encode())
 
     if before := content():
@@ -65,7 +69,8 @@ def _lease(folder: Location) -> Iterator[None]:
     finally:
         released.set()
         heart.join()
-        file.remove()
+        if content().startswith(holder):
+            file.remove()
 
 
 @contextmanager

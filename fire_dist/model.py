@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from fire_dist.torch_module import WordRows
 
 TABLE = "table.safetensors"
-_HISTORY = ("step", "triples", "settings", "dataset", "fingerprint", "seconds")
+_HISTORY = ("step", "triples", "settings", "dataset", "fingerprint")
 _COMMON_COUNT = 40
-_TERM = re.compile(r"(?:(-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(\S+)")
+_TERM = re.compile(r"(-\s+)?(?:(-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(\S+)")
 
 Query = str | Blend
 
@@ -109,14 +109,14 @@ class Model:
         return Blend(self, known, self.vocabulary.sif_weights(known))
 
     def parse(self, text: str) -> Blend:
-        """A word, a sum such as `river + 0.5*bank`, or else a sentence."""
+        """A word, a sum such as `river + 0.5*bank - money`, or else a sentence."""
         text = text.strip()
-        terms = [_TERM.fullmatch(term.strip()) for term in text.split("+")]
+        terms = [_TERM.fullmatch(term.strip()) for term in re.sub(r"\s-(?=\s)", "+ -", text).split("+")]
         if text in self or not text:
             return self[text]
         if not all(terms):
             return self.sentence(text) if " " in text else self[text]
-        blends = [float(term[1] or 1) * self[term[2]] for term in terms if term]
+        blends = [(-1 if term[1] else 1) * float(term[2] or 1) * self[term[3]] for term in terms if term]
         return sum(blends[1:], blends[0])
 
     # Similarity

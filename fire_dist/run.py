@@ -88,11 +88,14 @@ class Run:
 
     def newest(self, read: Callable[[stored.Stored], Loaded]) -> Loaded | None:
         """What `read` makes of the newest sound checkpoint. Damaged ones are reported and passed over."""
-        for step in reversed(self.checkpoint_steps()):
+        steps = self.checkpoint_steps()
+        for step in reversed(steps):
             try:
                 return read(stored.Stored.open(self.checkpoint(step), "checkpoint"))
             except DamagedError as error:
-                log.warning("%s; going back to the state before it", error)
+                log.warning("%s; going back to the checkpoint before it", error)
+        if steps:  # starting afresh would delete what may yet be mended
+            raise DamagedError(f"every checkpoint is damaged: restore one, or delete {self.folder}/checkpoints")
         return None
 
     def remove_checkpoint(self, step: int) -> None:

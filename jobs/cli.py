@@ -52,6 +52,10 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
     except click.Abort as error:
         number = signal.SIGTERM if isinstance(error.__cause__, _Terminated) else signal.SIGINT
         _fail("stopped; run the same command again to go on", 128 + number)
+    except Exception as error:
+        if not type(error).__module__.startswith(("botocore", "gcsfs", "google.auth")):  # theirs are no OSError
+            raise
+        _fail(f"the bucket cannot be reached ({error}): check the credentials and the endpoint", 2)
 
 
 def main() -> None:

@@ -6,14 +6,19 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from logging.handlers import BufferingHandler
 from typing import Any
 from unittest import mock
 
+import joblib
+
 from fire_dist.errors import UserError
+from fire_dist.settings import Execution
 from fire_dist.spread import Item, Result
 from jobs import display
-from jobs.placement import NodeType
+from jobs.nodes import CLUSTER_FILE, MORE_NODES, NodeType, node_types
+from jobs.placement import place
 
 log = logging.getLogger(__name__)
 
@@ -23,17 +28,21 @@ _EMBEDDED = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 
 
 def local_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return joblib.cpu_count()  # it heeds affinity and a container's quota
 
 
-def _run_task(work: Callable[[Any], Any], item: Any, background: bool) -> Any:
+def _run_task(work: Callable[[Any], Any], item: Any, background: bool) -> tuple[Any, list[tuple[int, str]]]:
+    """The result, and the task's log lines for the driver to show."""
     os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # a task has one core
     if background and hasattr(os, "sched_setscheduler"):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    lines = BufferingHandler(capacity=1000)
+    display.start_log(lines)
     try:
-        return work(item)
+        result = work(item)
     except UserError as error:  # returned, since Ray would bury the message in a traceback
-        return error
+        result = error
+    return result, [(record.levelno, record.getMessage()) for record in lines.buffer]
 
 
 @dataclass
@@ -55,6 +64,9 @@ class Cluster:
         address = os.environ.get("RAY_ADDRESS", "local")
         if address == "local":
             os.environ.update(_EMBEDDED)
+            os.environ.pop(CLUSTER_FILE, None)
+        elif address.startswith("http"):
+            raise UserError(f"RAY_ADDRESS={address} is a dashboard: use ray job submit, or unset it to run here")
         import ray
 
         if ray.is_initialized():
@@ -77,12 +89,16 @@ class Cluster:
         return ray
 
     def node_types(self) -> list[NodeType]:
-        """The nodes that an autoscaler may start, or those that there are."""
-        ray = self.connect()
-        config = ray._private.state.state.get_cluster_config()
-        if config and config.node_group_configs:
-            return [NodeType.of(group.resources, group.max_count) for group in config.node_group_configs]
-        return [NodeType.of(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+        return node_types(self.connect())
+
+    def place(self, execution: Execution) -> Execution:
+        """Ray counts a machine's GPUs even if its torch cannot use them."""
+        import torch
+
+        nodes = self.node_types()
+        if os.environ.get("RAY_ADDRESS", "local") == "local" and not torch.cuda.is_available():
+            nodes = [replace(node, gpus=0) for node in nodes]
+        return place(execution, nodes)
 
     @property
     def is_one_machine(self) -> bool:
@@ -98,7 +114,7 @@ class Cluster:
     ) -> Iterator[Any]:
         ray = self.connect()
         if not any(node.cpus and node.count for node in self.node_types()):
-            raise UserError("the cluster has no CPUs and can start none: add a node, or a node type with CPUs")
+            raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
         # A priority cannot be raised again, so background tasks get processes of their own through their environment.
         options = {"num_cpus": 0, "runtime_env": {"env_vars": {"FIRE_DIST_BACKGROUND": "1"}}} if background else {}
         task, shared = ray.remote(_run_task).options(max_retries=10, **options), ray.put(work)
@@ -112,7 +128,10 @@ class Cluster:
                         index, item = waiting.pop()
                         running[task.remote(shared, item, background)] = index
                     for done in ray.wait(list(running), timeout=0.5)[0]:
-                        results[running.pop(done)] = result = ray.get(done)
+                        result, lines = ray.get(done)
+                        results[running.pop(done)] = result
+                        for level, line in lines:
+                            log.log(level, line)
                         if isinstance(result, UserError):
                             raise result
                 yield results.pop(wanted)

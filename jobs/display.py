@@ -24,10 +24,10 @@ class _Handler(logging.Handler):
         _errors.print(f"{time.strftime('%H:%M:%S')} {warning}{record.getMessage()}")
 
 
-def start_log() -> None:
+def start_log(handler: logging.Handler | None = None) -> None:
     for package in "fire_dist", "preprocessing", "eval", "jobs":
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [_Handler()], False
+        logger.handlers, logger.propagate = [handler or _Handler()], False
         logger.setLevel(logging.INFO)
 
 

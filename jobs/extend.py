@@ -1,6 +1,7 @@
 """`extend`: a model trained further on new text, with the new text's words added."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,9 +19,10 @@ from fire_dist.training.plan import make_plan
 from fire_dist.vocabulary import Vocabulary
 from jobs.cluster import Cluster
 from jobs.pipeline import check_inputs, train_on
-from jobs.placement import place
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
+
+log = logging.getLogger(__name__)
 
 _FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
 
@@ -44,7 +46,9 @@ def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict
     """Trains with the old model's settings in `out`/training, where it can resume, then saves the model in `out`."""
     old, result = load_table_model(model), Run(out).folder
     inherited = {key: value for key, value in old.history.get("settings", {}).items() if key not in _FROM_THE_NEW_TEXT}
-    inherited |= {"format": "tokenized"} if old.tokenizer["kind"] == "whitespace" else {}
+    if old.tokenizer["kind"] == "whitespace" and not given.get("format"):
+        log.info("the model's corpus was already tokenised, so the new text is read so; --format says otherwise")
+        inherited["format"] = "tokenized"
     values = inherited | old.shape.to_dict() | {"holdout": 0} | {k: v for k, v in given.items() if v is not None}
     settings, execution, run = Settings.pick(values), Execution.pick(values), Run(result / "training")
     stored.require_empty(result, but=(run.folder.name,))
@@ -53,7 +57,7 @@ def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict
         with exclusive(run.folder, remove_if_empty=True):
             dataset = prepare(texts, run.dataset, Preparation.pick(values), cluster.spread, keep_words=old.words[1:])
         job = Job(dataset, run, make_plan(dataset, settings), execution, Run(model).folder.url, freeze)
-        job = dataclasses.replace(job, execution=place(execution, cluster.node_types()))
+        job = dataclasses.replace(job, execution=cluster.place(execution))
         job.begin()
         train_on(cluster, job)
         new = merged(old, load_table_model(run.model), freeze)

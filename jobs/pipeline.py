@@ -28,7 +28,7 @@ from fire_dist.training.loop import Job, Progress
 from fire_dist.training.plan import make_plan
 from jobs import display
 from jobs.cluster import Cluster
-from jobs.placement import place
+from jobs.placement import MOST_THREADS
 from preprocessing.inputs import find_files
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
@@ -84,6 +84,10 @@ def dry_run(
     """The figures depend on the vocabulary, so raw text is prepared, and the real run finds it so."""
     with Cluster() as cluster:
         dataset = dataset_of(inputs, run.dataset, preparation, cluster)
+    # No cluster is asked, so what is left open is taken at its most costly.
+    fewest = execution.worker_range[0]
+    threads = execution.threads or (1 if execution.device == "cuda" else MOST_THREADS["cpu"])
+    execution = dataclasses.replace(execution, threads=threads, sync_every=execution.sync_every or min(fewest, 2))
     return estimate(dataset, make_plan(dataset, settings), execution)
 
 
@@ -163,7 +167,7 @@ def run_pipeline(
             job.begin()
             log.info("%s is already finished", run.folder)
         else:
-            job = dataclasses.replace(job, execution=place(execution, cluster.node_types()))
+            job = dataclasses.replace(job, execution=cluster.place(execution))
             job.begin()
             if cluster.is_one_machine:
                 quick = [piece for piece in pieces if piece.task in _QUICK_TASKS]

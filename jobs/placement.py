@@ -1,29 +1,14 @@
 """Fitting a run's workers to the nodes that a cluster has or can start."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from fire_dist.errors import UserError
 from fire_dist.settings import Execution
+from jobs.nodes import MORE_NODES, NodeType
 
-_MOST_THREADS = {"cpu": 16, "cuda": 2}
+MOST_THREADS = {"cpu": 16, "cuda": 2}
 _LOCAL_STEPS = 64
-
-
-@dataclass(frozen=True)
-class NodeType:
-    cpus: int
-    gpus: int
-    count: int
-
-    @classmethod
-    def of(cls, resources: Mapping[str, float], count: int) -> "NodeType":
-        return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)), count if count >= 0 else 10**6)
-
-    def room(self, threads: int, device: str) -> int:
-        """Workers on one such node."""
-        return min(self.cpus // threads, self.gpus) if device == "cuda" else self.cpus // threads
 
 
 def place(execution: Execution, nodes: Sequence[NodeType]) -> Execution:
@@ -40,8 +25,10 @@ def place(execution: Execution, nodes: Sequence[NodeType]) -> Execution:
     if most < fewest:
         each = f"{execution.threads or 1} CPU" + " and a GPU" * (device == "cuda")
         cure = "use --device cpu" if device == "cuda" and not most else "lower --workers or --threads"
-        raise UserError(f"the cluster can hold {most} workers with {each} each, never {fewest}: {cure}, or add nodes")
-    threads = execution.threads or max(n for n in range(1, _MOST_THREADS[device] + 1) if room(n) >= most)
+        raise UserError(
+            f"the cluster can hold {most} workers with {each} each, never {fewest}: {cure}; or {MORE_NODES}"
+        )
+    threads = execution.threads or max(n for n in range(1, MOST_THREADS[device] + 1) if room(n) >= most)
     # An exchange costs a GPU more than its step, and a network more than a CPU's; within one machine CPUs afford it.
     is_cheap = most == 1 or (device == "cpu" and sum(node.count for node in nodes if node.cpus) == 1)
     return dataclasses.replace(

@@ -22,11 +22,16 @@ MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch o
 HEAD_BYTES = 16_384
 
 _SIGNATURES = {
-    "parquet": rb"\APAR1\x15",
-    "wikiextractor": rb"\A\s*<doc ",
-    "vertical": rb"(?m)^(<text id=.*>|<s>)\s*\n[^\t\n]+\t",
-    "ukwac": rb"\A\s*CURRENT URL ",
-    "jsonl": rb'\A\s*\{\s*"',
+    "parquet": r"\APAR1\x15",
+    "wikiextractor": r"\A\s*<doc ",
+    "vertical": r"(?m)^(<text id=.*>|<s>)\s*\n[^\t\n]+\t",
+    "ukwac": r"\A\s*CURRENT URL ",
+    "jsonl": r'\A\s*\{\s*"',
+}
+_NOT_TEXT = {
+    r"\s*<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
+    r"\s*<(!doctype html|html)": "a web page: extract its text first",
+    r'\s*\[\s*\{\s*"': "one JSON array: save it as JSON Lines",
 }
 _WIKI_MARKUP = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
 _CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
@@ -35,11 +40,22 @@ _FULL_STOP = re.compile(r" [.?!](?= )")
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 
 
-def recognize(head: bytes) -> str:
-    head = head.removeprefix(b"\xef\xbb\xbf")
-    if head.lstrip().startswith(b"<mediawiki"):
-        raise UserError("it is a MediaWiki dump: run WikiExtractor on it first, or pass --format text")
-    return next((name for name, signature in _SIGNATURES.items() if re.search(signature, head)), "text")
+def recognize(head: bytes, name: str, settings: Preparation) -> str:
+    """The format of a file with this beginning and name, unless the settings name one."""
+    text = head.decode(codec(settings.encoding or "utf-8"), "replace")
+    format = settings.format
+    if format == "auto":
+        for signature, what in _NOT_TEXT.items():
+            if re.match(signature, text, re.IGNORECASE):
+                raise UserError(f"it is {what}, or pass --format text to read it as it is")
+        format = next((format for format, signature in _SIGNATURES.items() if re.search(signature, text)), "text")
+        if format == "text" and re.search(r"\.[ct]sv(\.\w+)?$", name, re.IGNORECASE):
+            raise UserError(
+                "it is a table: save its text as JSON Lines or Parquet, or pass --format text for all cells"
+            )
+    if format in ("vertical", "ukwac") and not settings.encoding and not head.isascii() and "\ufffd" not in text:
+        raise UserError("WaCky's formats are Latin-1, but this looks like UTF-8: pass --encoding utf-8 or latin-1")
+    return format
 
 
 def _before_last_word(text: str) -> int:

@@ -1,6 +1,7 @@
 """From the files, folders and globs that a user names, to open streams of bytes."""
 
 import glob
+import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,11 +30,11 @@ def _is_hidden(relative_path: str) -> bool:
     return any(part.startswith(".") or part == "__MACOSX" for part in relative_path.split("/"))
 
 
-def _expand(name: PathLike) -> list[InputFile]:
-    where = Location(name)
+def _list(where: Location, followed: tuple[str, ...] = ()) -> dict[str, InputFile]:
+    """`followed` are the linked folders that led here."""
     fs = where.fs
     matches = [where.url] if where.exists() or not glob.has_magic(where.url) else fs.glob(where.url)
-    found = {}
+    found: dict[str, InputFile] = {}
     for match in matches:
         root = fs._strip_protocol(match)
         listing = fs.find(root, detail=True)
@@ -43,10 +44,19 @@ def _expand(name: PathLike) -> list[InputFile]:
         )
         for path, entry in listing.items():
             if not _is_hidden(path.removeprefix(root)) and not path.startswith(ours):
+                if entry.get("islink") and fs.isdir(path):
+                    inside = (target := os.path.realpath(path)) in followed or f"{root}/".startswith(f"{target}/")
+                    found |= {} if inside else _list(Location(target), (*followed, target))
+                    continue
                 entry = fs.info(path) if entry.get("islink") else entry
                 url = path if where.is_local else fs.unstrip_protocol(path)
                 version = entry.get("ETag") or entry.get("etag") or entry.get("mtime")
                 found[url] = InputFile(url, entry["size"], str(version))
+    return found
+
+
+def _expand(name: PathLike) -> list[InputFile]:
+    found = _list(Location(name))
     if not found:
         raise UserError(f"no file matches {name}: name a file, a folder or a glob of the corpus")
     return [found[url] for url in sorted(found)]

@@ -71,7 +71,10 @@ def _shard_is_sound(dataset: stored.Stored, index: int) -> bool:
 
 def _is_current(dataset: Dataset, source: str, spread: Spread) -> bool:
     if dataset.stored["source"] != source:
-        raise UserError(f"{dataset.folder} was prepared from other files or settings: delete it, or use a new --out")
+        raise UserError(
+            f"{dataset.folder} was prepared from other files or settings (a moved or touched file counts): use a new "
+            "--out, or, to go on with it as it is, name that dataset as the input of train"
+        )
     check = partial(_shard_is_sound, dataset.stored)
     return all(list((spread if dataset.shard_count > 100 else in_process)(check, range(dataset.shard_count), "check")))
 

@@ -57,6 +57,10 @@ class Tasks:
     def finished(self, name: str) -> Marker:
         return json.loads(self.marker(name).read())
 
+    def _require_shared(self) -> None:
+        if not (self.work / "source.json").exists():
+            raise UserError(f"the cluster's nodes do not share {self.out}: use a shared disk or an s3:// or gs:// URL")
+
     def _save(self, name: str, *batches: pa.RecordBatch) -> None:
         (self.work / name).write(stored.arrow_bytes(*batches, compression="lz4"))
 
@@ -65,8 +69,7 @@ class Tasks:
         try:
             # Decompressors cannot all rewind, so the file is opened once more to look at its head.
             for head, stream in zip(streams(file), streams(file), strict=True):
-                name = self.settings.format
-                name = formats.recognize(head.read(formats.HEAD_BYTES)) if name == "auto" else name
+                name = formats.recognize(head.read(formats.HEAD_BYTES), file.url, self.settings)
                 reader = formats.Reader(stream, self.settings, self.piece_chars // 8 + 1, dropped)
                 for block in getattr(reader, name)():
                     yield from ((name, text) for text in formats.recut(block, self.piece_chars))
@@ -76,12 +79,15 @@ class Tasks:
             cure = "name its encoding with --encoding (such as cp1252 or utf-16)"
             raise UserError(f"{file.url} is not {getattr(error, 'encoding', 'valid')} text: {cure}") from error
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
+            if getattr(error, "errno", None):  # the disk or the network, not the content: finished work is kept
+                raise
             raise UserError(
                 f"{file.url} is truncated or unreadable ({error}): fetch it again, or check --format"
             ) from error
 
     def cut(self, job: tuple[str, list[InputFile]]) -> Marker:
         name, files = job
+        self._require_shared()
         dropped: Counter[str] = Counter()
         pieces: list[tuple[str, str]] = []  # (name, format)
         texts: list[str] = []
@@ -107,6 +113,7 @@ class Tasks:
 
     def count(self, job: tuple[str, str]) -> Marker:
         piece, format = job
+        self._require_shared()
         text = stored.arrow_batch((self.work / f"{piece}.text").read())["text"][0].as_py()
         tokens = tokenizer.tokenize(text, formats.tokenizer_kind(format))
         counts = pa.record_batch({"word": tokens.words, "count": np.bincount(tokens.ids, minlength=len(tokens.words))})

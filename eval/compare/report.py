@@ -150,8 +150,8 @@ def _page(contest: Contest, entries: Sequence[Entry]) -> str:
         f"<h1>Models compared on {escape(dataset.folder.name)}</h1>",
         f"<p>{dataset.tokens:,} tokens and {len(dataset.vocabulary):,} words. A budget of 1 is {plan.triples:,} "
         "triples, or as many passes over the text. Scores are in percent, by the <code>paper</code> protocol; MC-30 "
-        "and IoT-30 are Pearson's r of each model's own similarity on known pairs. Times are processor time; a query is "
-        "one pair of words.</p>",
+        "and IoT-30 are Pearson's r of each model's own similarity on known pairs. Times are processor time; a "
+        "query is one pair of words.</p>",
         _table(_summary(entries)),
         "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>",
     ]

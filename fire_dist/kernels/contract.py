@@ -1,6 +1,7 @@
 """What every path computes, and the choice of the path."""
 
 from dataclasses import dataclass
+from subprocess import CalledProcessError
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from fire_dist.errors import UserError
@@ -64,8 +65,11 @@ def choose(settings: Settings, device: str, reference: bool = False) -> Kernels:
     else:
         try:
             from fire_dist.kernels import gpu
-        except ImportError as error:
-            raise UserError("the GPU kernels need Triton: install it, or pass --reference") from error
+
+            gpu.build_launcher()
+        except (ImportError, RuntimeError, CalledProcessError) as error:
+            needs = "the GPU kernels need Triton, and Triton needs a C compiler and Python's headers"
+            raise UserError(f"{needs} ({error!s:.100}): install them, or pass --reference") from error
         name, gradient, adamw = "fused GPU kernel (Triton)", gpu.gradient_of(settings), gpu.adamw
     if not settings.fused:
         name, gradient = "torch reference, with fused AdamW", plain.gradient_of(settings)

@@ -106,6 +106,12 @@ def gradient_kernel(
         _add_four(gradient + field + i, flat[i], flat[i + 1], flat[i + 2], flat[i + 3], 5 * L - i, live)
 
 
+def build_launcher() -> None:
+    """Triton compiles a small C module on first use. Doing that now shows a missing compiler before training."""
+    if torch.cuda.is_available():
+        triton.runtime.driver.active.get_current_target()
+
+
 def constants(shape: Shape) -> dict[str, Any]:
     trace = -0.5 if shape.negate else 0.5
     return {"L": shape.layers, "K": shape.locations, "POINT": shape.point_width, "TRACE": trace, "PAIRS": PAIRS}

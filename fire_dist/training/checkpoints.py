@@ -1,5 +1,6 @@
 """Writing and reading checkpoints. Each worker writes its files; then the leader commits, and only then prunes."""
 
+import errno
 from typing import Any
 
 import safetensors.torch
@@ -47,6 +48,8 @@ def save(run: Run, dataset: Dataset, table: Table, step: int, keep: int) -> None
             stored.commit(folder, "checkpoint", receipts, **layout, **facts(dataset, table.plan, step))
             run.prune(step, keep)
     except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise  # it may pass, so the workers start again
         raise UserError(f"cannot write {folder} ({error}): make room, then run the same command again") from error
 
 

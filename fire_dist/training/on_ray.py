@@ -88,6 +88,8 @@ def _trainer(job: Job, mailbox: Any) -> Any:
             name=uuid.uuid4().hex,
             storage_path=scratch.fs._strip_protocol(scratch.url),
             storage_filesystem=pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(scratch.fs)),
+            # Processes of their own: an idle one may have been held to one thread by an earlier task.
+            worker_runtime_env={"env_vars": {"NUMBA_NUM_THREADS": str(execution.threads)}},
             logging_config=ray.train.LoggingConfig(log_level="ERROR"),
         ),
     )
@@ -113,6 +115,7 @@ def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) 
     mailbox = ray.remote(num_cpus=0, label_selector=here)(_Mailbox).remote()
     fitting = _in_background(_trainer(job, mailbox).fit)
     mistake, progressed, done = None, False, False
+    began = reminded = time.monotonic()
     while not done:
         time.sleep(_POLL_SECONDS)
         done = fitting.done()
@@ -124,6 +127,9 @@ def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) 
                 mistake = mistake or letter
             elif letter:
                 log.log(*letter)
+        if not progressed and time.monotonic() - reminded > 60:
+            reminded = time.monotonic()
+            log.info("still waiting for the workers after %.0f s: `ray status` shows the nodes", reminded - began)
         if stop.is_set() and not progressed:
             raise KeyboardInterrupt  # the workers may still be waiting for nodes, and have nothing to save
     if mistake:
@@ -140,9 +146,8 @@ def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> 
         (job.run.folder / "ray").remove()
         if failure is None or stop.is_set():
             return
+        cause = str(failure).strip().splitlines()[-1]
         fruitless = 0 if progressed else fruitless + 1
         if fruitless == _FRUITLESS_ATTEMPTS or failures == job.execution.max_failures:
-            raise failure
-        log.warning(
-            "a worker failed, so all go on from the last checkpoint: %.100s", str(failure).strip().splitlines()[-1]
-        )
+            raise UserError(f"the workers failed {failures + 1} times, at last with: {cause}") from failure
+        log.warning("a worker failed, so all go on from the last checkpoint: %.100s", cause)

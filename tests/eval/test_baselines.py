@@ -1,6 +1,7 @@
 import gzip
 import math
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,7 +39,10 @@ def bert():
 
 
 @pytest.mark.parametrize("fit", [gensim_models.word2vec, gensim_models.fasttext, gensim_models.lsi, glove.glove])
-def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit):
+def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit, tmp_path):
+    # GloVe learns only from pairs that occur, so a few lines mix the topics.
+    (tmp_path / "a.txt").write_text(toy_text() + toy_text(400, topics={"all": training.dataset.vocabulary.words[1:]}))
+    training = replace(training, dataset=prepare([tmp_path / "a.txt"], tmp_path / "dataset"))
     model = fit(training)
     assert (model.words, model.table.shape[1]) == (training.dataset.vocabulary.words, 8)
     assert separation(model.similarity) > 0.95

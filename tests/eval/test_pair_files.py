@@ -29,6 +29,7 @@ def rows(pairs):
         "1,café,null,1.5\n2,nan,na,2\n3,1990,<unk>,-0.25\n",
         "sep=;\nMy pairs;;\nsd;score;word1;word2;note\n0,1;1,5;café;null;x\n0,2;2;nan;na\n0,3;-0,25;1990;<unk>;y\n",
         "café-n|null-v|1.5\rnan-j|na-n|2\r1990-n|<unk>-n|-0.25\r",
+        "Word 1,Word 2,Human (mean),1,score_sd\ncafé,null,1.5,7,8\nnan,na,2,7,8\n1990,<unk>,-0.25,7,8\n",
         "Table 1 of my paper\nword1 word2 score\ncafé null 1.5\nnan na 2\n1990 <unk> -0.25\n",
     ],
 )

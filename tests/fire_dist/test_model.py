@@ -80,6 +80,7 @@ def test_sentences_have_sif_weights(model):
 
 def test_queries_as_typed(model):
     assert repr(model.parse(" River + 0.5*bank+-2 * mud")) == "river + 0.5*bank + -2*mud"
+    assert repr(model.parse("river - 2*bank - mud + lake")) == "river + -2*bank + -1*mud + lake"
     assert model.parse("a fish in the lake").words == ["fish", "lake"]
     assert repr(random_model(["c++", "c"]).parse("C++")) == "c++"
     with pytest.raises(UserError, match="neither a word nor a sum of this model"):

@@ -44,12 +44,12 @@ def started(command, log, **options):
 
 
 @contextmanager
-def ray_head(folder, *flags, **variables):
+def ray_head(folder, *flags, port=None, **variables):
     """Yields the head's process and the environment of a client."""
     if [name for name, state in psutil.net_if_stats().items() if state.isup] != ["lo"]:
         pytest.skip("`ray start` calls outside addresses: run under tests/isolated")
     (folder / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from probing cloud metadata addresses
-    port, dashboard = free_port(), free_port()
+    port, dashboard = port or free_port(), free_port()
     environment = os.environ | {
         "HOME": str(folder),
         "PATH": f"{BIN}:{os.environ['PATH']}",

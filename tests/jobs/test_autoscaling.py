@@ -6,6 +6,7 @@ import requests
 import yaml
 
 import fire_dist
+from jobs import nodes
 from tests.helpers import QUICK, separation, wait_for
 from tests.jobs.conftest import BIN, ray_head
 
@@ -24,6 +25,9 @@ def test_the_cluster_file_passes_ray_s_validator():
         for node in config["available_node_types"].values()
     ] == [(0, "spot")] * 2
     assert "--dashboard-host=127.0.0.1" in " ".join(config["head_start_ray_commands"])
+    assert nodes._from_file("ray_cluster.yaml") == [
+        nodes.NodeType(*node) for node in [(0, 0, 1), (16, 0, 16), (8, 1, 8)]
+    ]
     assert "ray-wheels" not in str(config)  # Ray's defaults install a nightly build
 
 
@@ -47,6 +51,9 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
             },
         },
     }
+    steps = ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+    config |= {f"{step}_commands": [] for step in steps}
+    config |= {"auth": {}, "docker": {}, "file_mounts": {}, "cluster_synced_files": [], "upscaling_speed": 1.0}
     (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(config))
     settings = QUICK | {"recipe": "default", "tasks": "heldout", "workers": "1:2", "sync_every": 8}
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(settings))
@@ -55,6 +62,7 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
         "RAY_enable_autoscaler_v2": "1",
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
         "RAY_CLOUD_INSTANCE_ID": FAKE_HEAD_NODE_ID,
+        "port": 6379,  # where the fake nodes look for their head
         "FIRE_DIST_CORPUS": str(corpus),
         "FIRE_DIST_OUT": str(tmp_path / "run"),
         "FIRE_DIST_SETTINGS": str(tmp_path / "job.yaml"),

@@ -9,7 +9,8 @@ import pytest
 
 from fire_dist import UserError
 from fire_dist.settings import Execution
-from jobs.placement import NodeType, place
+from jobs.nodes import NodeType
+from jobs.placement import place
 
 
 def test_info(command, dataset, run):

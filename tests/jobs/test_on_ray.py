@@ -143,7 +143,7 @@ def test_extend_adds_words_and_leaves_frozen_ones_alone(fire, run, model, tmp_pa
 
 def test_profile_and_compare(fire, dataset, pairs_file, tmp_path):
     (tmp_path / "words.txt").write_text("river\nlake\nsong\n")
-    fire("profile", dataset.folder, "--words", tmp_path / "words.txt", "--out", tmp_path / "profiles", "--share", 0.9)
+    fire("profile", dataset.folder, "--words", tmp_path / "words.txt", "--out", tmp_path / "profiles")
     assert fire("neighbors", tmp_path / "profiles", "river").stdout.startswith("lake\t")
     table = fire(
         "compare", dataset.folder, "--out", tmp_path / "c", "--models", "lsi,dpw", "--pairs", pairs_file

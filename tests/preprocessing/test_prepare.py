@@ -78,8 +78,9 @@ def test_every_form_of_a_text_gives_the_same_tokens(tmp_path, name):
     assert np.flatnonzero(dataset.read(0, 15, tokenizer.PASSAGE_END)[1]).tolist() == [11, 14]
 
 
-def test_a_named_encoding(tmp_path):
-    assert all_words(prepared(tmp_path, "a.txt", TEXT.encode("utf-16"), encoding="UTF-16")) == WORDS
+@pytest.mark.parametrize("text", [TEXT, json.dumps({"text": TEXT})])
+def test_a_named_encoding(tmp_path, text):
+    assert all_words(prepared(tmp_path, "a.txt", text.encode("utf-16"), encoding="UTF-16")) == WORDS
 
 
 @pytest.mark.parametrize(
@@ -97,6 +98,10 @@ def test_a_named_encoding(tmp_path):
         ("a.tar.gz", b"x", "unsupported archive"),
         ("a.7z", b"x", "unsupported archive"),
         ("a.xml", b"<mediawiki xmlns=", "WikiExtractor"),
+        ("a.json", b'[{"text": "x"}]', "JSON Lines"),
+        ("a.CSV", b"id,text\n1,x", "it is a table"),
+        ("a.xml", "<s>\ncafé\tN\tx\n".encode(), "--encoding utf-8"),
+        ("a.txt", "CURRENT URL x\ny".encode("utf-8-sig"), "--encoding utf-8"),
         ("a.txt", b"", "empty"),
         ("a.txt", b" \n\n", "empty"),
         ("a.txt", b"all words are rare", "--min-count"),
@@ -128,6 +133,10 @@ def test_files_folders_and_globs(tmp_path):
         assert all_words(prepare([tmp_path / "in"], tmp_path / out, every)) == ["c", "b", "d", "manifest"]
     inputs = [tmp_path / "in/d.md", tmp_path / "in/**/*.txt", tmp_path / "in/b.txt"]
     assert all_words(prepare(inputs, tmp_path / "glob", every)) == ["d", "c", "b"]
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/folder").symlink_to(tmp_path / "in/a")
+    (tmp_path / "links/loop").symlink_to(tmp_path / "links")
+    assert all_words(prepare([tmp_path / "links"], tmp_path / "linked", every)) == ["c"]
     for missing in "in/*.gz", "nowhere":
         with pytest.raises(UserError, match="no file matches"):
             prepare([tmp_path / missing], tmp_path / "none")

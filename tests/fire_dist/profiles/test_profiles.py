@@ -17,7 +17,7 @@ from fire_dist.profiles.sources import open_source, read_words
 from tests.helpers import TOPICS, separation, toy_text
 
 WORDS = sorted({word for words in TOPICS.values() for word in words})
-KEEP_ALL = {"share": 0.999}
+KEEP_ALL = {"cutoff": "top", "share": 0.999}
 
 
 def test_a_dpw_counted_by_hand(tmp_path):

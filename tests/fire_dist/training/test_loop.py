@@ -78,6 +78,15 @@ def test_a_damaged_checkpoint_is_reported_and_the_one_before_it_used(dataset, mo
     assert np.array_equal(table_of(tmp_path), model.table)
 
 
+def test_when_all_checkpoints_are_damaged_none_is_deleted(dataset, tmp_path):
+    job = make_job(dataset, tmp_path)
+    train(job, report=stop_at(2))
+    (job.run.checkpoint(2) / "moments-0.safetensors").remove()
+    with pytest.raises(DamagedError, match="every checkpoint"):
+        train(job)
+    assert fire_dist.load(tmp_path).history["step"] == 2
+
+
 def test_a_full_disk_keeps_the_last_checkpoint_and_the_next_save_works(dataset, model, tmp_path, monkeypatch):
     job = make_job(dataset, tmp_path, EVERY_100)
     train(job, report=stop_at(100))
