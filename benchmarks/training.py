@@ -33,7 +33,7 @@ def recipe(name: str, steps: int, **changes: Any) -> Settings:
 
 
 def whole_loop(dataset: Dataset, settings: Settings, device: str) -> tuple[float, dict[str, float]]:
-    """Triples a second over a whole call of `train`, with its set-up, checkpoints and model; and each phase's seconds."""
+    """Triples a second over a whole `train`, with set-up, checkpoints and model; and each phase's seconds."""
     phases = Counter[str]()
 
     def report(progress: Progress) -> bool:

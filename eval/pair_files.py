@@ -22,9 +22,9 @@ MAX_CHARS = 10_000  # in one sentence
 
 _DELIMITERS = "\t;|, "  # the first of those that fit best is taken
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")  # unlike float(), it takes "nan" for a word
-_TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12ab]")
+_TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12]|(word|sentence)[ _-][ab]")
 _SCORE_NAME = re.compile(r"score|similarity|sim|simlex\d*|human( \(mean\))?|rating|gold|relatedness|mean")
-_NO_VALUE = re.compile(r"|-|\?|n/?a|nan|null|none|\d.*")
+_NO_VALUE = re.compile(r"-|\?|n/?a|nan|null|none|inf\w*|#.*|\d.*")
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -65,9 +65,16 @@ def _rows(text: str, delimiter: str, limit: int) -> list[Row]:
     return rows
 
 
+def _names_columns(cells: list[str]) -> bool:
+    return (
+        sum(cell.lower().startswith(("word", "sent")) and bool(_TEXT_NAME.fullmatch(cell.lower())) for cell in cells)
+        == 2
+    )
+
+
 def _is_pair(cells: list[str]) -> bool:
-    is_header = sum(cell.lower() in ("word1", "word2", "word 1", "word 2") for cell in cells) == 2  # judges' numbers
-    return len(cells) >= 3 and any(map(_is_number, cells)) and not is_header
+    """A header may hold numbers too, those of the judges."""
+    return len(cells) >= 3 and any(map(_is_number, cells)) and not _names_columns(cells)
 
 
 def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, int]:
@@ -92,26 +99,38 @@ def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, 
     return texts[0], texts[1], scores[0]
 
 
+def _delimiter(text: str) -> str:
+    """The one that makes most lines pairs. Sentences are full of spaces, so the space must do twice as well."""
+    pairs = {d: sum(_is_pair(cells) for _, cells in _rows(text, d, 1000)) for d in _DELIMITERS}
+    return max(pairs, key=lambda d: pairs[d] / (2 if d == " " else 1))
+
+
+def _top(rows: list[Row], first: int, delimiter: str) -> tuple[list[str], int]:
+    """The header, if any, and where the pairs start. `first` is the first sound pair; faulty ones may precede it."""
+    width = len(rows[first][1])
+    for index, (_, cells) in enumerate(rows[:first]):
+        if _names_columns(cells):
+            return cells, index + 1
+    start = first
+    while start and len(rows[start - 1][1]) >= width and (delimiter != " " or start == first):
+        start -= 1
+    cells = rows[start][1]
+    is_header = start < first and not any(_is_number(cell) or _NO_VALUE.fullmatch(cell.lower()) for cell in cells[1:])
+    return (cells, start + 1) if is_header else ([], start)
+
+
 def _parse(text: str, name: str) -> Pairs:
-    delimiter = max(
-        _DELIMITERS, key=lambda d: sum(_is_pair(cells) for _, cells in _rows(text, d, 1000)) * (1 if d != " " else 0.5)
-    )
+    delimiter = _delimiter(text)
     rows = _rows(text, delimiter, MAX_PAIRS + 100)
     widths = Counter(len(cells) for _, cells in rows if _is_pair(cells))
     if not widths:
         raise UserError("no line holds two words or sentences and a score")
     width = max(widths, key=lambda w: (widths[w], -w))
-    start = next(i for i, (_, cells) in enumerate(rows) if _is_pair(cells) and len(cells) == width)
-    header = rows[start - 1][1] if start and len(rows[start - 1][1]) >= width else []
-    left, right, score = _columns(header, rows[start:], width)
-    if header and _NO_VALUE.fullmatch(header[score].lower()):
-        header = []  # no header, but a pair with a faulty score
-    while (
-        not header and start and delimiter != " " and (_is_pair(rows[start - 1][1]) or len(rows[start - 1][1]) >= width)
-    ):
-        start -= 1
-    for number, cells in rows[: start - bool(header)]:
-        log.info("%s: line %d is taken for a title: %.60s", name, number, " ".join(cells))
+    first = next(i for i, (_, cells) in enumerate(rows) if _is_pair(cells) and len(cells) == width)
+    header, start = _top(rows, first, delimiter)
+    left, right, score = _columns(header, rows[first:], width)
+    for number, cells in rows[: start - _names_columns(header)]:
+        log.info("%s: line %d is taken for a title or header: %.60s", name, number, delimiter.join(cells))
     if hashed := len(re.findall(r"(?m)^#\w.*\d\s*$", text)):
         log.warning("%s: %d lines that start with # are taken for comments; quote a word that starts so", name, hashed)
     body = rows[start:]

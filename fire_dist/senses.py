@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 NEIGHBORS = 300
 _PROBES = 2000  # frequent words against which two neighbours are compared
-_MIN_CORRELATION = 0.45  # groups that agree less than this on average stay apart
+_MIN_CORRELATION = 0.38  # groups that agree less than this on average stay apart
 _MIN_SHARE = 0.05
 
 

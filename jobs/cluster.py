@@ -33,7 +33,6 @@ def local_cores() -> int:
 
 def _run_task(work: Callable[[Any], Any], item: Any, background: bool) -> tuple[Any, list[tuple[int, str]]]:
     """The result, and the task's log lines for the driver to show."""
-    os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # a task has one core
     if background and hasattr(os, "sched_setscheduler"):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     lines = BufferingHandler(capacity=1000)
@@ -115,10 +114,13 @@ class Cluster:
         ray = self.connect()
         if not any(node.cpus and node.count for node in self.node_types()):
             raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
-        # A priority cannot be raised again, so background tasks get processes of their own through their environment.
-        options = {"num_cpus": 0, "runtime_env": {"env_vars": {"FIRE_DIST_BACKGROUND": "1"}}} if background else {}
-        task, shared = ray.remote(_run_task).options(max_retries=10, **options), ray.put(work)
-        waiting, running, results = list(enumerate(items))[::-1], {}, {}  # type: ignore[var-annotated]
+        # A task has one core. A priority cannot be raised again, so background tasks differ here, and share no process.
+        variables = {"NUMBA_NUM_THREADS": "1", "FIRE_DIST_BACKGROUND": str(background)}
+        options = {"num_cpus": 0 if background else 1, "max_retries": 10, "runtime_env": {"env_vars": variables}}
+        task, shared = ray.remote(_run_task).options(**options), ray.put(work)
+        waiting = list(enumerate(items))[::-1]
+        running: dict[Any, int] = {}
+        results: dict[int, Any] = {}
         try:
             for wanted in range(len(items)):
                 while wanted not in results:

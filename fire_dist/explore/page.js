@@ -1,4 +1,5 @@
-const [plot, input, error, title, senses] = ["plot", "query", "error", "title", "senses"].map((id) => document.getElementById(id));
+const byId = (id) => document.getElementById(id);
+const [plot, input, error, title, senses] = ["plot", "query", "error", "title", "senses"].map(byId);
 const MARGIN = 32;
 let shown = null; // the scene on display
 let latest = 0; // answers can overtake each other
@@ -35,9 +36,11 @@ function layout(scene) {
   return {
     width: plot.clientWidth, height: plot.clientWidth, margin: { l: MARGIN, r: MARGIN, t: MARGIN, b: MARGIN },
     xaxis: axis(scene.xs), yaxis: { ...axis(scene.ys), scaleanchor: "x" }, showlegend: false, dragmode: "pan",
-    annotations: scene.neighbors.map((n) => ({
+    // Far labels first, so that their lines pass under the near ones.
+    annotations: scene.neighbors.toSorted((a, b) => Math.hypot(...b.offset) - Math.hypot(...a.offset)).map((n) => ({
+      name: n.word,
       x: n.x, y: n.y, ax: n.offset[0] * side, ay: -n.offset[1] * side, text: asText(n.word), captureevents: true,
-      font: { size: scene.letter * side, color: scene.senses[n.sense].color }, bgcolor: "rgba(255,255,255,0.85)",
+      font: { size: scene.letter * side, color: scene.senses[n.sense].color }, bgcolor: "rgba(255,255,255,0.94)",
       borderpad: 0, arrowhead: 0, arrowwidth: 0.7, arrowcolor: scene.senses[n.sense].color, standoff: 4,
     })),
   };
@@ -59,7 +62,7 @@ async function draw(scene) {
   title.textContent = scene.title;
   senses.replaceChildren(...scene.senses.map(senseSection));
   await Plotly.newPlot(plot, traces(scene), layout(scene), { scrollZoom: true, displayModeBar: false, doubleClick: "reset" });
-  plot.on("plotly_clickannotation", ({ index }) => go(scene.neighbors[index].word));
+  plot.on("plotly_clickannotation", ({ annotation }) => go(annotation.name));
   plot.on("plotly_click", ({ points: [point] }) => point.curveNumber === 2 && go(scene.neighbors[point.pointIndex].word));
 }
 

@@ -18,8 +18,8 @@ from fire_dist.plot import SHADES
 from fire_dist.scene import color, color_limits, require_plane, scene_of
 
 MAX_QUERY_CHARS = 1000
-_NEIGHBORS = 36
-_LETTER = 0.019  # the labels' font size, as a share of the plot's side
+_NEIGHBORS = 28
+_LETTER = 0.022  # the labels' font size, as a share of the plot's side
 
 _FILES = {
     "/": (files("fire_dist.explore") / "page.html", "text/html"),

@@ -88,7 +88,6 @@ def _trainer(job: Job, mailbox: Any) -> Any:
             name=uuid.uuid4().hex,
             storage_path=scratch.fs._strip_protocol(scratch.url),
             storage_filesystem=pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(scratch.fs)),
-            # Processes of their own: an idle one may have been held to one thread by an earlier task.
             worker_runtime_env={"env_vars": {"NUMBA_NUM_THREADS": str(execution.threads)}},
             logging_config=ray.train.LoggingConfig(log_level="ERROR"),
         ),

@@ -62,6 +62,8 @@ def test_sentence_pairs(tmp_path, text):
         ("e,f,2,5\na,b,1\nc,d,2\n", "line 1"),
         ("a,b,1\n\nc,d,high\ne,f,3\n", "line 3 is not a pair with a score: 'c,d,high'"),
         ("a,b,n/a\nc,d,2\ne,f,3\n", "line 1"),
+        ("word1,word2,score\na,b,\nc,d,2\n", "line 2"),
+        ("Wort,Wort,Wert\na,b,about 1\nc,d,2\n", "line 2"),
         ("a,b,1\nc,,2\ne,f,3\n", "line 2"),
         ("a,b\nc,d\n", "no line holds"),
         ("", "no line holds"),

@@ -146,6 +146,15 @@ def test_profile_and_compare(fire, dataset, pairs_file, tmp_path):
     fire("profile", dataset.folder, "--words", tmp_path / "words.txt", "--out", tmp_path / "profiles")
     assert fire("neighbors", tmp_path / "profiles", "river").stdout.startswith("lake\t")
     table = fire(
-        "compare", dataset.folder, "--out", tmp_path / "c", "--models", "lsi,dpw", "--pairs", pairs_file
+        "compare",
+        dataset.folder,
+        "--out",
+        tmp_path / "c",
+        "--models",
+        "fire,dpw",
+        "--triples",
+        "50k",
+        "--pairs",
+        pairs_file,
     ).stdout
-    assert [line.split()[0] for line in table.splitlines()] == ["model", "lsi", "dpw"]
+    assert [line.split()[0] for line in table.splitlines()] == ["model", "fire", "dpw"]
