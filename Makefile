@@ -24,6 +24,7 @@ bench: .venv/dev.installed
 .PRECIOUS: .venv/%.installed
 .venv/%.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
