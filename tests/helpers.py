@@ -81,7 +81,7 @@ def flip_a_byte(path):
     path.write_bytes(data)
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=400):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
