@@ -4,7 +4,6 @@ Here a token depends only on its chunk, the text between two spaces. So Arrow fi
 only those are tokenised, and the result is the same wherever a text is cut between chunks.
 """
 
-import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, Literal
@@ -27,8 +26,11 @@ ABBREVIATIONS = frozenset(f"{_TITLES} {_SHORT_FORMS}".split())
 
 _CONTROLS = [chr(code) for code in (*range(1, 9), *range(14, 28), 0x7F, 0xFEFF)]
 _CLOSERS = "\"')]}>»”’"
-_FRAMED_WORD = re.compile(r"""(["(\[]*)(\w+(?:-\w+)*)((?:'s)?\W*)""")
-_CONTRACTIONS = frozenset(["cannot", "gimme", "gonna", "gotta", "lemme", "wanna"])  # words that NLTK splits
+# A word with punctuation around it. Inside, it has only what NLTK leaves alone: well-known, and/or, 3.5, 1,000.
+_LETTER = r"[\w\x{c0}-\x{1fff}\x{3040}-\x{d7ff}]"  # most scripts; with \pL the pattern is ten times as slow
+_WORD = rf"{_LETTER}+(?:(?:[-/.]{_LETTER}|[,:]\d){_LETTER}*)*"
+_FRAMED_WORD = rf"""^(?P<before>["(\[“]*)(?P<word>{_WORD})(?P<after>(?:['’]s)?[-.,;:!?%"')\]”’]*)$"""
+_CONTRACTIONS = ("cannot", "gimme", "gonna", "gotta", "lemme", "wanna")  # words that NLTK splits
 
 
 @dataclass(frozen=True)
@@ -59,19 +61,6 @@ def nltk_tokens(sentence: str) -> tuple[str, ...]:
     return tuple(_nltk().tokenize(normalize(sentence)))
 
 
-def _nltk_chunks(chunks: list[str]) -> list[str]:
-    """Each chunk's tokens with spaces between them. One call for all, since a call costs 200 microseconds."""
-    tokens = _nltk().tokenize(f" {_SEPARATOR} ".join(["", *chunks, ""]))
-    return " ".join(tokens).split(_SEPARATOR)[1:-1]
-
-
-@lru_cache(maxsize=100_000)
-def _frame(before: str, after: str) -> tuple[str, str]:
-    """How NLTK splits the punctuation around any plain word."""
-    left, _, right = _nltk_chunks([f"{before}x{after}"])[0].partition("x")
-    return left, right
-
-
 def _split_sentence_end(chunk: str) -> tuple[str, bool]:
     """Set a sentence's full stop apart. Initials, abbreviations and ellipses end no sentence."""
     body = chunk.rstrip(_CLOSERS)
@@ -84,56 +73,66 @@ def _split_sentence_end(chunk: str) -> tuple[str, bool]:
     return f"{stem} {chunk[len(stem) :]}", True
 
 
-def _expand(chunks: list[str]) -> tuple[list[str], list[int]]:
-    """Distinct chunks as spaced tokens, and which of them end a sentence."""
-    spaced, sentence_ends, irregular = list(chunks), [], []
-    for index, chunk in enumerate(chunks):
-        if chunk.isalnum() and chunk not in _CONTRACTIONS:  # these two cases are most chunks
-            continue
-        if chunk[-1:] == "," and (word := chunk[:-1]).isalnum() and word not in _CONTRACTIONS:
-            spaced[index] = word + " ,"
-            continue
-        chunk, ends = _split_sentence_end(chunk)
-        if ends:
-            sentence_ends.append(index)
-        framed = _FRAMED_WORD.fullmatch(chunk)
-        if framed and _CONTRACTIONS.isdisjoint(framed[2].split("-")):
-            left, right = _frame(framed[1], framed[3])
-            spaced[index] = left + framed[2] + right
-        else:
-            spaced[index] = chunk
-            irregular.append(index)
-    for index, tokens in zip(irregular, _nltk_chunks([spaced[index] for index in irregular]), strict=True):
-        spaced[index] = tokens
-    return spaced, sentence_ends
+def _by_nltk(chunks: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each chunk's tokens with spaces between them, and whether it ends a sentence.
+
+    One call for all, since a call costs 200 microseconds.
+    """
+    parts = [_split_sentence_end(chunk) for chunk in chunks.to_pylist()]
+    tokens = _nltk().tokenize(f" {_SEPARATOR} ".join(["", *(text for text, _ in parts), ""]))
+    spaced = pa.array(" ".join(tokens).split(_SEPARATOR)[1:-1], pa.string())
+    return spaced, np.array([ends for _, ends in parts], bool)
+
+
+def _expand(chunks: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """As `_by_nltk`. The same punctuation splits alike around all ordinary words, so NLTK sees it once, around xx."""
+    before, words, after = pc.extract_regex(chunks, _FRAMED_WORD).flatten()
+    is_short_form = pc.or_(pc.is_in(words, pa.array(ABBREVIATIONS)), pc.equal(pc.utf8_length(words), 1))
+    is_contracted = pc.match_substring_regex(words, "|".join(_CONTRACTIONS))
+    is_ordinary = pc.invert(pc.or_(is_short_form, is_contracted)).fill_null(False)
+    patterns = pc.if_else(is_ordinary, pc.binary_join_element_wise(before, "xx", after, ""), chunks).dictionary_encode()
+    spaced, sentence_ends = _by_nltk(patterns.dictionary)
+    sides = pc.extract_regex(spaced, "^(?P<left>[^x]*)xx(?P<right>[^x]*)$").flatten()
+    left, right = (side.take(patterns.indices) for side in sides)
+    filled = pc.if_else(is_ordinary, pc.binary_join_element_wise(left, words, right, ""), spaced.take(patterns.indices))
+    return filled, sentence_ends[patterns.indices]
+
+
+def _normalized(chunks: pa.Array) -> pa.Array:
+    """`normalize`, which only chunks beyond ASCII need Python for."""
+    is_other = pc.invert(pc.string_is_ascii(chunks))
+    others = pa.array(map(normalize, chunks.filter(is_other).to_pylist()), pa.string())
+    return pc.replace_with_mask(pc.ascii_lower(chunks), is_other, others)
 
 
 def tokenize(text: str, kind: Kind) -> Tokens:
     """Tokenise cleaned text, in which a newline ends a passage."""
-    marked = pa.array([text.replace("\n", f" {_PASSAGE_MARK} ")], pa.large_string())
+    marked = pc.replace_substring(pa.array([text], pa.string()), "\n", f" {_PASSAGE_MARK} ")
     encoded = pc.utf8_split_whitespace(marked).values.dictionary_encode()
     order = encoded.indices.to_numpy()  # [chunks of the text], into the distinct chunks
-    chunks = normalize("\n".join(encoded.dictionary.to_pylist())).split("\n")
+    chunks = _normalized(encoded.dictionary)
 
     chunk_ends = np.zeros(len(chunks), np.uint8)
     for mark, end in (SENTENCE_MARK, SENTENCE_END), (_PASSAGE_MARK, PASSAGE_END):
-        if mark in chunks:
-            index = chunks.index(mark)
-            chunks[index], chunk_ends[index] = "", end
+        chunk_ends[np.asarray(pc.equal(chunks, mark))] = end
+    chunks = pc.if_else(chunk_ends > 0, "", chunks)
     if kind == "nltk":
-        chunks, sentence_ends = _expand(chunks)
-        chunk_ends[sentence_ends] = SENTENCE_END
+        may_split = pc.or_(pc.invert(pc.ascii_is_alnum(chunks)), pc.is_in(chunks, pa.array(_CONTRACTIONS)))
+        expanded, sentence_ends = _expand(chunks.filter(may_split))
+        chunks = pc.replace_with_mask(chunks, may_split, expanded)
+        chunk_ends[np.flatnonzero(may_split)[sentence_ends]] = SENTENCE_END
 
-    split = pc.ascii_split_whitespace(pa.array(chunks, pa.string()))
+    split = pc.ascii_split_whitespace(chunks)
     owner, length = pc.list_parent_indices(split).to_numpy(), pc.utf8_length(split.values).to_numpy()
     kept = (length > 0) & (length <= MAX_TOKEN_LENGTH)
     tokens = split.values.filter(kept).dictionary_encode()
     sizes = np.bincount(owner[kept], minlength=len(chunks))  # [distinct chunks]
     ids_of_chunk = pa.LargeListArray.from_arrays(np.concatenate([[0], sizes.cumsum()]), tokens.indices)
-    ids = ids_of_chunk.take(order).flatten().to_numpy()
+    in_order = ids_of_chunk.take(order)
+    ids = in_order.values.to_numpy()
 
     ends = np.zeros(len(ids) + 1, np.uint8)  # slot 0 takes the ends that come before any token
-    tokens_so_far, order_ends = sizes[order].cumsum(), chunk_ends[order]
+    tokens_so_far, order_ends = in_order.offsets.to_numpy()[1:], chunk_ends[order]
     for end in SENTENCE_END, PASSAGE_END:
         ends[tokens_so_far[order_ends == end]] = end
     too_long = np.bincount(order, minlength=len(chunks))[owner[length > MAX_TOKEN_LENGTH]].sum()

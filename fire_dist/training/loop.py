@@ -19,6 +19,7 @@ from fire_dist.run import Run
 from fire_dist.settings import Execution
 from fire_dist.training import checkpoints
 from fire_dist.training.group import Group
+from fire_dist.training.mailbox import Progress
 from fire_dist.training.plan import Plan
 from fire_dist.training.sampler import Sampler
 from fire_dist.training.table import ReplicatedTable, ShardedTable, State, Table
@@ -42,14 +43,6 @@ class Job:
     def begin(self) -> None:
         start = {"model": self.start_from, "freeze": self.freeze} if self.start_from else None
         self.run.begin(self.dataset, self.plan.settings, start)
-
-
-@dataclass(frozen=True)
-class Progress:
-    step: int
-    loss: float  # a pair's mean, since the last report
-    triples_a_second: float
-    seconds: dict[str, float]  # in each phase, since the last report
 
 
 Report = Callable[[Progress], bool]  # called on the leader; True asks for a checkpoint and a stop

@@ -16,28 +16,13 @@ import ray.train.torch
 
 from fire_dist.errors import UserError
 from fire_dist.training import loop
-from fire_dist.training.loop import Job, Progress
+from fire_dist.training.loop import Job
+from fire_dist.training.mailbox import Mailbox, Progress
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _FRUITLESS_ATTEMPTS = 3  # failures in a row without a step: a fault that no restart will heal
-
-
-class _Mailbox:
-    """An actor beside the driver. Workers leave progress, log lines and errors, and learn whether to stop."""
-
-    def __init__(self) -> None:
-        self.letters: list[Any] = []
-        self.stop = False
-
-    def post(self, letter: Any) -> bool:
-        self.letters.append(letter)
-        return self.stop
-
-    def collect(self, stop: bool) -> list[Any]:
-        letters, self.letters, self.stop = self.letters, [], stop
-        return letters
 
 
 class _Forward(logging.Handler):
@@ -111,7 +96,7 @@ def _in_background(call: Callable[[], Any]) -> Future[Any]:
 def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> tuple[BaseException | None, bool]:
     """How one group of workers ended, and whether it made progress. A user's mistake is raised."""
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    mailbox = ray.remote(num_cpus=0, label_selector=here)(_Mailbox).remote()
+    mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
     fitting = _in_background(_trainer(job, mailbox).fit)
     mistake, progressed, done = None, False, False
     began = reminded = time.monotonic()
