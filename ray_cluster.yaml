@@ -17,6 +17,7 @@ available_node_types:
     resources: { CPU: 0 } # it runs the driver, and no task
     node_config:
       InstanceType: m6i.xlarge
+      ImageId: &image ami-FILL-IN # Ray's default, Ubuntu 18.04, is too old for torch
       IamInstanceProfile: { Name: fire-dist-head } # may start nodes, and read and write the bucket
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -27,6 +28,7 @@ available_node_types:
     resources: { CPU: 16 }
     node_config:
       InstanceType: m6i.4xlarge
+      ImageId: *image
       InstanceMarketOptions: &spot { MarketType: spot }
       IamInstanceProfile: &bucket { Name: fire-dist-worker } # may read and write the bucket
       BlockDeviceMappings: *disk
@@ -36,6 +38,7 @@ available_node_types:
     resources: { CPU: 8, GPU: 1 }
     node_config:
       InstanceType: g6.2xlarge
+      ImageId: *image
       InstanceMarketOptions: *spot
       IamInstanceProfile: *bucket
       BlockDeviceMappings: *disk

@@ -24,6 +24,7 @@ def main(sections: tuple[str, ...], corpus: str | None, data: Path | None) -> No
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "gpu" in chosen:  # this section needs neither Ray, NLTK nor a corpus
+            training.feeding(scratch)
             training.on_gpu(scratch, yardsticks) if torch.cuda.is_available() else print("No GPU: not measured.\n")
         if "queries" in chosen:
             queries.waiting_times(scratch)

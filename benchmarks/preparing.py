@@ -3,10 +3,11 @@
 import shutil
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from nltk.tokenize import NLTKWordTokenizer
-from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer, PunktTokenizer
 
 from benchmarks.generated import make_dataset, make_text
 from benchmarks.measuring import FIRE_DIST, table, watched
@@ -32,29 +33,43 @@ def _sample(corpus: str, scratch: Path) -> list[str]:
     return lines
 
 
-def _nltk(lines: list[str], abbreviations: frozenset[str]) -> Counter[str]:
-    parameters, words = PunktParameters(), NLTKWordTokenizer()
-    parameters.abbrev_types = set(abbreviations)
-    sentences = PunktSentenceTokenizer(parameters).tokenize
-    return Counter(
-        token for line in lines for sentence in sentences(line) for token in words.tokenize(sentence.lower())
-    )
+def _splitters() -> dict[str, PunktSentenceTokenizer]:
+    ours = PunktParameters()
+    ours.abbrev_types = set(tokenizer.ABBREVIATIONS)
+    splitters = {
+        "Punkt with our abbreviations": PunktSentenceTokenizer(ours),
+        "Punkt, untrained": PunktSentenceTokenizer(),
+    }
+    with suppress(LookupError):  # only after nltk.download("punkt_tab")
+        splitters["Punkt's English model"] = PunktTokenizer()
+    return splitters
+
+
+def _nltk(lines: list[str], splitter: PunktSentenceTokenizer) -> tuple[Counter[str], float]:
+    """The tokens, and the seconds that they took."""
+    began, words = time.process_time(), NLTKWordTokenizer()
+    sentences = (sentence for line in lines for sentence in splitter.tokenize(line))
+    tokens = Counter(token for sentence in sentences for token in words.tokenize(sentence.lower()))
+    return tokens, time.process_time() - began
 
 
 def beside_nltk(corpus: str, scratch: Path) -> Dataset:
-    """Processor time, so that Arrow's threads count. Ours includes decompressing, counting and writing."""
+    """Processor time, so that Arrow's threads count. Ours includes decompressing, counting and writing.
+
+    NLTK takes half of its sample before `prepare` and half after, since a shared machine's speed drifts.
+    """
+    lines, splitters = _sample(corpus, scratch), _splitters()
+    before = [_nltk(lines[::2], splitter) for splitter in splitters.values()]
     began = time.process_time()
     dataset = prepare([corpus], scratch / "dataset")
     ours = dataset.tokens / (time.process_time() - began)
-    lines = _sample(corpus, scratch)
+    after = [_nltk(lines[1::2], splitter) for splitter in splitters.values()]
+
     our_tokens, rows = Counter(tokenizer.split("\n".join(lines), "nltk")), [["`prepare`", f"{ours:,.0f}", "1.0", ""]]
-    for name, known in ("our abbreviations", tokenizer.ABBREVIATIONS), ("no abbreviations", frozenset[str]()):
-        began = time.process_time()
-        tokens = _nltk(lines, known)
-        rate, same = tokens.total() / (time.process_time() - began), (tokens & our_tokens).total() / tokens.total()
-        rows.append(
-            [f"Punkt with {name}, then `NLTKWordTokenizer`", f"{rate:,.0f}", f"{ours / rate:.1f}", f"{same:.2%}"]
-        )
+    for name, (first, first_time), (second, second_time) in zip(splitters, before, after, strict=True):
+        tokens = first + second
+        rate, same = tokens.total() / (first_time + second_time), (tokens & our_tokens).total() / tokens.total()
+        rows.append([f"`NLTKWordTokenizer` after {name}", f"{rate:,.0f}", f"{ours / rate:.1f}", f"{same:.2%}"])
     table(["What", "Tokens a second on a core", "`prepare` is this many times as fast", "Same tokens"], rows)
     return dataset
 

@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 MAX_BYTES = 100_000_000
 MAX_PAIRS = 1_000_000
 MAX_CHARS = 10_000  # in one sentence
+_MAX_LINE_CHARS = 100 * MAX_CHARS
+_SPARE_LINES = 100_000  # titles, and a spreadsheet's empty rows
 
 _DELIMITERS = "\t;|, "  # the first of those that fit best is taken
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")  # unlike float(), it takes "nan" for a word
@@ -26,6 +29,7 @@ _TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12]|(word|sen
 _SCORE_NAME = re.compile(r"score|similarity|sim|simlex\d*|human( \(mean\))?|rating|gold|relatedness|mean")
 _NO_VALUE = re.compile(r"-|\?|n/?a|nan|null|none|inf\w*|#.*|\d.*")
 
+Line = tuple[int, str]  # with its number
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
@@ -46,11 +50,30 @@ def _is_number(cell: str) -> bool:
     return len(cell) < 100 and bool(_NUMBER.fullmatch(cell))
 
 
-def _rows(text: str, delimiter: str, limit: int) -> list[Row]:
-    """Without comments and empty rows. A spreadsheet's empty row may still have its number."""
-    lines = ("\n" if line.lstrip().startswith("#") else line for line in io.StringIO(text))
-    rows = []
-    for number, line in enumerate(lines, 1):
+def _lines(text: str) -> list[Line]:
+    """Without comments and empty lines. A file far past a limit is refused here, before any parsing."""
+    lines = []
+    for number, line in enumerate(io.StringIO(text), 1):
+        if len(line) > _MAX_LINE_CHARS:
+            raise _too_long(number)
+        if line.strip() and not line.lstrip().startswith("#"):
+            lines.append((number, line))
+        if len(lines) > MAX_PAIRS + _SPARE_LINES:
+            raise _too_many()
+    return lines
+
+
+def _too_long(number: int) -> UserError:
+    return UserError(f"line {number} has a text longer than the limit of {MAX_CHARS:,} characters")
+
+
+def _too_many() -> UserError:
+    return UserError(f"it has more than the limit of {MAX_PAIRS:,} pairs")
+
+
+def _rows(lines: list[Line], delimiter: str) -> Iterator[Row]:
+    """Without empty rows. A spreadsheet's empty row may still have its number."""
+    for number, line in lines:
         try:  # line by line, so that a sentence's unpaired quote cannot swallow the lines after it
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True), [])
         except csv.Error:
@@ -59,10 +82,7 @@ def _rows(text: str, delimiter: str, limit: int) -> list[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if len(cells) > 1 or (cells and not cells[0].isdecimal()):
-            rows.append((number, cells))
-        if len(rows) == limit:
-            break
-    return rows
+            yield number, cells
 
 
 def _names_columns(cells: list[str]) -> bool:
@@ -99,9 +119,9 @@ def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, 
     return texts[0], texts[1], scores[0]
 
 
-def _delimiter(text: str) -> str:
+def _delimiter(lines: list[Line]) -> str:
     """The one that makes most lines pairs. Sentences are full of spaces, so the space must do twice as well."""
-    pairs = {d: sum(_is_pair(cells) for _, cells in _rows(text, d, 1000)) for d in _DELIMITERS}
+    pairs = {d: sum(_is_pair(cells) for _, cells in islice(_rows(lines, d), 1000)) for d in _DELIMITERS}
     return max(pairs, key=lambda d: pairs[d] / (2 if d == " " else 1))
 
 
@@ -120,8 +140,9 @@ def _top(rows: list[Row], first: int, delimiter: str) -> tuple[list[str], int]:
 
 
 def _parse(text: str, name: str) -> Pairs:
-    delimiter = _delimiter(text)
-    rows = _rows(text, delimiter, MAX_PAIRS + 100)
+    lines = _lines(text)
+    delimiter = _delimiter(lines)
+    rows = list(_rows(lines, delimiter))
     widths = Counter(len(cells) for _, cells in rows if _is_pair(cells))
     if not widths:
         raise UserError("no line holds two words or sentences and a score")
@@ -135,13 +156,13 @@ def _parse(text: str, name: str) -> Pairs:
         log.warning("%s: %d lines that start with # are taken for comments; quote a word that starts so", name, hashed)
     body = rows[start:]
     if len(body) > MAX_PAIRS:
-        raise UserError(f"it has more than the limit of {MAX_PAIRS:,} pairs")
+        raise _too_many()
     for number, cells in body:
         fits = max(left, right, score) < len(cells) <= max(width, len(header))
         if not (fits and cells[left] and cells[right] and _is_number(cells[score])):
             raise UserError(f"line {number} is not a pair with a score: {delimiter.join(cells)[:80]!r}")
         if max(len(cells[left]), len(cells[right])) > MAX_CHARS:
-            raise UserError(f"line {number} has a text longer than the limit of {MAX_CHARS:,} characters")
+            raise _too_long(number)
 
     texts = [cells[column] for column in (left, right) for _, cells in body]
     if all(text.lower().endswith(("-n", "-v", "-j")) for text in texts):  # MEN's parts of speech

@@ -20,6 +20,7 @@ Encoded = Any  # a matrix, dense or sparse, with one row for each text
 
 SAMPLE_SIZE, SAMPLE_AMONG = 1000, 20_000
 SENSE_POINTS, SENSE_AMONG = 1000, 50_000
+_PROFILE_NEIGHBORS = 50
 _CELLS_AT_ONCE = 2**24
 
 
@@ -168,7 +169,13 @@ class ProfileScorer(SumScorer):
         return []  # its words are usually the test's own, which `strict` must not look at
 
     def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
-        return [], np.zeros((0, 2))
+        """Among the profiled words, each placed by its similarities to the others."""
+        ranked = self.profiles.neighbors(word, _PROFILE_NEIGHBORS) if word in self.vocabulary else []
+        near = [other for other, similarity in ranked if similarity > 0]
+        if len(near) < 2:
+            return [], np.zeros((0, 2))
+        ids = self.vocabulary.rows(near)
+        return near, clusters.to_plane(self.cross_words(ids, ids))
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
         return np.full(len(radii), len(self.profiles.senses(word)) if word in self.profiles else 0)

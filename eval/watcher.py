@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -15,7 +16,7 @@ from fire_dist import plot, stored
 from fire_dist.board import Board
 from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
-from fire_dist.location import Location
+from fire_dist.location import Location, PathLike
 from fire_dist.model import Model
 from fire_dist.run import Run
 from fire_dist.spread import Spread
@@ -42,6 +43,19 @@ class Watcher:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._passed: set[int] = set()  # steps that are scored, or cannot be
+
+    @classmethod
+    def once_begun(cls, path: PathLike) -> "Watcher":
+        """Of the run in this folder, which may still be preparing its text."""
+        run = Run(path)
+        if not stored.is_committed(run.folder):
+            if not run.folder.is_folder():
+                raise UserError(f"there is no run at {run.folder}: start fire-dist train first")
+            log.info("waiting for a run to begin in %s", run.folder)
+            while not stored.is_committed(run.folder):
+                time.sleep(POLL_SECONDS)
+        stored.Stored.open(run.folder, "run")
+        return cls(run)
 
     def _score(
         self, model: Model, pieces: Sequence[Piece], spread: Spread, file: Location, bootstrap: bool

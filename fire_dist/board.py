@@ -17,12 +17,9 @@ class Board:
     def __init__(self, folder: Location, purge_after: int | None = None) -> None:
         self.folder = folder
         self._spool = None if folder.is_local else tempfile.TemporaryDirectory(prefix="fire-dist-board-")
-        purge_step = (
-            None if purge_after is None else purge_after + 1
-        )  # what a failed attempt logged past its checkpoint
-        self._writer = SummaryWriter(
-            self._spool.name if self._spool else folder.url, purge_step=purge_step, flush_secs=5
-        )
+        local = self._spool.name if self._spool else folder.url
+        # The purge hides what a failed attempt logged past its checkpoint.
+        self._writer = SummaryWriter(local, purge_step=None if purge_after is None else purge_after + 1, flush_secs=5)
 
     def __enter__(self) -> "Board":
         return self

@@ -39,6 +39,4 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise UserError(
-            f"{module} is not installed: run pip install '.[{extra}]' in the fire-dist source folder"
-        ) from error
+        raise UserError(f"{module} is not installed: run pip install 'fire-dist[{extra}]'") from error

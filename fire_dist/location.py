@@ -1,5 +1,6 @@
 """A file or folder on the local disk or in object storage."""
 
+import glob
 import os
 import uuid
 from pathlib import Path
@@ -85,7 +86,10 @@ class Location:
             partial.unlink(missing_ok=True)
 
     def remove(self) -> None:
-        if self.exists():
+        if not self.is_local and glob.has_magic(self.url):  # `rm` would take run[1] for a pattern, and delete run1
+            for path in self.fs.find(self.url):
+                self.fs.rm_file(path)
+        elif self.exists():
             self.fs.rm(self.url, recursive=True)
 
 

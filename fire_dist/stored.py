@@ -59,7 +59,7 @@ def is_committed(folder: Location) -> bool:
 
 def looks_ours(manifest: Location) -> bool:
     """A folder of texts may have a manifest.json of its own."""
-    return manifest.exists() and manifest.fs.cat_file(manifest.url, 0, 12) == b'{\n "kind": "'
+    return manifest.exists() and manifest.fs.cat_file(manifest.url, start=0, end=12) == b'{\n "kind": "'
 
 
 def require_empty(folder: Location, but: tuple[str, ...] = ()) -> None:

@@ -81,6 +81,8 @@ class Cluster:
         else:
             try:
                 ray.init(address, **quiet)
+            except ray.exceptions.AuthenticationError as error:
+                raise UserError(f"the Ray cluster at {address} refused our token: {error.message}") from error
             except ConnectionError as error:
                 raise UserError(f"no Ray cluster answers at RAY_ADDRESS={address}: start it, or unset that") from error
         signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own

@@ -66,11 +66,11 @@ def show_json(value: Any) -> None:
 
 def show_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
     if as_json:
-        return show_json(facts)
+        show_json(facts)
+        return
     for name, value in facts.items():
         if isinstance(value, dict):
             value = ", ".join(f"{key} {part}" for key, part in value.items()) or "none"
         elif "bytes" in name:
             name, value = name.replace("_bytes", ""), f"{value / 1e6:,.0f} MB"
         print(f"{name}: {value:,}" if type(value) is int else f"{name}: {value}")
-    return None

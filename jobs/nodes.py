@@ -1,8 +1,8 @@
 """The nodes that a cluster has or can start."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import psutil
@@ -21,14 +21,25 @@ class NodeType:
     cpus: int
     gpus: int
     count: int
+    shared_limit: int | None = field(default=None, compare=False)  # on the nodes of all types that have one
 
     @classmethod
-    def of(cls, resources: Mapping[str, float], count: int) -> "NodeType":
-        return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)), count)
+    def of(cls, resources: Mapping[str, float], count: int, shared_limit: int | None = None) -> "NodeType":
+        return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)), count, shared_limit)
 
     def room(self, threads: int, device: str) -> int:
         """Workers on one such node."""
         return min(self.cpus // threads, self.gpus) if device == "cuda" else self.cpus // threads
+
+
+def total_room(nodes: Sequence[NodeType], threads: int, device: str) -> int:
+    """Workers on the whole cluster. Under a limit on all types together, the roomiest nodes count."""
+    total = limited = 0
+    for node in sorted(nodes, key=lambda node: -node.room(threads, device)):
+        count = node.count if node.shared_limit is None else min(node.count, node.shared_limit - limited)
+        limited += count * (node.shared_limit is not None)
+        total += count * node.room(threads, device)
+    return total
 
 
 def _autoscaler_file(gcs_address: str) -> str | None:
@@ -47,9 +58,8 @@ def _from_file(path: str) -> list[NodeType]:
         most = config.get("max_workers", 2)
         for name, node in config["available_node_types"].items():
             is_head = name == config.get("head_node_type")
-            types.append(
-                NodeType.of(node["resources"], min(node.get("max_workers", 0 if is_head else most), most) + is_head)
-            )
+            count = min(node.get("max_workers", 0 if is_head else most), most) + is_head
+            types.append(NodeType.of(node["resources"], count, None if is_head else most))
     except (yaml.YAMLError, KeyError, AttributeError, TypeError) as error:
         raise UserError(f"{path} must list available_node_types, each with its resources ({error!r:.80})") from error
     return types
@@ -57,6 +67,8 @@ def _from_file(path: str) -> list[NodeType]:
 
 def node_types(ray: Any) -> list[NodeType]:
     """Of the cluster that `ray` is connected to: what its autoscaler may start, or else the nodes that are up."""
-    if path := os.environ.get(CLUSTER_FILE) or _autoscaler_file(ray.get_runtime_context().gcs_address):
-        return _from_file(path)
+    path = os.environ.get(CLUSTER_FILE) or _autoscaler_file(ray.get_runtime_context().gcs_address)
+    types = _from_file(path) if path else []
+    if any(node.cpus for node in types):  # a file of on-premises nodes leaves their resources for Ray to find
+        return types
     return [NodeType.of(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]

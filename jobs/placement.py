@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fire_dist.errors import UserError
 from fire_dist.settings import Execution
-from jobs.nodes import MORE_NODES, NodeType
+from jobs.nodes import MORE_NODES, NodeType, total_room
 
 MOST_THREADS = {"cpu": 16, "cuda": 2}
 _LOCAL_STEPS = 64
@@ -18,7 +18,7 @@ def place(execution: Execution, nodes: Sequence[NodeType]) -> Execution:
         device = "cuda" if any(node.gpus and node.count for node in nodes) else "cpu"
 
     def room(threads: int) -> int:
-        return sum(node.count * node.room(threads, device) for node in nodes)
+        return total_room(nodes, threads, device)
 
     fewest, most = execution.worker_range
     most = min(most, room(execution.threads or 1))

@@ -28,6 +28,7 @@ from preprocessing.settings import Preparation
 
 BUCKETS = 64
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
+_STORAGE_ERRORS = (PermissionError, TimeoutError, FileNotFoundError, ConnectionError)  # s3fs gives them no errno
 
 Marker = dict[str, Any]
 
@@ -79,7 +80,7 @@ class Tasks:
             cure = "name its encoding with --encoding (such as cp1252 or utf-16)"
             raise UserError(f"{file.url} is not {getattr(error, 'encoding', 'valid')} text: {cure}") from error
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
-            if getattr(error, "errno", None):  # the disk or the network, not the content: finished work is kept
+            if getattr(error, "errno", None) or isinstance(error, _STORAGE_ERRORS):  # so finished work is kept
                 raise
             raise UserError(
                 f"{file.url} is truncated or unreadable ({error}): fetch it again, or check --format"

@@ -4,7 +4,7 @@ import json
 import logging
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -91,7 +91,7 @@ class Contest:
         data = Dataset(dataset)
         plan = make_plan(data, Settings.pick({"seed": seed, "triples": triples}))
         scored = [piece for piece in pieces if piece.task != "heldout"]  # only FIRE has this loss
-        terms = Terms(data, plan, parameters, scored, read_pairs(Location(tune_on)) if tune_on else None)
+        terms = Terms(data, plan, parameters, scored, read_pairs(Location(tune_on)) if tune_on else None, word)
         return cls(terms, Location(out), budgets, word, quick)
 
 
@@ -107,7 +107,7 @@ def _query_microseconds(scorer: Scorer) -> float | None:
     return (time.process_time() - began) * 1000
 
 
-def _remembered(file: Location, make: Any) -> Any:
+def _remembered(file: Location, make: Callable[[], Any]) -> Any:
     if not file.exists():
         stored.put_json(file, make())
     return json.loads(file.read())

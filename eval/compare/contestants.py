@@ -41,6 +41,7 @@ class Terms:
     parameters: int
     pieces: list[Piece]
     tune_on: Pairs | None
+    word: str = ""  # whose neighbours are drawn
 
 
 @dataclass
@@ -146,6 +147,7 @@ class ProfileContestant(Contestant):
             raise UserError(
                 "profiles are built for the words of small word benchmarks or of --pairs, and there are none"
             )
+        words += [self.terms.word] * (self.terms.word in self.terms.dataset.vocabulary)
         build(Source(self.terms.dataset.folder), words, ProfileSettings(variant=self.kind), self.folder)
 
     def parameters(self) -> float:
@@ -228,7 +230,7 @@ def folder_name(name: str, terms: Terms, budget: float) -> str:
     if argument and (file := Location(argument)).exists():
         facts.append([file.fs.ukey(path) for path in file.fs.find(file.url)])
     if kind in VARIANTS:
-        facts.append([piece.name for piece in _profiled(terms)])
+        facts.append([terms.word, ProfileSettings().to_dict(), *(piece.name for piece in _profiled(terms))])
     if terms.tune_on and kind == "siamese":
         facts.append([terms.tune_on.left, terms.tune_on.right, terms.tune_on.gold.tolist()])
     return f"{kind}-{stored.digest(facts)[:10]}"

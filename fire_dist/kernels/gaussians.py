@@ -13,14 +13,14 @@ from fire_dist.shape import Shape
 
 
 def _components(shape: Shape, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """rows [..., width] -> means and variances [..., K, D], and log weights [..., K]."""
+    """rows [..., width] -> means [..., K, D], variances [..., K, 1 or D], and log weights [..., K]."""
     if shape.model.startswith("word2gm"):
         parts = rows.unflatten(-1, (shape.locations, -1))
         parts, log_weights = parts[..., :-1], parts[..., -1].log_softmax(-1)
     else:
         parts, log_weights = rows[..., None, :], torch.zeros_like(rows[..., :1])
     means, log_variances = parts[..., : shape.dim], parts[..., shape.dim :]
-    return means, log_variances.clamp(-3, 3).exp().expand_as(means), log_weights
+    return means, log_variances.clamp(-3, 3).exp(), log_weights
 
 
 def similarity(shape: Shape, a: Tensor, b: Tensor) -> Tensor:
@@ -28,7 +28,7 @@ def similarity(shape: Shape, a: Tensor, b: Tensor) -> Tensor:
     (mean_a, variance_a, weight_a), (mean_b, variance_b, weight_b) = _components(shape, a), _components(shape, b)
     gap = mean_a[..., :, None, :] - mean_b[..., None, :, :]  # [..., K, K, D]
     variance = variance_a[..., :, None, :] + variance_b[..., None, :, :]
-    log_density = -0.5 * (gap * gap / variance + (2 * math.pi * variance).log()).sum(-1)
+    log_density = -0.5 * ((gap.square() / variance).sum(-1) + shape.dim * (2 * math.pi * variance).log().mean(-1))
     return (log_density + weight_a[..., :, None] + weight_b[..., None, :]).logsumexp((-2, -1))
 
 

@@ -1,10 +1,11 @@
 """Building profiles: one pass counts all terms near all stems, and then each word is a task of its own."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -133,6 +134,13 @@ def _new_profiles(source: Source, words: list[str], settings: ProfileSettings, s
         groups = [near[i : i + _WORDS_A_TASK] for i in range(0, len(near), _WORDS_A_TASK)]
         profiles += list(chain.from_iterable(spread(partial(_finish_all, settings), groups, "profile")))
     return profiles
+
+
+def settings_for(out: PathLike, given: Mapping[str, Any]) -> ProfileSettings:
+    """What is not given follows the set that is already in `out`, so that adding words needs no flags."""
+    folder = Location(out)
+    before = stored.Stored.open(folder, KIND)["settings"] if stored.is_committed(folder) else {}
+    return ProfileSettings.pick(before | {name: value for name, value in given.items() if value is not None})
 
 
 def build(

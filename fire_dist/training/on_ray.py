@@ -121,6 +121,12 @@ def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) 
     return fitting.exception(), progressed
 
 
+def _cause(failure: BaseException) -> str:
+    """The first line of the first worker's own error: a traceback's last line may be CUDA's general advice."""
+    error = next(iter(getattr(failure, "worker_failures", {}).values()), failure)
+    return f"{type(error).__name__}: " + str(error).strip().partition("\n")[0]
+
+
 def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> None:
     """Until the run is finished, or has saved a checkpoint because `stop` was set. Ray must be connected."""
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")  # Ray looks for the end of training this often
@@ -130,7 +136,7 @@ def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> 
         (job.run.folder / "ray").remove()
         if failure is None or stop.is_set():
             return
-        cause = str(failure).strip().splitlines()[-1]
+        cause = _cause(failure)
         fruitless = 0 if progressed else fruitless + 1
         if fruitless == _FRUITLESS_ATTEMPTS or failures == job.execution.max_failures:
             raise UserError(f"the workers failed {failures + 1} times, at last with: {cause}") from failure

@@ -5,7 +5,7 @@ over the corpus. A worker makes only the lanes under its slice of the batch, so 
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import torch
 from torch import Tensor
@@ -18,6 +18,7 @@ from fire_dist.training.plan import Plan
 from fire_dist.training.triples import TripleMaker
 
 LANES = 16
+READERS = 4  # a GPU takes text faster than one core can checksum and copy it
 ROUND_IDS = 3 * 2**24  # word ids in a round's triples
 MAX_LANE_TOKENS = 2**22
 _MAX_LANE_BLOCKS = 512
@@ -40,30 +41,32 @@ class Sampler:
     def _shared_with(self, lane: range) -> range:
         return range(max(lane.start, self.share.start), min(lane.stop, self.share.stop))
 
-    def _read(self, round: int) -> dict[int, Text]:
+    def read_ahead(self, round: int, readers: Executor) -> dict[int, Future[Text]]:
+        """Start reading each lane's text for a round."""
         count = LANES * self.lane_blocks
         order = self.blocks.in_order(self.plan.settings.seed, round * count, (round + 1) * count).reshape(LANES, -1)
-        return {lane: self.blocks.read(order[lane]) for lane in self.lanes}
+        return {lane: readers.submit(self.blocks.read, order[lane]) for lane in self.lanes}
 
-    def _draw(self, round: int, texts: dict[int, Text]) -> Tensor:
+    def _draw(self, round: int, texts: dict[int, Future[Text]]) -> Tensor:
         """[steps of a round, this worker's share, columns]"""
         steps = self.round_steps
         batches = torch.empty(steps, len(self.share), self.columns, dtype=torch.int32, device=self.maker.device)
         for index, lane in self.lanes.items():
             random = self.maker.generator(self.plan.settings.seed, round, index)
-            triples = self.maker.triples(texts.pop(index), steps * len(lane), random).view(steps, len(lane), -1)
+            text = texts.pop(index).result()
+            triples = self.maker.triples(text, steps * len(lane), random).view(steps, len(lane), -1)
             ours = self._shared_with(lane)
             target = batches.narrow(1, ours.start - self.share.start, len(ours))
             target.copy_(triples.narrow(1, ours.start - lane.start, len(ours)))
         return batches
 
     def batches(self, first_step: int) -> Iterator[Tensor]:
-        """This worker's triples for each step from `first_step` on. A thread reads the next round's text meanwhile."""
+        """This worker's triples for each step from `first_step` on. Threads read the next round's text meanwhile."""
         round, skip = divmod(first_step, self.round_steps)
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(self._read, round)
+        with ThreadPoolExecutor(READERS) as readers:
+            coming = self.read_ahead(round, readers)
             while True:
-                texts, coming = coming.result(), reader.submit(self._read, round + 1)
+                texts, coming = coming, self.read_ahead(round + 1, readers)
                 yield from self._draw(round, texts)[skip:]
                 round, skip = round + 1, 0
 

@@ -2,13 +2,11 @@
 
 import logging
 import threading
-import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fire_dist.errors import UserError
 from jobs import display
 from jobs.commands import options
 
@@ -74,29 +72,15 @@ def evaluate(
             spread: Spread = in_process if is_small else partial(cluster.spread, limit=workers or 1000)
             results = evaluate(scorer, pieces, spread)
         else:
-            results = _watch(model, pieces, cluster)
+            from eval.watcher import Watcher  # it imports torch, which scoring alone does not need
+
+            watcher = Watcher.once_begun(model)
+            watcher.follow(pieces, cluster.beside_training, threading.Event())
+            results = watcher.finish(pieces, cluster.spread)
     if as_csv:
         print(forms.as_csv([vars(result) for result in results]), end="")
     else:
         show_results(results, as_json)
-
-
-def _watch(path: str, pieces: list[Any], cluster: Any) -> list["Result"]:
-    from eval.watcher import POLL_SECONDS, Watcher
-    from fire_dist import stored
-    from fire_dist.run import Run
-
-    run = Run(path)
-    if not stored.is_committed(run.folder):
-        if not run.folder.is_folder():
-            raise UserError(f"there is no run at {run.folder}: start fire-dist train first")
-        log.info("waiting for a run to begin in %s", run.folder)
-        while not stored.is_committed(run.folder):
-            time.sleep(POLL_SECONDS)
-    stored.Stored.open(run.folder, "run")
-    watcher = Watcher(run)
-    watcher.follow(pieces, cluster.beside_training, threading.Event())
-    return watcher.finish(pieces, cluster.spread)
 
 
 @click.command()

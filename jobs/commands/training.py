@@ -106,12 +106,10 @@ def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: 
 @click.option("--searxng", metavar="URL", help="Fetch the snippets that FOLDER lacks from this SearXNG server.")
 def profile(source: str, words: str, out: str, searxng: str | None, **given: Any) -> None:
     """Build DPW or DPWC profiles from a dataset or a folder of snippets. Run it again to add words."""
-    from fire_dist.profiles.build import build
+    from fire_dist.profiles.build import build, settings_for
     from fire_dist.profiles.sources import open_source, read_words
     from jobs.cluster import Cluster
 
     with Cluster() as cluster:
-        profiles = build(
-            open_source(source, searxng), read_words(words), ProfileSettings.pick(given), out, cluster.spread
-        )
+        profiles = build(open_source(source, searxng), read_words(words), settings_for(out, given), out, cluster.spread)
     display.show_facts(profiles.info())

@@ -113,7 +113,7 @@ def test_fasttext_continues_from_pretrained_vectors(training, tmp_path, name):
 
 def test_a_missing_extra_is_named(training, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim.models", None)
-    with pytest.raises(UserError, match=r"pip install '\.\[baselines\]'"):
+    with pytest.raises(UserError, match=r"pip install 'fire-dist\[baselines\]'"):
         gensim_models.word2vec(training)
 
 

@@ -23,6 +23,8 @@ def test_one_report_for_all_models_and_a_failure_loses_nothing(dataset, pairs_fi
     assert [bool(entry.error) for entry in entries] == [False, False, True, False, False, False]
     assert [entries[i].parameters for i in (0, 1, 4, 5)] == [22, 24, 24, 50]
     assert {(r.pairs, r.covered) for entry in entries for r in entry.results} == {(120, 120)}
+    assert "boat" in dict(entries[0].neighbors)
+    assert {"money", "river"} <= set(dict(entries[3].neighbors))
     assert "<script" not in page
     assert "missing.vec" in page
     assert 'src="data:image/png' in page

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
@@ -20,7 +20,9 @@ def test_a_sentence_gets_nltk_s_tokens(sentence):
     assert tokenizer.split(sentence, "nltk") == NLTKWordTokenizer().tokenize(sentence.lower())
 
 
-@given(st.text("abnts19'\"()[,;:!?-$’é_", min_size=1, max_size=10))
+@given(st.text("abntsx19'\"()[,;:!?-/%$’“é東_", min_size=1, max_size=10))
+@example("(xx1,000/é's),")
+@example("we/cannot,")
 def test_any_chunk_inside_a_sentence_gets_nltk_s_tokens(chunk):
     text = f"one {chunk} two"
     assert tokenizer.split(text, "nltk") == NLTKWordTokenizer().tokenize(text)

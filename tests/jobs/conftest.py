@@ -7,7 +7,9 @@ import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
+import fsspec
 import psutil
 import pytest
 
@@ -41,6 +43,19 @@ def started(command, log, **options):
                     member.kill()
         process.wait()
         print(Path(log).read_text()[-4000:])
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """A local S3 server with s3://bucket. The environment leads this process and its children to it."""
+    port, log = free_port(), tmp_path_factory.mktemp("s3") / "moto.log"
+    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_DEFAULT_REGION": "us-east-1"}
+    variables = keys | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"}
+    with mock.patch.dict(os.environ, variables), started([BIN / "moto_server", "-H", "127.0.0.1", "-p", port], log):
+        wait_for(lambda: is_listening(port))
+        storage = fsspec.filesystem("s3", use_listings_cache=False)
+        storage.mkdir("bucket")
+        yield storage
 
 
 @contextmanager

@@ -4,12 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from fire_dist import UserError
 from fire_dist.settings import Execution
-from jobs.nodes import NodeType
+from jobs.nodes import CLUSTER_FILE, NodeType, node_types
 from jobs.placement import place
 
 
@@ -148,3 +149,30 @@ def test_placement(nodes, asked, placed):
 def test_a_request_that_can_never_be_met(nodes, asked):
     with pytest.raises(UserError, match="never"):
         place(Execution(**asked), nodes)
+
+
+def nodes_from(tmp_path, monkeypatch, **config):
+    (tmp_path / "cluster.yaml").write_text(json.dumps(config))
+    monkeypatch.setenv(CLUSTER_FILE, str(tmp_path / "cluster.yaml"))
+    return node_types(SimpleNamespace(nodes=lambda: [{"Alive": True, "Resources": {"CPU": 6}}]))
+
+
+def test_max_workers_bounds_all_node_types_together(tmp_path, monkeypatch):
+    types = {name: {"resources": {"CPU": 8, "GPU": gpus}} for name, gpus in [("head", 1), ("one", 1), ("two", 2)]}
+    types["two"]["max_workers"] = 3
+    nodes = nodes_from(tmp_path, monkeypatch, max_workers=4, head_node_type="head", available_node_types=types)
+    assert place(Execution(workers="1:99"), nodes).workers == f"1:{1 + 3 * 2 + 1}"
+
+
+def test_on_premises_nodes_count_as_ray_finds_them(tmp_path, monkeypatch):
+    types = {"local.cluster.node": {"resources": {}, "max_workers": 3}}
+    assert nodes_from(tmp_path, monkeypatch, available_node_types=types) == [NodeType(6, 0, 1)]
+
+
+def test_a_worker_s_failure_is_named_by_its_first_line():
+    from ray.train.v2.api.exceptions import WorkerGroupError
+
+    from fire_dist.training.on_ray import _cause
+
+    failure = WorkerGroupError("Traceback\n...", {1: RuntimeError("CUDA error: out of memory\nCompile with DSA")})
+    assert _cause(failure) == "RuntimeError: CUDA error: out of memory"

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import fsspec
 import numpy as np
 import psutil
 import pytest
@@ -18,7 +17,7 @@ from fire_dist.kernels import cpu
 from fire_dist.run import Run
 from fire_dist.training.loop import train
 from tests.helpers import QUICK, TOPICS, make_job, separation, toy_text, wait_for
-from tests.jobs.conftest import BIN, free_port, is_listening, ray_head, started
+from tests.jobs.conftest import ray_head, started
 
 FIRE_DIST = [sys.executable, "-m", "jobs"]
 
@@ -28,15 +27,8 @@ def flags(**settings):
 
 
 @pytest.fixture(scope="module")
-def s3_port():
-    return free_port()
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory, s3_port):
-    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_DEFAULT_REGION": "us-east-1"}
-    storage = keys | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{s3_port}", "AWS_EC2_METADATA_DISABLED": "true"}
-    with ray_head(tmp_path_factory.mktemp("head"), "--num-cpus=3", **storage) as head:
+def cluster(tmp_path_factory, s3):
+    with ray_head(tmp_path_factory.mktemp("head"), "--num-cpus=3") as head:
         yield head
 
 
@@ -98,19 +90,13 @@ def test_a_run_heals_and_ends_on_the_unbroken_table(cluster, fire, dataset, tmp_
     assert files == {path: path.stat().st_mtime_ns for path in (tmp_path / "run").rglob("*")}
 
 
-def test_input_dataset_and_run_in_a_bucket(cluster, fire, corpus, dataset, pairs_file, s3_port, tmp_path):
-    with started([BIN / "moto_server", "-H", "127.0.0.1", "-p", s3_port], tmp_path / "moto.log"):
-        wait_for(lambda: is_listening(s3_port))
-        s3 = fsspec.filesystem(
-            "s3", key="test", secret="test", endpoint_url=cluster[1]["AWS_ENDPOINT_URL"], use_listings_cache=False
-        )
-        s3.mkdir("bucket")
-        s3.put_file(corpus, "bucket/text/toy.txt")
-        s3.pipe_file("bucket/run/.lock", b"left by a trainer that was killed")
-        out = fire(
-            "train", "s3://bucket/text/*.txt", "--out", "s3://bucket/run", *flags(workers=2, pairs=pairs_file), "--json"
-        )
-        s3.get("bucket/run", str(tmp_path / "run"), recursive=True)
+def test_input_dataset_and_run_in_a_bucket(fire, s3, corpus, dataset, pairs_file, tmp_path):
+    s3.put_file(corpus, "bucket/text/toy.txt")
+    s3.pipe_file("bucket/run/.lock", b"left by a trainer that was killed")
+    out = fire(
+        "train", "s3://bucket/text/*.txt", "--out", "s3://bucket/run", *flags(workers=2, pairs=pairs_file), "--json"
+    )
+    s3.get("bucket/run", str(tmp_path / "run"), recursive=True)
     assert "on 2 x cpu" in out.stderr
     assert json.loads(out.stdout)["results"][0]["score"] > 60
     assert Dataset(tmp_path / "run/dataset").vocabulary.words == dataset.vocabulary.words

@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 from fire_dist import UserError, tokenizer
 from fire_dist.spread import in_process
 from fire_dist.vocabulary import Vocabulary
-from preprocessing import formats
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
 from tests.helpers import all_words, toy_text
@@ -118,10 +117,10 @@ def test_bad_input_names_its_cause_and_leaves_nothing(tmp_path, name, data, mess
     assert not (tmp_path / "out").exists()
 
 
-def test_a_record_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_RECORD_CHARS", 1000)
-    with pytest.raises(UserError, match="longer than 1,000"):
-        prepared(tmp_path, "a.txt", b"x" * 5000, piece_chars=800)
+def test_a_vocabulary_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("fire_dist.vocabulary.MAX_WORDS", 3)
+    with pytest.raises(UserError, match="exceeds 3 words: raise --min-count"):
+        prepared(tmp_path, "a.txt", b"a b c d")
 
 
 def test_files_folders_and_globs(tmp_path):
@@ -228,6 +227,16 @@ def test_a_second_call_does_only_what_is_left(corpus, dataset, tmp_path, stage):
     assert prepare([corpus], tmp_path, spread=counted, piece_chars=40_000).fingerprint == dataset.fingerprint
     assert (calls["cut"], calls["count"], calls["encode"]) == (1, dataset.shard_count, dataset.shard_count)
     assert not (tmp_path / "work").exists()
+
+
+def test_an_expired_credential_is_not_taken_for_damage(corpus, tmp_path, monkeypatch):
+    def refuse(file):
+        raise PermissionError("ExpiredToken")
+
+    monkeypatch.setattr("preprocessing.tasks.streams", refuse)
+    with pytest.raises(PermissionError):
+        prepare([corpus], tmp_path)
+    assert (tmp_path / "work").exists()
 
 
 def test_wacky_s_columns(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 import fire_dist
 from fire_dist import UserError
 from fire_dist.profiles import mathematics
-from fire_dist.profiles.build import Neighborhood, build, finish
+from fire_dist.profiles.build import Neighborhood, build, finish, settings_for
 from fire_dist.profiles.model import Category, Profile, Profiles
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
 from fire_dist.profiles.sources import open_source, read_words
@@ -84,7 +84,7 @@ def test_adding_a_word_builds_only_that_word(dataset, tmp_path):
         return map(work, items)
 
     before = build(source, ["river", "song"], settings, tmp_path)
-    build(source, ["song", "cake"], settings, tmp_path, spread)
+    build(source, ["song", "cake"], settings_for(tmp_path, {"variant": None}), tmp_path, spread)
     after = fire_dist.load(tmp_path)
     assert (jobs, after.words, after["song"]) == (["cake"], ["river", "song", "cake"], before["song"])
     with pytest.raises(UserError, match="other text or settings"):
