@@ -7,7 +7,7 @@ from eval.baselines.text import Training
 from fire_dist import cooccurrence
 from fire_dist.model import Model
 
-X_MAX, ALPHA, RATE = 100.0, 0.75, 0.05
+X_MAX, ALPHA, RATE, WINDOW = 10.0, 0.75, 0.05, 15  # its authors' settings for text8
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -40,7 +40,7 @@ def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.n
 def glove(training: Training) -> Model:
     """A pair at distance d counts 1 / d. It takes as many steps as the others take triples, in whole sweeps."""
     words, random = len(training.dataset.vocabulary) - 1, np.random.default_rng(training.settings.seed)
-    weights = [1 / distance for distance in range(1, training.settings.window + 1)]
+    weights = [1 / distance for distance in range(1, WINDOW + 1)]
     parts = (cooccurrence.count_ahead(ids - 1, ends, words, weights) for ids, ends in training.parts())
     matrix = cooccurrence.both_ways(parts).tocoo()
     order = random.permutation(matrix.nnz)

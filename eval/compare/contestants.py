@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eval.baselines import gensim_models, transformer_training
-from eval.baselines.glove import glove
+from eval.baselines.glove import WINDOW, X_MAX, glove
 from eval.baselines.text import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
 from eval.baselines.vector_files import read_vectors
@@ -229,6 +229,8 @@ def folder_name(name: str, terms: Terms, budget: float) -> str:
     facts = [name, budget, terms.dataset.fingerprint, terms.plan.settings.to_dict(), terms.parameters]
     if argument and (file := Location(argument)).exists():
         facts.append([file.fs.ukey(path) for path in file.fs.find(file.url)])
+    if kind == "glove":
+        facts.append([WINDOW, X_MAX])
     if kind in VARIANTS:
         facts.append([terms.word, ProfileSettings().to_dict(), *(piece.name for piece in _profiled(terms))])
     if terms.tune_on and kind == "siamese":

@@ -12,8 +12,8 @@ class ProfileSettings(Declared):
     variant: str = setting(
         "dpwc-latent", "DPWC groups a profile's terms; latent smooths them by NMF.", choices=VARIANTS
     )
-    window: int = setting(7, "Content words on each side of a match.", low=1, high=20)
-    min_term_count: int = setting(4, "Terms seen fewer times near the word are dropped.", low=1)
+    window: int = setting(15, "Content words on each side of a match.", low=1, high=20)
+    min_term_count: int = setting(2, "Terms seen fewer times near the word are dropped.", low=1)
     cutoff: str = setting(
         "significance",
         "Which terms stay: the top share, 1 - share of the mass, those up to the knee, or the significant.",

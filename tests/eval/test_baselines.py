@@ -80,8 +80,8 @@ def test_cooccurrence_by_hand():
 
 def test_a_step_of_glove_by_hand():
     rows = np.array([[1, 2, 0.5], [3, -1, 0.25]], np.float32)
-    loss = glove.sweep(rows, np.ones_like(rows), np.array([[0, 1]]), np.array([10], np.float32))
-    error, weight = 3 - 2 + 0.75 - math.log(10), 0.1**0.75
+    loss = glove.sweep(rows, np.ones_like(rows), np.array([[0, 1]]), np.array([2], np.float32))
+    error, weight = 3 - 2 + 0.75 - math.log(2), 0.2**0.75
     assert loss == pytest.approx(weight * error**2 / 2, rel=1e-5)
     assert rows[0] == pytest.approx(
         np.array([1, 2, 0.5]) - weight * error * np.array([0.05 * 3, 0.05 * -1, 1]), rel=1e-5

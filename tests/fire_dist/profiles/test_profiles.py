@@ -23,7 +23,7 @@ KEEP_ALL = {"cutoff": "top", "share": 0.999}
 def test_a_dpw_counted_by_hand(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/cat.txt").write_text("The cats, it is 3 fish! Dog.\n" * 4 + "cat fishes\n" * 4 + "cat owl\n" * 3)
-    settings = ProfileSettings(variant="dpw", window=1, **KEEP_ALL)
+    settings = ProfileSettings(variant="dpw", window=1, min_term_count=4, **KEEP_ALL)
     profiles = build(open_source(tmp_path / "in"), ["Cat", "dog", "zebra"], settings, tmp_path / "out")
     # Near the stem cat: cat 7, cats 4, fish 4, fishes 4, and owl 3, which is too few. Near dog: dog 4, fish 4.
     (category,) = profiles["cat"].categories
