@@ -10,13 +10,15 @@ BIN := .venv/bin
 demo: .venv/demo.installed
 	$(BIN)/fire-dist demo --corpus $(CORPUS)
 
+# Two test processes share the cores, so their idle threads must not spin.
+test: export OMP_WAIT_POLICY = passive
 test: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m tests.fetch_models
-	tests/isolated $(BIN)/pytest
+	tests/isolated $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 15
 
 bench: .venv/dev.installed
 	tests/isolated $(BIN)/python -m benchmarks $(ARGS)

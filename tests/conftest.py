@@ -21,6 +21,11 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file first, so that a second process does all the others meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_on_ray.py")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache_and_threads(tmp_path_factory):
     os.environ["FIRE_DIST_CACHE"] = str(tmp_path_factory.mktemp("cache"))
