@@ -7,6 +7,7 @@ import torch
 
 from fire_dist import UserError
 from fire_dist.settings import Settings
+from fire_dist.tokenizer import PASSAGE_END
 from fire_dist.training.blocks import Blocks
 from fire_dist.training.plan import Plan, make_plan
 from fire_dist.training.sampler import Sampler, held_out_triples
@@ -94,6 +95,16 @@ def test_unequal_shards_are_sampled_evenly_and_mixed(tmp_path):
     assert shares.min() > 0.8
     assert shares.max() < 1.2
     assert len(centres[0].unique()) > 150
+
+
+def test_three_workers_share_two_documents_in_proportion(tmp_path):
+    ids, ends = np.repeat([1, 2], [60, 180]), np.zeros(240, np.uint8)
+    ends[59] = PASSAGE_END
+    dataset = write_dataset(tmp_path, [(ids, ends)], Vocabulary(["<unk>", "a", "b"], [0, 60, 180]))
+    plan = make_plan(dataset, Settings(**QUICK | {"holdout": 0}))
+    for rank in range(3):
+        centres = stream(dataset, plan, 100, rank=rank, workers=3)[..., 0]
+        assert (centres == 1).float().mean() == pytest.approx(0.25, abs=0.02)
 
 
 def test_held_out_text_is_never_trained_on(tmp_path):
