@@ -59,4 +59,5 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # not every terminal has every letter
     run(commands)

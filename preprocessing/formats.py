@@ -21,12 +21,13 @@ from preprocessing.settings import Preparation
 MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch of text without a space
 HEAD_BYTES = 16_384
 
+_TITLE = r"\A(.*\n){1,3}"  # a few lines that someone put above the records
 _SIGNATURES = {
     "parquet": r"\APAR1\x15",
-    "wikiextractor": r"\A\s*<doc ",
+    "wikiextractor": rf"\A\s*<doc |{_TITLE}<doc id=",
     "vertical": r"(?m)^(<text id=.*>|<s>)\s*\n[^\t\n]+\t",
-    "ukwac": r"\A\s*CURRENT URL ",
-    "jsonl": r'\A\s*\{\s*"',
+    "ukwac": rf"(\A\s*|{_TITLE})CURRENT URL ",
+    "jsonl": r'\A\s*\{\s*"|' + _TITLE + r'\{\s*".*\}\s*\n\{\s*"',
 }
 _NOT_TEXT = {
     r"\s*<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
@@ -49,6 +50,8 @@ def recognize(head: bytes, name: str, settings: Preparation) -> str:
             if re.match(signature, text, re.IGNORECASE):
                 raise UserError(f"it is {what}, or pass --format text to read it as it is")
         format = next((format for format, signature in _SIGNATURES.items() if re.search(signature, text)), "text")
+        if format == "text" and re.search(r"\.(jsonl|ndjson)(\.\w+)?$", name, re.IGNORECASE):
+            format = "jsonl"
         if format == "text" and re.search(r"\.[ct]sv(\.\w+)?$", name, re.IGNORECASE):
             raise UserError(
                 "it is a table: save its text as JSON Lines or Parquet, or pass --format text for all cells"

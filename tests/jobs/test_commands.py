@@ -12,6 +12,7 @@ from fire_dist import UserError
 from fire_dist.settings import Execution
 from jobs.nodes import CLUSTER_FILE, NodeType, node_types
 from jobs.placement import place
+from tests.helpers import random_model
 
 
 def test_info(command, dataset, run):
@@ -99,6 +100,12 @@ def test_help_imports_no_heavy_library():
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "--sync-every N" in printed
     assert not {"torch", "ray", "numpy", "numba", "pyarrow"} & set(printed.splitlines()[-1].split())
+
+
+def test_words_are_printed_on_an_ascii_terminal(tmp_path):
+    random_model(["a", "été"]).save(tmp_path)
+    command, environment = [sys.executable, "-m", "jobs", "neighbors", tmp_path, "a"], {"PYTHONIOENCODING": "ascii"}
+    assert subprocess.check_output(command, env=os.environ | environment).startswith(rb"\xe9t\xe9")
 
 
 def job(*arguments, cwd, **environment):

@@ -107,6 +107,8 @@ def test_a_named_encoding(tmp_path, text):
         ("a.jsonl", b'{"body": "x"}', "--text-field"),
         ("a.jsonl", b'{"text": ["x"]}', "line 1 is not text"),
         ("a.jsonl", b'{"text": "x"}\n\n{"text": ', "line 3 is not a JSON object"),
+        ("a.JSONL", b'// exported\n{"text": "x"}', "line 1 is not a JSON object"),
+        ("a.txt", b'My export\r\n\r\n{"text": "x"}\r\n{"text": "x"}', "line 1 is not a JSON object"),
         ("a.parquet", parquet(body=LINES), r"\['body'\] as --text-field"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -244,6 +246,11 @@ def test_wacky_s_columns(tmp_path):
     data += b'<text id="y">\n<s>\n<s>\tX\tx\n</s>\n<s>\n&\tCC\t&\n'
     dataset = prepared(tmp_path, "UKWAC-1.xml", data)
     assert (all_words(dataset), dataset.info()["sentences"]) == (["café", "<", "“", "<s>", "&"], 3)
+
+
+@pytest.mark.parametrize("markup", ['<doc id="1" title="x">', "CURRENT URL http://a.b"])
+def test_a_title_does_not_turn_markup_into_words(tmp_path, markup):
+    assert all_words(prepared(tmp_path, "a.txt", f"Title\n\n{markup}\nword\n".encode())) == ["title", "word"]
 
 
 def test_wacky_s_plain_text(tmp_path):
