@@ -5,20 +5,24 @@ FIRE_DIST_TEST_DATA ?= $(realpath ../shared)
 export FIRE_DIST_TEST_DATA
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test lint warm-up bench
 
 demo: .venv/demo.installed
 	$(BIN)/fire-dist demo --corpus $(CORPUS)
 
 # Two test processes share the cores, so their idle threads must not spin.
-test: export OMP_WAIT_POLICY = passive
-test: .venv/dev.installed
+test: lint warm-up
+	OMP_WAIT_POLICY=passive tests/isolated $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations 10
+
+lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+warm-up: .venv/dev.installed
 	$(BIN)/python -m tests.fetch_models
-	tests/isolated $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 15
+	$(BIN)/python -m tests.warm_up
 
 bench: .venv/dev.installed
 	tests/isolated $(BIN)/python -m benchmarks $(ARGS)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eval import clusters
-from fire_dist import rows
+from fire_dist import rows, senses
 from fire_dist.model import Model
 from fire_dist.profiles.model import Profiles
 from fire_dist.tokenizer import nltk_tokens
@@ -46,6 +46,10 @@ class Scorer(ABC):
     @abstractmethod
     def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
         """What lies nearest to a word, best first, and the places of these in a plane."""
+
+    def picture(self, word: str) -> tuple[list[str], np.ndarray]:
+        """The neighbourhood as it is drawn for people."""
+        return self.neighborhood(word)
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
         return clusters.dbscan_counts(self.neighborhood(word)[1], radii)
@@ -119,6 +123,13 @@ class TableScorer(SumScorer):
         locations = locations.reshape(-1, shape.dim)
         best = rows.highest(masses.ravel() * rows.field(shape, self.model.table[[row]], locations)[0], SENSE_POINTS)
         return [self.model.words[i] for i in best // shape.locations], locations[best]
+
+    def picture(self, word: str) -> tuple[list[str], np.ndarray]:
+        """For FIRE, whole words by similarity: with K > 1 the strongest single points belong to unrelated words."""
+        if self.model.shape.model != "fire" or word not in self.model:
+            return self.neighborhood(word)
+        near = [neighbor for neighbor, _ in self.model.neighbors(word, senses.NEIGHBORS)]
+        return near, senses.places(self.model, self.model[word], near)
 
 
 class CosineScorer(Scorer):

@@ -7,8 +7,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from eval.results import Result, as_json
 from eval.scorers import scorer_of
 from eval.suite import Piece, evaluate
@@ -25,10 +23,6 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1.0
 _PICTURED = ("bank", "rock", "glacier")
-
-
-def _picture(model: Model, word: str) -> np.ndarray:
-    return plot.pixels(plot.figure(model, word, neighbors=15))
 
 
 def _pictured_words(model: Model) -> list[str]:
@@ -62,7 +56,7 @@ class Watcher:
     ) -> list[Result]:
         step, words = model.history["step"], _pictured_words(model)
         results = evaluate(scorer_of(model), pieces, spread, bootstrap)
-        pictures = list(spread(partial(_picture, model), words, "draw"))
+        pictures = list(spread(partial(plot.picture, model), words, "draw"))
         with Board(self.run.tensorboard / "eval") as board:
             for r in results:
                 if r.score is not None and not r.is_curve_point:

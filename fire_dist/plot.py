@@ -134,6 +134,11 @@ def pixels(drawing: Figure) -> np.ndarray:
     return np.asarray(canvas.buffer_rgba())[..., :3]
 
 
+def picture(model: Model, word: str) -> np.ndarray:
+    """For TensorBoard."""
+    return pixels(figure(model, word, neighbors=15))
+
+
 def file_name(query: str) -> str:
     return (re.sub(r"[^\w+]+", "_", query).strip("_")[:60] or "field") + ".png"
 

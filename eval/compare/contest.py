@@ -126,7 +126,7 @@ def _enter(contest: Contest, name: str, folder: Location) -> Entry:
 
     def score() -> dict[str, Any]:
         scorer = contestant.scorer()
-        query, (labels, places) = _query_microseconds(scorer), scorer.neighborhood(contest.word)
+        query, (labels, places) = _query_microseconds(scorer), scorer.picture(contest.word)
         neighbors = (
             list(zip(labels, places.round(3).tolist(), strict=True)) if contest.word in scorer.vocabulary else []
         )

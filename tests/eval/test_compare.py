@@ -12,7 +12,7 @@ from fire_dist.location import Location
 from fire_dist.spread import in_process
 
 
-def test_one_report_for_all_models_and_a_failure_loses_nothing(dataset, pairs_file, run, tmp_path, monkeypatch):
+def test_one_report_for_all_and_a_failure_loses_nothing(dataset, pairs_file, run, model, tmp_path, monkeypatch):
     hostile = shutil.copy(pairs_file, tmp_path / "=<script>x.csv")
     models = f"fire, Word2Vec,vectors:{tmp_path}/missing.vec,dpw,word2gm,stored:{run.model}"
     pieces = gather_pieces(None, ["heldout"], [Location(hostile)])
@@ -23,7 +23,7 @@ def test_one_report_for_all_models_and_a_failure_loses_nothing(dataset, pairs_fi
     assert [bool(entry.error) for entry in entries] == [False, False, True, False, False, False]
     assert [entries[i].parameters for i in (0, 1, 4, 5)] == [22, 24, 24, 50]
     assert {(r.pairs, r.covered) for entry in entries for r in entry.results} == {(120, 120)}
-    assert "boat" in dict(entries[0].neighbors)
+    assert [word for word, _ in entries[5].neighbors[:5]] == [word for word, _ in model.neighbors("bank", 5)]
     assert {"money", "river"} <= set(dict(entries[3].neighbors))
     assert "<script" not in page
     assert "missing.vec" in page

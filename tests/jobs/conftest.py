@@ -64,7 +64,12 @@ def ray_head(folder, *flags, port=None, **variables):
     if [name for name, state in psutil.net_if_stats().items() if state.isup] != ["lo"]:
         pytest.skip("`ray start` calls outside addresses: run under tests/isolated")
     (folder / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from probing cloud metadata addresses
-    port, dashboard = port or free_port(), free_port()
+    # Two clusters may be up at once, so none takes a port that is the default.
+    ports = {
+        name: free_port()
+        for name in ("port", "dashboard-port", "dashboard-agent-listen-port", "ray-client-server-port")
+    }
+    ports |= {"port": port or ports["port"], "min-worker-port": 0, "max-worker-port": 0}
     environment = os.environ | {
         "HOME": str(folder),
         "PATH": f"{BIN}:{os.environ['PATH']}",
@@ -73,12 +78,19 @@ def ray_head(folder, *flags, port=None, **variables):
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "disabled",
         "RAY_worker_niceness": "0",
+        "RAY_raylet_start_wait_time_s": "120",
+        "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "120",
+        "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "120",
         **variables,
     }
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as short:  # sockets need short paths
-        command = [BIN / "ray", "start", "--head", "--block", f"--port={port}", f"--dashboard-port={dashboard}", *flags]
+        command = [BIN / "ray", "start", "--head", "--block", *(f"--{name}={n}" for name, n in ports.items()), *flags]
         with started(command, folder / "head.log", env=environment | {"RAY_TMPDIR": short}) as head:
             wait_for(lambda: "Ray runtime started" in (folder / "head.log").read_text() or head.poll() is not None)
             assert head.poll() is None
-            addresses = {"RAY_ADDRESS": f"127.0.0.1:{port}", "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{dashboard}"}
+            wait_for(lambda: is_listening(ports["dashboard-agent-listen-port"]))  # it takes the jobs
+            addresses = {
+                "RAY_ADDRESS": f"127.0.0.1:{ports['port']}",
+                "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{ports['dashboard-port']}",
+            }
             yield head, environment | addresses | {"RAY_TMPDIR": short}
