@@ -78,7 +78,6 @@ def ray_head(folder, *flags, port=None, **variables):
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "disabled",
         "RAY_worker_niceness": "0",
-        "RAY_raylet_start_wait_time_s": "120",
         "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "120",
         "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "120",
         **variables,
