@@ -77,7 +77,8 @@ class TransformerScorer(CosineScorer):
 
     def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
         """The word's vectors in its contexts in the corpus, each labelled with the words around it."""
-        row, places = self.vocabulary.find(word), np.zeros(0, int)
+        row = self.vocabulary.find(word)
+        places: np.ndarray = np.zeros(0, int)
         for index in range(self.dataset.shard_count if row else 0):
             if len(places) < 20 * self.contexts:
                 found = np.flatnonzero(self.dataset.shard(index).tokens == row)
