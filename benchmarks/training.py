@@ -166,7 +166,7 @@ def feeding(scratch: Path) -> None:
     """The host's part of training on a GPU: how many triples' worth of text the readers deliver. It needs no GPU."""
     dataset = make_dataset(scratch / "fed", 200_000_000, WACKY_WORDS)
     plan = make_plan(dataset, recipe("wacky", 60_000))
-    sampler = Sampler(Dataset(dataset.folder), plan, torch.device("cpu"))
+    sampler = Sampler(Dataset(dataset.folder), plan, torch.device("cpu"))  # opened afresh: the plan has checked shards
     round_tokens = LANES * sampler.lane_blocks * sampler.blocks.size
 
     def epoch() -> None:

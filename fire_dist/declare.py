@@ -68,10 +68,20 @@ class Declared:
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
         """From those of the values that are ours and are set."""
-        return cls(**{name: values[name] for name in cls.names() if values.get(name) is not None})
+        return cls(**only_set({name: values.get(name) for name in cls.names()}))
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
+
+    def changes_from(self, before: Mapping[str, Any]) -> list[str]:
+        """In words, for a refusal."""
+        changed = {name: value for name, value in self.to_dict().items() if before.get(name) != value}
+        return [f"{name} was {before.get(name)} and is now {value}" for name, value in changed.items()]
+
+
+def only_set(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the flags that were not given, so that what lies beneath them shows through."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def read_settings_file(path: str, known: list[str]) -> dict[str, Any]:

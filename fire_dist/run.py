@@ -56,11 +56,7 @@ class Run:
         facts = {"settings": settings.to_dict(), "fingerprint": dataset.fingerprint, "start": start}
         if stored.is_committed(self.folder):
             before = stored.Stored.open(self.folder, "run")
-            changes = [
-                f"{name} was {before['settings'].get(name)} and is now {value}"
-                for name, value in settings.to_dict().items()
-                if before["settings"].get(name) != value
-            ]
+            changes = settings.changes_from(before["settings"])
             if before["fingerprint"] != dataset.fingerprint:
                 changes = [f"its dataset was {before['dataset']}, which holds other text or words"]
             if before["start"] != start:

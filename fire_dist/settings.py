@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fire_dist.declare import Declared, read_settings_file, setting
+from fire_dist.declare import Declared, only_set, read_settings_file, setting
 from fire_dist.errors import UserError
 from fire_dist.shape import Shape
 
@@ -91,7 +91,7 @@ def with_recipe(recipe: str, given: dict[str, Any], known: list[str]) -> dict[st
     elif "." not in recipe and "/" not in recipe:
         raise UserError(f"there is no recipe {recipe!r}: choose {', '.join(recipe_names())} or name a file")
     values = read_settings_file(recipe, known)
-    given = {name: value for name, value in given.items() if value is not None}
+    given = only_set(given)
     if "triples" in given or "epochs" in given:
         values |= {"triples": None, "epochs": None}
     return values | given

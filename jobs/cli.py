@@ -39,6 +39,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
     """A user's mistake is one line and status 2. An interruption is one line and 128 plus the signal's number."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # not every terminal has every letter
     display.start_log()
     signal.signal(signal.SIGTERM, _terminate)
     try:
@@ -59,5 +60,4 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
 
 
 def main() -> None:
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # not every terminal has every letter
     run(commands)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fire_dist import stored
+from fire_dist.declare import only_set
 from fire_dist.loading import load_table_model
 from fire_dist.lock import exclusive
 from fire_dist.model import Model
@@ -49,7 +50,7 @@ def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict
     if old.tokenizer["kind"] == "whitespace" and not given.get("format"):
         log.info("the model's corpus was already tokenised, so the new text is read so; --format says otherwise")
         inherited["format"] = "tokenized"
-    values = inherited | old.shape.to_dict() | {"holdout": 0} | {k: v for k, v in given.items() if v is not None}
+    values = inherited | old.shape.to_dict() | {"holdout": 0} | only_set(given)
     settings, execution, run = Settings.pick(values), Execution.pick(values), Run(result / "training")
     stored.require_empty(result, but=(run.folder.name,))
     check_inputs(texts, run, [])

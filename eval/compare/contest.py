@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 from eval.compare import contestants
@@ -52,8 +53,11 @@ class Contest:
     terms: Terms
     out: Location
     budgets: dict[str, float]  # by model, in the order given
-    word: str
     words_only: frozenset[str]
+
+    @property
+    def word(self) -> str:
+        return self.terms.word
 
     @classmethod
     def of(
@@ -92,7 +96,7 @@ class Contest:
         plan = make_plan(data, Settings.pick({"seed": seed, "triples": triples}))
         scored = [piece for piece in pieces if piece.task != "heldout"]  # only FIRE has this loss
         terms = Terms(data, plan, parameters, scored, read_pairs(Location(tune_on)) if tune_on else None, word)
-        return cls(terms, Location(out), budgets, word, quick)
+        return cls(terms, Location(out), budgets, quick)
 
 
 def _query_microseconds(scorer: Scorer) -> float | None:
@@ -135,7 +139,7 @@ def _enter(contest: Contest, name: str, folder: Location) -> Entry:
         return asdict(Entry(name, None, budget, *facts, results, neighbors[:_DRAWN]))
 
     seconds = _remembered(folder / "training.json", train)
-    key = stored.digest([[piece.name for piece in pieces], contest.word])[:12]
+    key = stored.digest([[piece.name for piece in pieces], contest.word, version("fire-dist")])[:12]
     facts = _remembered(folder / f"scores-{key}.json", score)
     return Entry(**facts | {"results": [Result(**result) for result in facts["results"]]})
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +54,11 @@ class Contestant:
     terms: Terms
     budget: float
     folder: Location
+
+    @staticmethod
+    def own_inputs(kind: str, terms: Terms) -> list[Any]:
+        """What a model of this kind depends on, beyond what all models do."""
+        return []
 
     @property
     def is_trained_here(self) -> bool:
@@ -118,6 +124,10 @@ class TableContestant(Contestant):
 
 
 class VectorContestant(Contestant):
+    @staticmethod
+    def own_inputs(kind: str, terms: Terms) -> list[Any]:
+        return [[WINDOW, X_MAX]] if kind == "glove" else []
+
     @property
     def path(self) -> Location:
         return self.folder
@@ -134,6 +144,10 @@ class VectorContestant(Contestant):
 
 
 class ProfileContestant(Contestant):
+    @staticmethod
+    def own_inputs(kind: str, terms: Terms) -> list[Any]:
+        return [[terms.word, ProfileSettings().to_dict(), *(piece.name for piece in _profiled(terms))]]
+
     @property
     def path(self) -> Location:
         return self.folder
@@ -161,6 +175,11 @@ def _profiled(terms: Terms) -> list[Piece]:
 
 
 class TransformerContestant(Contestant):
+    @staticmethod
+    def own_inputs(kind: str, terms: Terms) -> list[Any]:
+        pairs = terms.tune_on
+        return [[pairs.left, pairs.right, pairs.gold.tolist()]] if pairs and kind == "siamese" else []
+
     @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.folder.url if self.is_trained_here else self.argument or _USUAL_TRANSFORMERS[self.kind])
@@ -229,10 +248,4 @@ def folder_name(name: str, terms: Terms, budget: float) -> str:
     facts = [name, budget, terms.dataset.fingerprint, terms.plan.settings.to_dict(), terms.parameters]
     if argument and (file := Location(argument)).exists():
         facts.append([file.fs.ukey(path) for path in file.fs.find(file.url)])
-    if kind == "glove":
-        facts.append([WINDOW, X_MAX])
-    if kind in VARIANTS:
-        facts.append([terms.word, ProfileSettings().to_dict(), *(piece.name for piece in _profiled(terms))])
-    if terms.tune_on and kind == "siamese":
-        facts.append([terms.tune_on.left, terms.tune_on.right, terms.tune_on.gold.tolist()])
-    return f"{kind}-{stored.digest(facts)[:10]}"
+    return f"{kind}-{stored.digest(facts + _KINDS[kind].own_inputs(kind, terms))[:10]}"

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from fire_dist import cooccurrence, stored
+from fire_dist.declare import only_set
 from fire_dist.errors import UserError
 from fire_dist.location import Location, PathLike
 from fire_dist.lock import exclusive
@@ -140,7 +141,7 @@ def settings_for(out: PathLike, given: Mapping[str, Any]) -> ProfileSettings:
     """What is not given follows the set that is already in `out`, so that adding words needs no flags."""
     folder = Location(out)
     before = stored.Stored.open(folder, KIND)["settings"] if stored.is_committed(folder) else {}
-    return ProfileSettings.pick(before | {name: value for name, value in given.items() if value is not None})
+    return ProfileSettings.pick(before | only_set(given))
 
 
 def build(
@@ -153,8 +154,11 @@ def build(
     with exclusive(folder, remove_if_empty=True):
         if stored.is_committed(folder):
             profiles = Profiles.read(stored.Stored.open(folder, KIND))
-            if (profiles.settings, profiles.source) != (settings, source.identity):
-                raise UserError(f"{folder} was built from other text or settings: use a new --out")
+            changes = settings.changes_from(profiles.settings.to_dict())
+            if profiles.source != source.identity:
+                changes.append("it was built from other text")
+            if changes:
+                raise UserError(f"{folder} holds other profiles ({'; '.join(changes)}): use a new --out")
         if missing := [word for word in dict.fromkeys(map(normalize, words)) if word not in profiles]:
             profiles.profiles |= dict(zip(missing, _new_profiles(source, missing, settings, spread), strict=True))
             if empty := [word for word in missing if not profiles[word].categories]:

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -85,19 +86,24 @@ def open_source(path: PathLike, searxng: str | None = None) -> Source:
     return source
 
 
-def read_words(path: PathLike) -> list[str]:
-    """One word a line, or several between commas, semicolons or tabs. Comments and a header `word` are left out."""
-    words, distinct = [], set()
+def _listed(path: PathLike) -> Iterator[str]:
     for number, line in enumerate(read_text(Location(path), 10_000_000).split("\n"), 1):
         cells = next(csv.reader([re.sub(r"[;\t]", ",", line[:100_000])], skipinitialspace=True), [])
         for cell in () if line.lstrip().startswith("#") else filter(None, map(str.strip, cells)):
             if len(cell.split()) > 1 or len(cell) > tokenizer.MAX_TOKEN_LENGTH:
                 raise UserError(f"{path}, line {number}: {cell[:60]!r} is not one word: remove it, or start it with #")
-            words.append(normalize(cell))
-            distinct.add(words[-1])
-        if len(distinct) > MAX_WORDS + 1:  # one may be the header
-            break
-    words = list(dict.fromkeys(words[1:] if len(words) > 1 and words[0] in _HEADERS else words))
-    if not 0 < len(words) <= MAX_WORDS:
-        raise UserError(f"{path} must hold from 1 to {MAX_WORDS:,} words, and has {'more' if words else 'none'}")
-    return words
+            yield normalize(cell)
+
+
+def read_words(path: PathLike) -> list[str]:
+    """One word a line, or several between commas, semicolons or tabs. Comments and a header `word` are left out."""
+    listed = _listed(path)
+    top = list(islice(listed, 2))
+    words = dict.fromkeys(top[1:] if len(top) > 1 and top[0] in _HEADERS else top)
+    for word in listed:
+        words[word] = None
+        if len(words) > MAX_WORDS:
+            raise UserError(f"{path} has more than the limit of {MAX_WORDS:,} words")
+    if not words:
+        raise UserError(f"{path} holds no words")
+    return list(words)

@@ -87,7 +87,7 @@ def test_adding_a_word_builds_only_that_word(dataset, tmp_path):
     build(source, ["song", "cake"], settings_for(tmp_path, {"variant": None}), tmp_path, spread)
     after = fire_dist.load(tmp_path)
     assert (jobs, after.words, after["song"]) == (["cake"], ["river", "song", "cake"], before["song"])
-    with pytest.raises(UserError, match="other text or settings"):
+    with pytest.raises(UserError, match="variant was dpwc and is now dpwc-latent"):
         build(source, ["mud"], ProfileSettings(), tmp_path)
 
 
