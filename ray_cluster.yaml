@@ -51,7 +51,7 @@ rsync_exclude: ["**/.git", "**/.git/**"]
 
 # These replace Ray's defaults, which install a nightly build and open the dashboard to the network.
 setup_commands:
-  - test -x ~/.local/bin/uv || python3 -m pip install --user uv
+  - test -x ~/.local/bin/uv || PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user uv # as Ubuntu 24.04 asks
   - test -d ~/venv || (~/.local/bin/uv venv --python 3.11 ~/venv && echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc)
   - ~/.local/bin/uv pip install --python ~/venv 'ray==2.61.0' 'torch==2.13.0' boto3 --editable "$HOME/fire-dist[s3]"
 head_setup_commands: []

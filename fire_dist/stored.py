@@ -79,7 +79,7 @@ class Stored:
 
     @classmethod
     def open(cls, folder: Location, *kinds: str) -> "Stored":
-        wanted = " or ".join(kinds)
+        wanted = " or ".join(filter(None, [", ".join(kinds[:-1]), kinds[-1]]))
         if not is_committed(folder):
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
             raise UserError(f"{folder} is not a {wanted}: {cause}")

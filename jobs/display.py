@@ -70,7 +70,7 @@ def show_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
         return
     for name, value in facts.items():
         if isinstance(value, dict):
-            value = ", ".join(f"{key} {part}" for key, part in value.items()) or "none"
+            value = ", ".join(f"{key} {part}" for key, part in value.items() if part is not None) or "none"
         elif "bytes" in name:
             name, value = name.replace("_bytes", ""), f"{value / 1e6:,.0f} MB"
         print(f"{name}: {value:,}" if type(value) is int else f"{name}: {value}")

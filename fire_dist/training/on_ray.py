@@ -98,12 +98,13 @@ def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) 
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
     fitting = _in_background(_trainer(job, mailbox).fit)
-    mistake, progressed, done = None, False, False
+    mistake, arrived, progressed, done = None, False, False, False
     began = reminded = time.monotonic()
     while not done:
         time.sleep(_POLL_SECONDS)
         done = fitting.done()
         for letter in ray.get(mailbox.collect.remote(stop.is_set())):
+            arrived = True
             if isinstance(letter, Progress):
                 progressed = True
                 show(letter)
@@ -111,7 +112,7 @@ def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) 
                 mistake = mistake or letter
             elif letter:
                 log.log(*letter)
-        if not progressed and time.monotonic() - reminded > 60:
+        if not arrived and time.monotonic() - reminded > 60:
             reminded = time.monotonic()
             log.info("still waiting for the workers after %.0f s: `ray status` shows the nodes", reminded - began)
         if stop.is_set() and not progressed:
