@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from fsspec.utils import infer_compression
 
 from fire_dist import rows, stored
 from fire_dist.errors import UserError
@@ -90,6 +91,8 @@ def export(model: Model, format: str, path: PathLike, dimensions: int = 100) -> 
         stored.require_empty(out)
     elif out.exists():
         raise UserError(f"{out} already exists: remove it, or give --out another name")
+    elif infer_compression(out.url):
+        raise UserError(f"export does not compress: leave the last ending out of {out.name}")
     if format == "firelang":
         from fire_dist import firelang
 

@@ -1,12 +1,65 @@
 """Published vectors: word2vec (text or .bin), GloVe and fastText (.vec) files."""
 
+import codecs
+import lzma
+import re
+import zlib
+from typing import IO
+
 import numpy as np
 
 from fire_dist.errors import UserError, require
 from fire_dist.location import Location
 from fire_dist.model import Model
-from fire_dist.shape import Shape
+from fire_dist.shape import MAX_PARAMETERS, Shape
 from fire_dist.vocabulary import UNKNOWN, Vocabulary, normalize
+
+_MAX_LINE_BYTES = 100 * MAX_PARAMETERS
+_HEADER = re.compile(rb"(\d+)\s+(\d+)")  # words and dimensions; GloVe's files have none
+_BINARY = re.compile(rb"\d+ \d+\n[^\x00-\x08\x0e-\x1f]*[\x00-\x08\x0e-\x1f]")  # floats are full of control characters
+_ENDS_IN_NUMBER = re.compile(rb"\s[-+]?[\d.]*\d([eE][-+]?\d+)?$")
+
+Vectors = tuple[list[str], np.ndarray]
+
+
+def _row(line: bytes, dim: int) -> tuple[str, np.ndarray]:
+    """From the right, since a few of GloVe's words hold spaces."""
+    word, *numbers = line.rsplit(None, dim)
+    if not dim or len(numbers) < dim or _ENDS_IN_NUMBER.search(word):
+        raise ValueError
+    return word.decode(), np.array(numbers, np.float32)
+
+
+def _text_vectors(stream: IO[bytes]) -> Vectors:
+    rows: list[tuple[str, np.ndarray]] = []
+    header, dim = None, 0
+    for number, raw in enumerate(iter(lambda: stream.readline(_MAX_LINE_BYTES), b""), 1):
+        line = (raw.removeprefix(codecs.BOM_UTF8) if number == 1 else raw).strip()
+        if not dim and (header := _HEADER.fullmatch(line)):
+            dim = int(header[2])
+        elif line:
+            dim = dim or len(line.split()) - 1
+            try:
+                rows.append(_row(line, dim))
+            except ValueError:
+                wanted = f"{dim} numbers" if rows or header else "its numbers"
+                raise ValueError(f"line {number} is not a UTF-8 word and {wanted}, between spaces or tabs") from None
+    if not rows:
+        raise ValueError("it holds no vectors")
+    if header and int(header[1]) != len(rows):
+        raise ValueError(f"its first line counts {int(header[1]):,} words, and {len(rows):,} follow")
+    return [word for word, _ in rows], np.stack([vector for _, vector in rows])
+
+
+def _vectors(file: Location) -> Vectors:
+    with file.fs.open(file.url, "rb", compression="infer") as stream:
+        is_binary = _BINARY.match(stream.read(1000))
+    if is_binary:
+        vectors = require("gensim.models", "baselines").KeyedVectors.load_word2vec_format(file.url, binary=True)
+        words = [word for word in vectors.index_to_key if word is not None]  # gensim ends with a None for each repeat
+        return words, vectors.vectors[: len(words)]
+    with file.fs.open(file.url, "rb", compression="infer") as stream:
+        return _text_vectors(stream)
 
 
 def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
@@ -14,17 +67,19 @@ def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
     file = Location(path)
     if not file.exists():
         raise UserError(f"there is no file or folder {file}")
-    keyed = require("gensim.models", "baselines").KeyedVectors
+    if file.name.lower().endswith(".zip"):
+        raise UserError(f"{file} is an archive: unpack it, and name one of its files")
     try:
-        with file.fs.open(file.url, "rb", compression="infer") as stream:
-            has_header = len(stream.readline(1000).split()) == 2  # GloVe's files have none
-        vectors = keyed.load_word2vec_format(file.url, binary=".bin" in file.name.lower(), no_header=not has_header)
-    except (ValueError, EOFError, TypeError, MemoryError) as error:
-        raise UserError(f"{file} is not a word2vec, GloVe or fastText .vec file ({error!s:.80})") from error
+        spellings, vectors = _vectors(file)
+    except UserError:
+        raise
+    except (ValueError, EOFError, OSError, MemoryError, zlib.error, lzma.LZMAError) as error:
+        raise UserError(f"{file} is not a word2vec, GloVe or fastText .vec file: {error!s:.100}") from error
+    if not (is_finite := np.isfinite(vectors).all(1)).all():
+        raise UserError(f"{file}: the vector of {spellings[is_finite.argmin()][:100]!r} is not finite: remove it")
     first: dict[str, int] = {}
-    for index, word in enumerate(vectors.index_to_key):
-        if word is not None:  # gensim leaves None in the place of a repeated word
-            first.setdefault(normalize(word), index)
+    for index, word in enumerate(spellings):
+        first.setdefault(normalize(word), index)
     first.pop(UNKNOWN, None)
     if within:
         words = [word for word in within.words[1:] if word in first]
@@ -33,6 +88,6 @@ def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
         words, counts = list(first), 10**9 // np.arange(1, len(first) + 1)
     if not words:
         raise UserError(f"{file} has no word of the vocabulary")
-    table = vectors.vectors[[first[word] for word in words]]
+    table = vectors[[first[word] for word in words]]
     vocabulary = Vocabulary([UNKNOWN, *words], np.append(0, counts))
     return Model(np.vstack([table.mean(0), table]), vocabulary, Shape(model="vectors", dim=table.shape[1]))

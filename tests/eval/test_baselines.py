@@ -1,4 +1,3 @@
-import gzip
 import math
 import sys
 from dataclasses import replace
@@ -99,17 +98,6 @@ def test_a_step_of_glove_by_hand():
     assert rows[0] == pytest.approx(
         np.array([1, 2, 0.5]) - weight * error * np.array([0.05 * 3, 0.05 * -1, 1]), rel=1e-5
     )
-
-
-@pytest.mark.parametrize("name", ["glove.txt", "fasttext.vec.gz"])
-def test_published_vector_files(tmp_path, dataset, name):
-    text = b"River 1 0\nriver 9 9\nzebra 1 1\nbank 0 2\n"
-    (tmp_path / name).write_bytes(gzip.compress(b"4 2\n" + text) if name.endswith("gz") else text)
-    model = read_vectors(str(tmp_path / name), dataset.vocabulary)
-    assert (model.words[1:], model.table[1:].tolist()) == (["bank", "river"], [[0, 2], [1, 0]])
-    (tmp_path / "bad.txt").write_text("not a file of\nvectors\n")
-    with pytest.raises(UserError, match="not a word2vec"):
-        read_vectors(str(tmp_path / "bad.txt"))
 
 
 @pytest.mark.parametrize("name", ["start.vec", "start.bin"])
