@@ -28,6 +28,7 @@ _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")  # u
 _TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12]|(word|sentence)[ _-][ab]")
 _SCORE_NAME = re.compile(r"score|similarity|sim|simlex\d*|human( \(mean\))?|rating|gold|relatedness|mean")
 _NO_VALUE = re.compile(r"-|\?|n/?a|nan|null|none|inf\w*|#.*|\d.*")
+_UNNAMED = (["0", "1", "2"], ["", "0", "1", "2"])  # pandas' header for columns without names
 
 Line = tuple[int, str]  # with its number
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -86,10 +87,8 @@ def _rows(lines: list[Line], delimiter: str) -> Iterator[Row]:
 
 
 def _names_columns(cells: list[str]) -> bool:
-    return (
-        sum(cell.lower().startswith(("word", "sent")) and bool(_TEXT_NAME.fullmatch(cell.lower())) for cell in cells)
-        == 2
-    )
+    names = [cell.lower() for cell in cells if cell.lower().startswith(("word", "sent"))]
+    return sum(bool(_TEXT_NAME.fullmatch(name)) for name in names) == 2 or cells in _UNNAMED
 
 
 def _is_pair(cells: list[str]) -> bool:
@@ -103,6 +102,8 @@ def _columns(header: list[str], body: list[Row], width: int) -> tuple[int, int, 
     filled = [c for c in range(width) if any(cells[c] for cells in sample)]
     numeric = [c for c in filled if 2 * sum(_is_number(cells[c]) for cells in sample) > len(sample)]
     names = dict(enumerate(cell.lower() for cell in header))
+    if len(header) == width - 1 and any(_TEXT_NAME.fullmatch(names.get(c, "")) for c in numeric):
+        names = {c + 1: name for c, name in names.items()}  # R's header leaves out the column of row numbers
     texts = [c for c in filled if _TEXT_NAME.fullmatch(names.get(c, ""))] or [c for c in filled if c not in numeric]
     scores = [c for c in numeric if _SCORE_NAME.fullmatch(names.get(c, ""))] or [c for c in numeric if c not in texts]
     if len(filled) == 3 and len(texts) < 2:  # words that are numbers, such as years
@@ -139,6 +140,15 @@ def _top(rows: list[Row], first: int, delimiter: str) -> tuple[list[str], int]:
     return (cells, start + 1) if is_header else ([], start)
 
 
+def _refuse_title(number: int, gold: np.ndarray) -> None:
+    """A title such as `Similarity ratings 2024` has the form of a pair."""
+    if len(gold) > 4 and abs(gold[0] - gold[1:].mean()) > 20 * np.ptp(gold[1:]) > 0:
+        raise UserError(
+            f"line {number} may be a title, since {gold[0]:g} is far from all other scores: start it with #, or, if "
+            "it is a pair, put the header word1,word2,score above it"
+        )
+
+
 def _parse(text: str, name: str) -> Pairs:
     lines = _lines(text)
     delimiter = _delimiter(lines)
@@ -161,6 +171,8 @@ def _parse(text: str, name: str) -> Pairs:
         fits = max(left, right, score) < len(cells) <= max(width, len(header))
         if not (fits and cells[left] and cells[right] and _is_number(cells[score])):
             raise UserError(f"line {number} is not a pair with a score: {delimiter.join(cells)[:80]!r}")
+        if delimiter == "," and 0 < len(header) < len(cells) and "".join(cells[score + 1 : score + 2]).isdecimal():
+            raise UserError(f"line {number} has more cells than the header: quote decimal commas, or name the column")
         if max(len(cells[left]), len(cells[right])) > MAX_CHARS:
             raise _too_long(number)
 
@@ -168,6 +180,8 @@ def _parse(text: str, name: str) -> Pairs:
     if all(text.lower().endswith(("-n", "-v", "-j")) for text in texts):  # MEN's parts of speech
         texts = [text[:-2] for text in texts]
     gold = np.array([float(cells[score].replace(",", ".").replace("−", "-")) for _, cells in body])
+    if not header:
+        _refuse_title(body[0][0], gold)
     are_sentences = 2 * sum(" " in text for text in texts) > len(texts)
     return Pairs(name, texts[: len(body)], texts[len(body) :], gold, are_sentences)
 

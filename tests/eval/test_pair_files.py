@@ -30,6 +30,10 @@ def rows(pairs):
         "sep=;\nMy pairs;;\nsd;score;word1;word2;note\n0,1;1,5;café;null;x\n0,2;2;nan;na\n0,3;-0,25;1990;<unk>;y\n",
         "café-n|null-v|1.5\rnan-j|na-n|2\r1990-n|<unk>-n|-0.25\r",
         "Word 1,Word 2,Human (mean),1,score_sd\ncafé,null,1.5,7,8\nnan,na,2,7,8\n1990,<unk>,-0.25,7,8\n",
+        "0,1,2\ncafé,null,1.5\nnan,na,2\n1990,<unk>,-0.25",
+        ",0,1,2\n0,café,null,1.5\n1,nan,na,2\n2,1990,<unk>,-0.25",
+        '"word1" "word2" "score"\n"1" "café" "null" 1.5\n"2" "nan" "na" 2\n"3" "1990" "<unk>" -0.25',
+        "word1,word2,score,\ncafé,null,1.5,x\nnan,na,2,y\n1990,<unk>,-0.25,z",
         "Table 1 of my paper\nword1 word2 score\ncafé null 1.5\nnan na 2\n1990 <unk> -0.25\n",
     ],
 )
@@ -58,6 +62,9 @@ def test_sentence_pairs(tmp_path, text):
     ("text", "message"),
     [
         ("a,b,1,5\nc,d,2,5\n", "unclear which"),
+        ("word1,word2,score\na,b,1,5\nc,d,2,5\n", "line 2 has more cells than the header"),
+        ("id,word1,word2,score\n1,a,b,1,5\n2,c,d,2,5\n", "line 2 has more cells than the header"),
+        ("Similarity ratings 2024\na b 1\nc d 2\ne f 9\ng h 4\n", "line 1 may be a title"),
         ("a,b,1\nc,d,2\ne,f,2,5\n", "line 3"),
         ("e,f,2,5\na,b,1\nc,d,2\n", "line 1"),
         ("a,b,1\n\nc,d,high\ne,f,3\n", "line 3 is not a pair with a score: 'c,d,high'"),
