@@ -1,8 +1,8 @@
 """The model that people query: a table, its words, and functions of rows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import safetensors.numpy
 
 from fire_dist import rows, stored, tokenizer, vocabulary
 from fire_dist.blend import Blend
-from fire_dist.errors import UserError
+from fire_dist.errors import UserError, refuse_one_text
 from fire_dist.location import Location, PathLike
+from fire_dist.queries import parse_query
 from fire_dist.run import checkpoint_table, read_tensors
 from fire_dist.senses import Sense, choose_sense, find_senses
 from fire_dist.shape import Shape
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 TABLE = "table.safetensors"
 _HISTORY = ("step", "triples", "settings", "dataset", "fingerprint")
 _COMMON_COUNT = 40
-_TERM = re.compile(r"(-\s+)?(?:(-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(\S+)")
 
 Query = str | Blend
 
@@ -89,6 +89,8 @@ class Model:
         return word in self.vocabulary
 
     def __getitem__(self, word: str) -> Blend:
+        if not isinstance(word, str):
+            raise UserError(f"a word is a string, not {word!r:.100}: model.words has the word of each row")
         return Blend(self, self.vocabulary.rows([word]), np.ones(1))
 
     def __repr__(self) -> str:
@@ -102,6 +104,8 @@ class Model:
 
     def sentence(self, text: str) -> Blend:
         """The SIF-weighted sum of a sentence's known words, split by the model's own tokeniser."""
+        if not isinstance(text, str):
+            raise UserError(f"a sentence is one string, not {text!r:.100}: join its words with spaces")
         known = self.vocabulary.rows_or_zero(tokenizer.split(text, self.tokenizer["kind"]))
         known = known[known > 0]
         if not len(known):
@@ -110,14 +114,7 @@ class Model:
 
     def parse(self, text: str) -> Blend:
         """A word, a sum such as `river + 0.5*bank - money`, or else a sentence."""
-        text = text.strip()
-        terms = [_TERM.fullmatch(term.strip()) for term in re.sub(r"\s-(?=\s)", "+ -", text).split("+")]
-        if text in self or not text:
-            return self[text]
-        if not all(terms):
-            return self.sentence(text) if " " in text else self[text]
-        blends = [(-1 if term[1] else 1) * float(term[2] or 1) * self[term[3]] for term in terms if term]
-        return sum(blends[1:], blends[0])
+        return parse_query(self, text.strip())
 
     # Similarity
 
@@ -125,6 +122,7 @@ class Model:
         """The distinct rows that the queries use, and each query's weights on them."""
         from scipy.sparse import csr_array
 
+        refuse_one_text(queries)
         blends = [self.blend(query) for query in queries]
         used, columns = np.unique(np.concatenate([np.zeros(0, int), *(b.rows for b in blends)]), return_inverse=True)
         starts = np.cumsum([0, *(len(blend.rows) for blend in blends)])
@@ -138,9 +136,9 @@ class Model:
 
     def paired_similarity(self, a: Sequence[Query], b: Sequence[Query]) -> np.ndarray:
         """similarity(a[i], b[i]): [n]"""
+        (rows_a, weights_a), (rows_b, weights_b) = self._mix(a), self._mix(b)
         if len(a) != len(b):
             raise UserError(f"pairs need two lists of one length, not of {len(a)} and {len(b)}")
-        (rows_a, weights_a), (rows_b, weights_b) = self._mix(a), self._mix(b)
         return rows.paired_sums(weights_a, weights_b, lambda i, j: rows.paired(self.shape, rows_a[i], rows_b[j]))
 
     def cross_similarity(self, a: Sequence[Query], b: Sequence[Query]) -> np.ndarray:
@@ -167,6 +165,8 @@ class Model:
         Rare words reach high similarities by chance, so only common ones are searched; `among` sets how many of the
         most frequent, and `among=len(model)` searches all.
         """
+        if among is not None and (not isinstance(among, Integral) or among < 0):
+            raise UserError(f"among is how many of the most frequent words to search, not {among!r:.100}")
         blend = self.blend(query)
         scores = blend.weights @ rows.cross(
             self.shape, self.table[blend.rows], self.table[: among or self.common_words]

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fire_dist.errors import refuse_one_text
 from fire_dist.kernels import fire, reference
 from fire_dist.shape import Shape
 from fire_dist.vocabulary import Vocabulary
@@ -21,6 +22,7 @@ class WordRows(torch.nn.Module):
 
     def ids(self, words: Iterable[str]) -> Tensor:
         """Unknown words get 0, the row of <unk>."""
+        refuse_one_text(words)
         return torch.from_numpy(self.vocabulary.rows_or_zero(words)).to(self.table.device)
 
     def forward(self, ids: Tensor) -> Tensor:

@@ -81,10 +81,38 @@ def test_sentences_have_sif_weights(model):
 def test_queries_as_typed(model):
     assert repr(model.parse(" River + 0.5*bank+-2 * mud")) == "river + 0.5*bank + -2*mud"
     assert repr(model.parse("river - 2*bank - mud + lake")) == "river + -2*bank + -1*mud + lake"
+    for typed in "river -mud +lake", "river – mud + lake", "river −mud+lake":
+        assert repr(model.parse(typed)) == "river + -1*mud + lake"
+    assert repr(model.parse("river + -2*mud")) == "river + -2*mud"
     assert model.parse("a fish in the lake").words == ["fish", "lake"]
     assert repr(random_model(["c++", "c"]).parse("C++")) == "c++"
     with pytest.raises(UserError, match="neither a word nor a sum of this model"):
         model["river"] + random_model(WORDS)["w1"]
+
+
+def test_a_query_read_as_a_sentence_says_what_it_lost(model, caplog):
+    with caplog.at_level("INFO", "fire_dist"):
+        assert model.parse("river + 0.5 bnak").words == ["river"]
+    assert "is read as a sentence" in caplog.messages[0]
+    assert caplog.messages[1].endswith("bnak")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.paired_similarity("mud", "lake"), "a list of words"),
+        (lambda model: model.cross_similarity(["mud"], "lake"), "a list of words"),
+        (lambda model: model.odd_one_out("mud lake song"), "a list of words"),
+        (lambda model: model.to_torch().ids("mud"), "a list of words"),
+        (lambda model: model.sentence(["mud", "lake"]), "one string"),
+        (lambda model: model[5], "a word is a string"),
+        (lambda model: model.neighbors("mud", among=["lake"]), "among is how many"),
+        (lambda model: model.neighbors("mud", among=-5), "among is how many"),
+    ],
+)
+def test_the_wrong_kind_of_argument_is_named(model, call, message):
+    with pytest.raises(UserError, match=message):
+        call(model)
 
 
 def test_odd_one_out(model):
