@@ -7,6 +7,7 @@ import tomllib
 import typing
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import partial
 from typing import Any, Self
 
 from fire_dist.errors import UserError, suggestion
@@ -91,7 +92,11 @@ def read_settings_file(path: str, known: list[str]) -> dict[str, Any]:
     from fire_dist.location import Location
     from fire_dist.text_files import read_text
 
-    parsers = {"json": json.loads, "yaml": yaml.safe_load, "yml": yaml.safe_load}
+    class Loader(yaml.SafeLoader):
+        """Leaves whole numbers as they are typed: to YAML, 1:4 is 64 and 010 is 8."""
+
+    Loader.add_constructor("tag:yaml.org,2002:int", Loader.construct_scalar)
+    parsers = {"json": json.loads} | dict.fromkeys(["yaml", "yml"], partial(yaml.load, Loader=Loader))
     text = read_text(Location(path), max_bytes=100_000)
     try:
         content = parsers.get(path.rpartition(".")[2].lower(), tomllib.loads)(text)
