@@ -1,8 +1,10 @@
 """`load`: from any folder that holds a model to the object that answers queries."""
 
+from contextlib import suppress
 from typing import Any
 
 from fire_dist import stored
+from fire_dist.dataset import Dataset
 from fire_dist.errors import UserError
 from fire_dist.location import Location, PathLike
 from fire_dist.model import Model
@@ -17,6 +19,16 @@ def _open(path: PathLike) -> stored.Stored:
     return stored.Stored.open(folder, "model", "checkpoint", "run", "profile set")
 
 
+def _read(folder: stored.Stored) -> Model:
+    """A run that was moved or copied has its dataset inside it, no longer where its manifests say."""
+    model, above = Model.read(folder), folder.folder.parent
+    inside = Run(above if folder["kind"] == "model" else above.parent).dataset
+    with suppress(UserError, OSError):
+        if "dataset" in model.history and Dataset(inside).fingerprint == model.history["fingerprint"]:
+            model.history["dataset"] = inside.url
+    return model
+
+
 def load(path: PathLike) -> Any:
     """A `Model` from a model, checkpoint or run folder, or `Profiles` from a profile set.
 
@@ -26,9 +38,9 @@ def load(path: PathLike) -> Any:
     if folder["kind"] == "profile set":
         return Profiles.read(folder)
     if folder["kind"] != "run":
-        return Model.read(folder)
+        return _read(folder)
     run = Run(folder.folder)
-    model = load(run.model) if run.is_finished else run.newest(Model.read)
+    model = load(run.model) if run.is_finished else run.newest(_read)
     if model is None:
         raise UserError(f"{run.folder} has no checkpoint yet: wait for one, or train it")
     return model

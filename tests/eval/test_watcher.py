@@ -4,11 +4,15 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import watcher as module
-from eval.suite import gather_pieces
+from eval.scorers import scorer_of
+from eval.suite import evaluate, gather_pieces
 from eval.watcher import Watcher
+from fire_dist import load
 from fire_dist.location import Location
+from fire_dist.run import Run
 from fire_dist.spread import in_process
 from fire_dist.training.loop import train
+from preprocessing.prepare import prepare
 from tests.helpers import make_job, wait_for
 
 
@@ -43,14 +47,23 @@ def test_checkpoints_are_scored_as_they_appear_and_only_once(dataset, pieces, tm
 
 
 def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, pieces, tmp_path, monkeypatch):
-    job, load = make_job(dataset, tmp_path, {"checkpoint_steps": 150}), module.load_table_model
+    job, read = make_job(dataset, tmp_path, {"checkpoint_steps": 150}), module.load_table_model
     train(job)
 
     def pruned_first(folder):
         if folder.name.endswith("150"):
             (folder / "rows-0.safetensors").remove()
-        return load(folder)
+        return read(folder)
 
     monkeypatch.setattr(module, "load_table_model", pruned_first)
     Watcher(job.run).finish(pieces[:1], in_process)
     assert job.run.scores.names() == ["model.json", "step-000000000300.json"]
+
+
+def test_a_moved_run_keeps_its_held_out_loss(corpus, pieces, tmp_path):
+    job = make_job(prepare([corpus], tmp_path / "run/dataset"), tmp_path / "run", triples=5000)
+    train(job)
+    (before,) = evaluate(scorer_of(load(tmp_path / "run")), pieces[1:])
+    moved = Run((tmp_path / "run").rename(tmp_path / "moved"))
+    for folder in moved.folder, moved.checkpoint(10):
+        assert evaluate(scorer_of(load(folder)), pieces[1:]) == [before]
