@@ -18,6 +18,8 @@ class Location:
 
     def __init__(self, where: PathLike) -> None:
         text = str(where).removeprefix("file://")
+        if not text:  # it would mean the working directory
+            raise UserError("a path is empty: is a shell variable unset?")
         self.is_local = "://" not in text
         self.url = os.path.abspath(os.path.expanduser(text)) if self.is_local else text.rstrip("/")
 

@@ -5,6 +5,8 @@ import codecs
 from fire_dist.errors import UserError
 from fire_dist.location import Location
 
+_NOT_TEXT = "is not UTF-8 text: save it as such, without compression (from a spreadsheet, as CSV UTF-8)"
+
 
 def codec(encoding: str) -> str:
     """The codec for an encoding that the user named. UTF-8 may begin with a byte-order mark."""
@@ -17,15 +19,15 @@ def codec(encoding: str) -> str:
 
 
 def read_text(file: Location, max_bytes: int) -> str:
-    if not file.exists() or file.is_folder():
-        raise UserError(f"there is no file {file}")
+    if not file.fs.isfile(file.url):
+        raise UserError(f"{file} is a folder or a pipe: name a file" if file.exists() else f"there is no file {file}")
     if file.size() > max_bytes:
         raise UserError(f"{file} is larger than the limit of {max_bytes:,} bytes")
     try:
         with file.fs.open(file.url, "rt", encoding="utf-8-sig") as stream:
             text = stream.read()
     except UnicodeError as error:
-        raise UserError(f"{file} is not UTF-8 text: save it again as UTF-8") from error
+        raise UserError(f"{file} {_NOT_TEXT}") from error
     if "\0" in text:
-        raise UserError(f"{file} is not UTF-8 text: save it again as UTF-8")
+        raise UserError(f"{file} {_NOT_TEXT}")
     return text

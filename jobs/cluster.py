@@ -41,6 +41,8 @@ def _run_task(work: Callable[[Any], Any], item: Any, background: bool) -> tuple[
         result = work(item)
     except UserError as error:  # returned, since Ray would bury the message in a traceback
         result = error
+    except OSError as error:  # not every storage library's own can be pickled
+        result = OSError(str(error))
     return result, [(record.levelno, record.getMessage()) for record in lines.buffer]
 
 
@@ -136,7 +138,7 @@ class Cluster:
                         results[running.pop(done)] = result
                         for level, line in lines:
                             log.log(level, line)
-                        if isinstance(result, UserError):
+                        if isinstance(result, UserError | OSError):
                             raise result
                 yield results.pop(wanted)
         finally:  # nothing may still be writing when the caller cleans up

@@ -32,7 +32,8 @@ _SIGNATURES = {
 _NOT_TEXT = {
     r"\s*<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
     r"\s*<(!doctype html|html)": "a web page: extract its text first",
-    r'\s*\[\s*\{\s*"': "one JSON array: save it as JSON Lines",
+    r"\s*<\?xml": "XML: extract its text first",
+    r'\s*\[\s*(\{\s*"|"([^"\\\n]|\\.)*"\s*,\s*")': "one JSON array: save it as JSON Lines",
 }
 _WIKI_MARKUP = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
 _CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
@@ -41,21 +42,30 @@ _FULL_STOP = re.compile(r" [.?!](?= )")
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 
 
+def _is_table(text: str, name: str) -> bool:
+    """By its name, or since most lines start with a number and a tab, as in CoNLL's files or a column of ids."""
+    numbered = len(re.findall(r"(?m)^\d+\t", text))
+    return bool(re.search(r"\.[ct]sv(\.\w+)?$", name, re.IGNORECASE)) or numbered > max(text.count("\n") / 2, 2)
+
+
+def _format_of(text: str, name: str) -> str:
+    for format, signature in _SIGNATURES.items():
+        if re.search(signature, text):
+            return format
+    for signature, what in _NOT_TEXT.items():
+        if re.match(signature, text, re.IGNORECASE):
+            raise UserError(f"it is {what}, or pass --format text to read it as it is")
+    if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", name, re.IGNORECASE):
+        return "jsonl"
+    if _is_table(text, name):
+        raise UserError("it is a table: save its text as JSON Lines or Parquet, or pass --format text for all cells")
+    return "text"
+
+
 def recognize(head: bytes, name: str, settings: Preparation) -> str:
     """The format of a file with this beginning and name, unless the settings name one."""
     text = head.decode(codec(settings.encoding or "utf-8"), "replace")
-    format = settings.format
-    if format == "auto":
-        for signature, what in _NOT_TEXT.items():
-            if re.match(signature, text, re.IGNORECASE):
-                raise UserError(f"it is {what}, or pass --format text to read it as it is")
-        format = next((format for format, signature in _SIGNATURES.items() if re.search(signature, text)), "text")
-        if format == "text" and re.search(r"\.(jsonl|ndjson)(\.\w+)?$", name, re.IGNORECASE):
-            format = "jsonl"
-        if format == "text" and re.search(r"\.[ct]sv(\.\w+)?$", name, re.IGNORECASE):
-            raise UserError(
-                "it is a table: save its text as JSON Lines or Parquet, or pass --format text for all cells"
-            )
+    format = _format_of(text, name) if settings.format == "auto" else settings.format
     if format in ("vertical", "ukwac") and not settings.encoding and not head.isascii() and "\ufffd" not in text:
         raise UserError("WaCky's formats are Latin-1, but this looks like UTF-8: pass --encoding utf-8 or latin-1")
     return format

@@ -16,6 +16,7 @@ from fire_dist.location import Location, PathLike
 from fire_dist.stored import MANIFEST, looks_ours
 
 _OTHER_ARCHIVES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".7z", ".rar")
+_SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".odt", ".epub", ".rtf")
 
 
@@ -27,7 +28,7 @@ class InputFile:
 
 
 def _is_hidden(relative_path: str) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in relative_path.split("/"))
+    return any(part.startswith(".") or part in _SYSTEM_FILES for part in relative_path.split("/"))
 
 
 def _list(where: Location, followed: tuple[str, ...] = ()) -> dict[str, InputFile]:
@@ -49,6 +50,8 @@ def _list(where: Location, followed: tuple[str, ...] = ()) -> dict[str, InputFil
                     found |= {} if inside else _list(Location(target), (*followed, target))
                     continue
                 entry = fs.info(path) if entry.get("islink") else entry
+                if entry["type"] != "file" or path.startswith(("/dev/fd/", "/dev/stdin")):
+                    raise UserError(f"{path} is a pipe or a device, which workers cannot read: save the text to a file")
                 url = path if where.is_local else fs.unstrip_protocol(path)
                 version = entry.get("ETag") or entry.get("etag") or entry.get("mtime")
                 found[url] = InputFile(url, entry["size"], str(version))

@@ -77,8 +77,10 @@ class Tasks:
         except UserError as error:
             raise UserError(f"{file.url}: {error}") from error
         except UnicodeError as error:
-            cure = "name its encoding with --encoding (such as cp1252 or utf-16)"
-            raise UserError(f"{file.url} is not {getattr(error, 'encoding', 'valid')} text: {cure}") from error
+            cure = "pass --encoding (such as cp1252 or utf-16); if it is compressed, give it the ending that says so"
+            raise UserError(
+                f"{file.url} is binary, or not {getattr(error, 'encoding', 'valid')} text: {cure}"
+            ) from error
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
             if getattr(error, "errno", None) or isinstance(error, _STORAGE_ERRORS):  # so finished work is kept
                 raise

@@ -1,6 +1,7 @@
 """Where profiles get their text and their words."""
 
 import csv
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from fire_dist.location import Location, PathLike
 from fire_dist.profiles.snippets import SearXNG, SnippetSource
 from fire_dist.text_files import read_text
 from fire_dist.vocabulary import normalize
+
+log = logging.getLogger(__name__)
 
 MAX_TOKENS = 200_000_000  # the counts of all pairs of terms are held in memory
 MAX_SNIPPET_BYTES = 500_000_000
@@ -61,8 +64,10 @@ class Source:
         return Corpus(dataset.vocabulary.words, dataset.vocabulary.counts, parts)
 
     def _snippets(self) -> Corpus:
-        files = [self.folder / name for name in self.folder.names() if not name.startswith(".")]
-        files = [file for file in files if self.folder.is_folder() and not file.is_folder()]
+        entries = [self.folder / name for name in self.folder.names() if not name.startswith(".")]
+        files = [entry for entry in entries if self.folder.is_folder() and not entry.is_folder()]
+        if inner := [entry.name for entry in entries if entry.is_folder()]:
+            log.warning("the folders in %s are not read: %.100s", self.folder, ", ".join(inner))
         if not files:
             raise UserError(f"{self.folder} is neither a dataset nor a folder of snippet files: see fire-dist prepare")
         if sum(file.size() for file in files) > MAX_SNIPPET_BYTES:

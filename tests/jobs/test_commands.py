@@ -85,6 +85,8 @@ def test_a_dry_run_trains_nothing(command, dataset, tmp_path):
         ("eval {run} --pairs {new}", "there is no file"),
         ("eval {new} --watch --tasks heldout", "there is no run"),
         ("export {run} --format onnx --out {new}", "is not one of"),
+        ("export {run} --format word2vec --out {new}.txt.gz", "does not compress"),
+        ("eval {run} --pairs {run}", "a folder or a pipe"),
         ("frobnicate", "No such command"),
     ],
 )

@@ -131,16 +131,6 @@ def test_profile_and_compare(fire, dataset, pairs_file, tmp_path):
     (tmp_path / "words.txt").write_text("river\nlake\nsong\n")
     fire("profile", dataset.folder, "--words", tmp_path / "words.txt", "--out", tmp_path / "profiles")
     assert fire("neighbors", tmp_path / "profiles", "river").stdout.startswith("lake\t")
-    table = fire(
-        "compare",
-        dataset.folder,
-        "--out",
-        tmp_path / "c",
-        "--models",
-        "fire,dpw",
-        "--triples",
-        "50k",
-        "--pairs",
-        pairs_file,
-    ).stdout
+    choices = "--models", "fire,dpw", "--triples", "50k", "--pairs", pairs_file
+    table = fire("compare", dataset.folder, "--out", tmp_path / "c", *choices).stdout
     assert [line.split()[0] for line in table.splitlines()] == ["model", "fire", "dpw"]

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import zipfile
 from collections import Counter
 
@@ -98,6 +99,11 @@ def test_a_named_encoding(tmp_path, text):
         ("a.7z", b"x", "unsupported archive"),
         ("a.xml", b"<mediawiki xmlns=", "WikiExtractor"),
         ("a.json", b'[{"text": "x"}]', "JSON Lines"),
+        ("a.json", rb'["He said \"no\".", "y"]', "JSON Lines"),
+        ("a.xml", b'<?xml version="1.0"?>\n<TEI>', "it is XML"),
+        ("a.txt", b"id\ttext\r\n" + b"1\tA boat.\r\n" * 3, "it is a table"),
+        ("a.conllu", b"# text = A boat.\n1\tA\t_\n2\tboat\t_\n3\t.\t_\n\n", "it is a table"),
+        ("a", gzip.compress(TEXT.encode()), "if it is compressed"),
         ("a.CSV", b"id,text\n1,x", "it is a table"),
         ("a.xml", "<s>\ncafé\tN\tx\n".encode(), "--encoding utf-8"),
         ("a.txt", "CURRENT URL x\ny".encode("utf-8-sig"), "--encoding utf-8"),
@@ -125,8 +131,19 @@ def test_a_vocabulary_past_the_limit_is_refused(tmp_path, monkeypatch):
         prepared(tmp_path, "a.txt", b"a b c d")
 
 
+def test_a_few_numbered_lines_are_no_table(tmp_path):
+    assert prepared(tmp_path, "a.txt", b"1\tOne\n2\tTwo\n3\tThree\n" + b"A boat.\n" * 4).tokens == 18
+
+
+def test_a_pipe_and_an_empty_path_are_refused(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, message in (tmp_path / "pipe", "save the text to a file"), ("", "a path is empty"):
+        with pytest.raises(UserError, match=message):
+            prepare([name], tmp_path / "out")
+
+
 def test_files_folders_and_globs(tmp_path):
-    for name in "in/b.txt", "in/a/c.txt", "in/d.md", "in/.git/config", "in/manifest.json":
+    for name in "in/b.txt", "in/a/c.txt", "in/d.md", "in/.git/config", "in/Thumbs.db", "in/manifest.json":
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(name.rpartition("/")[2].partition(".")[0])
     every = Preparation(min_count=1)

@@ -91,6 +91,13 @@ def test_adding_a_word_builds_only_that_word(dataset, tmp_path):
         build(source, ["mud"], ProfileSettings(), tmp_path)
 
 
+def test_a_folder_among_the_snippets_is_named(tmp_path, caplog):
+    (tmp_path / "more").mkdir()
+    (tmp_path / "a.txt").write_text("river lake")
+    assert open_source(tmp_path).corpus().words == ["river", "lake"]
+    assert "are not read: more" in caplog.text
+
+
 def test_snippets_come_from_searxng_once(serve, tmp_path):
     asked = []
 
