@@ -1,6 +1,7 @@
 """Published vectors: word2vec (text or .bin), GloVe and fastText (.vec) files."""
 
 import codecs
+import logging
 import lzma
 import re
 import zlib
@@ -14,46 +15,62 @@ from fire_dist.model import Model
 from fire_dist.shape import MAX_PARAMETERS, Shape
 from fire_dist.vocabulary import UNKNOWN, Vocabulary, normalize
 
+log = logging.getLogger(__name__)
+
 _MAX_LINE_BYTES = 100 * MAX_PARAMETERS
-_HEADER = re.compile(rb"(\d+)\s+(\d+)")  # words and dimensions; GloVe's files have none
-_BINARY = re.compile(rb"\d+ \d+\n[^\x00-\x08\x0e-\x1f]*[\x00-\x08\x0e-\x1f]")  # floats are full of control characters
+_HEADER = re.compile(rb"\s*(\d+)\s+(\d+)")  # words and dimensions; GloVe's files have none
+_FIRST_ROW = re.compile(rb"\d+ (\d+)\n\S*\s(.*)", re.DOTALL)
+_PRINTABLE = re.compile(rb"[\s -~]*")
 _ENDS_IN_NUMBER = re.compile(rb"\s[-+]?[\d.]*\d([eE][-+]?\d+)?$")
 
 Vectors = tuple[list[str], np.ndarray]
 
 
+def _is_binary(head: bytes) -> bool:
+    """Whether what follows the header and the first word is raw floats, and no line of numbers."""
+    if not (match := _FIRST_ROW.match(head)):
+        return False
+    dim, line, floats = int(match[1]), match[2].partition(b"\n")[0], match[2][: 4 * int(match[1])]
+    return not (len(line.split()) >= dim and _PRINTABLE.fullmatch(line)) and not _PRINTABLE.fullmatch(floats)
+
+
 def _row(line: bytes, dim: int) -> tuple[str, np.ndarray]:
-    """From the right, since a few of GloVe's words hold spaces."""
-    word, *numbers = line.rsplit(None, dim)
+    """From the right, since a few of GloVe's words hold spaces, and gensim writes even an empty word."""
+    cells = line.rsplit(None, dim)
+    word, *numbers = [b"", *cells] if len(cells) == dim and line[:1].isspace() else cells
     if not dim or len(numbers) < dim or _ENDS_IN_NUMBER.search(word):
         raise ValueError
-    return word.decode(), np.array(numbers, np.float32)
+    return word.strip().decode(), np.array(numbers, np.float32)
 
 
 def _text_vectors(stream: IO[bytes]) -> Vectors:
     rows: list[tuple[str, np.ndarray]] = []
-    header, dim = None, 0
+    count, dim = None, 0
     for number, raw in enumerate(iter(lambda: stream.readline(_MAX_LINE_BYTES), b""), 1):
-        line = (raw.removeprefix(codecs.BOM_UTF8) if number == 1 else raw).strip()
+        if not (line := raw.removeprefix(codecs.BOM_UTF8 if number == 1 else b"").rstrip()):
+            continue
         if not dim and (header := _HEADER.fullmatch(line)):
-            dim = int(header[2])
-        elif line:
+            count, dim = map(int, header.groups())
+        elif len(rows) == count:
+            log.warning("the file's first line counts %d words, so the lines from %d on are left out", count, number)
+            break
+        else:
             dim = dim or len(line.split()) - 1
             try:
                 rows.append(_row(line, dim))
             except ValueError:
-                wanted = f"{dim} numbers" if rows or header else "its numbers"
+                wanted = f"{dim} numbers" if rows or count else "its numbers"
                 raise ValueError(f"line {number} is not a UTF-8 word and {wanted}, between spaces or tabs") from None
     if not rows:
         raise ValueError("it holds no vectors")
-    if header and int(header[1]) != len(rows):
-        raise ValueError(f"its first line counts {int(header[1]):,} words, and {len(rows):,} follow")
+    if count and count > len(rows):
+        raise ValueError(f"its first line counts {count:,} words, and {len(rows):,} follow")
     return [word for word, _ in rows], np.stack([vector for _, vector in rows])
 
 
 def _vectors(file: Location) -> Vectors:
     with file.fs.open(file.url, "rb", compression="infer") as stream:
-        is_binary = _BINARY.match(stream.read(1000))
+        is_binary = _is_binary(stream.read(1000))
     if is_binary:
         vectors = require("gensim.models", "baselines").KeyedVectors.load_word2vec_format(file.url, binary=True)
         words = [word for word in vectors.index_to_key if word is not None]  # gensim ends with a None for each repeat
@@ -81,6 +98,7 @@ def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
     for index, word in enumerate(spellings):
         first.setdefault(normalize(word), index)
     first.pop(UNKNOWN, None)
+    first.pop("", None)
     if within:
         words = [word for word in within.words[1:] if word in first]
         counts = within.counts[within.rows(words)]
