@@ -1,8 +1,9 @@
 """Which benchmarks to run, as independent pieces of work that can be spread over a cluster."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -52,6 +53,13 @@ def parse_tasks(names: str) -> list[str]:
     return chosen
 
 
+def _own_pairs(files: Sequence[Location]) -> list[Pairs]:
+    """Each is named by its file's stem, or, like en/test.csv beside de/test.csv, by its whole path."""
+    read = {file.url: read_pairs(file) for file in files}
+    stems = Counter(pairs.name for pairs in read.values())
+    return [replace(pairs, name=url) if stems[pairs.name] > 1 else pairs for url, pairs in read.items()]
+
+
 def gather_pieces(folder: Location | None, chosen: Sequence[str], pair_files: Sequence[Location] = ()) -> list[Piece]:
     """Read and check every file now, so that a faulty one is refused before any work."""
 
@@ -68,7 +76,7 @@ def gather_pieces(folder: Location | None, chosen: Sequence[str], pair_files: Se
 
     if folder and not any((folder / path).exists() for path in benchmarks.CHECKSUMS):
         raise UserError(f"{folder} holds no benchmarks (such as {benchmarks.WORD_SETS[1]}): see fire-dist download")
-    pieces = [on_pairs("pairs", read_pairs(file)) for file in pair_files]
+    pieces = [on_pairs("pairs", pairs) for pairs in _own_pairs(pair_files)]
     pieces += [on_pairs("words", read_pairs(file)) for file in present("words", benchmarks.WORD_SETS)]
     pieces += [on_pairs("sts", benchmarks.read_sts(file)) for file in present("sts", benchmarks.STS_SETS)]
     if len(splits := present("wic", [benchmarks.WIC_TRAIN, benchmarks.WIC_DEV])) == 2:

@@ -1,20 +1,20 @@
 """Scores a run's checkpoints as they appear, and writes scores and pictures to its TensorBoard."""
 
-import json
 import logging
 import threading
 import time
 from collections.abc import Sequence
 from functools import partial
 
-from eval.results import Result, as_json
+from eval.results import Result
+from eval.score_files import ScoreFiles
 from eval.scorers import scorer_of
 from eval.suite import Piece, evaluate
 from fire_dist import plot, stored
 from fire_dist.board import Board
 from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
-from fire_dist.location import Location, PathLike
+from fire_dist.location import PathLike
 from fire_dist.model import Model
 from fire_dist.run import Run
 from fire_dist.spread import Spread
@@ -35,7 +35,7 @@ def _pictured_words(model: Model) -> list[str]:
 
 class Watcher:
     def __init__(self, run: Run) -> None:
-        self.run = run
+        self.run, self._scores = run, ScoreFiles(run.scores)
         self._passed: set[int] = set()  # steps that are scored, or cannot be
 
     @classmethod
@@ -51,9 +51,7 @@ class Watcher:
         stored.Stored.open(run.folder, "run")
         return cls(run)
 
-    def _score(
-        self, model: Model, pieces: Sequence[Piece], spread: Spread, file: Location, bootstrap: bool
-    ) -> list[Result]:
+    def _score(self, model: Model, pieces: Sequence[Piece], spread: Spread, stem: str, bootstrap: bool) -> list[Result]:
         step, words = model.history["step"], _pictured_words(model)
         results = evaluate(scorer_of(model), pieces, spread, bootstrap)
         pictures = list(spread(partial(plot.picture, model), words, "draw"))
@@ -63,14 +61,15 @@ class Watcher:
                     board.scalars({f"{r.task}/{r.dataset}/{r.protocol}_{r.metric}": r.score}, step)
             for word, picture in zip(words, pictures, strict=True):
                 board.image(f"fields/{word}", picture, step)
-        stored.put_json(file, {"step": step, "pieces": [piece.name for piece in pieces], **as_json(results)})
+        self._scores.put(stem, pieces, step, results)
         return results
 
     def _score_next_checkpoint(self, pieces: Sequence[Piece], spread: Spread) -> bool:
-        """The oldest that has no scores yet. Returns whether there was one."""
+        """The oldest that lacks these scores. Returns whether there was one."""
         for step in self.run.checkpoint_steps():
-            file = self.run.scores / f"step-{step:012d}.json"
-            if step in self._passed or file.exists():
+            stem = f"step-{step:012d}"
+            if step in self._passed or self._scores.get(stem, pieces) is not None:
+                self._passed.add(step)
                 continue
             try:
                 model = load_table_model(self.run.checkpoint(step))  # whole in memory, so pruning cannot hurt now
@@ -78,7 +77,7 @@ class Watcher:
                 log.info("step %d is not scored: %s", step, error)
             else:
                 if model.history["triples"] < model.history["settings"]["triples"]:  # the last one becomes the model
-                    self._score(model, pieces, spread, file, bootstrap=False)
+                    self._score(model, pieces, spread, stem, bootstrap=False)
             self._passed.add(step)
             return True
         return False
@@ -93,10 +92,8 @@ class Watcher:
         self, pieces: Sequence[Piece], spread: Spread, for_checkpoints: Sequence[Piece] | None = None
     ) -> list[Result]:
         """Score the checkpoints that are left and the final model, and return the model's results."""
+        if (results := self._scores.get("model", pieces)) is not None:
+            return results
         while self._score_next_checkpoint(pieces if for_checkpoints is None else for_checkpoints, spread):
             pass
-        file = self.run.scores / "model.json"
-        before = json.loads(file.read()) if file.exists() else {}
-        if before.get("pieces") == [piece.name for piece in pieces]:
-            return [Result(**result) for result in before["results"]]
-        return self._score(load_table_model(self.run.model), pieces, spread, file, bootstrap=True)
+        return self._score(load_table_model(self.run.model), pieces, spread, "model", bootstrap=True)

@@ -2,6 +2,7 @@ import pytest
 
 from eval import pair_files
 from eval.pair_files import read_pairs
+from eval.suite import gather_pieces
 from fire_dist import UserError
 from fire_dist.location import Location
 
@@ -90,6 +91,13 @@ def test_limits(tmp_path, monkeypatch, limit, message):
     monkeypatch.setattr(pair_files, limit, 2)
     with pytest.raises(UserError, match=message):
         read(tmp_path, "a,b,1\n" * 3)
+
+
+def test_files_of_one_name_stay_apart(tmp_path):
+    files = [Location(tmp_path / name) for name in ("en/test.csv", "de/test.csv", "de/dev.csv", "de/dev.csv")]
+    for file in files:
+        file.write(b"a,b,1")
+    assert [piece.pairs.name for piece in gather_pieces(None, [], files)] == [files[0].url, files[1].url, "dev"]
 
 
 def test_203_pairs_stay_203(shared):

@@ -46,6 +46,15 @@ def test_checkpoints_are_scored_as_they_appear_and_only_once(dataset, pieces, tm
     assert events.Scalars("heldout/corpus/strict_loss")[-1].value == pytest.approx(results[-1].score)
 
 
+def test_a_second_watcher_adds_its_own_benchmarks_and_loses_none(dataset, pieces, tmp_path):
+    job = make_job(dataset, tmp_path, {"checkpoint_steps": 10}, triples=10_000)
+    train(job)
+    first, second = (Watcher(job.run).finish([piece], in_process) for piece in pieces)
+    for tag in "pairs/toy/strict_spearman", "heldout/corpus/strict_loss":
+        assert [event.step for event in events_of(job.run).Scalars(tag)] == [10, 20]
+    assert [Watcher(job.run).finish([piece], None) for piece in pieces] == [first, second]
+
+
 def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, pieces, tmp_path, monkeypatch):
     job, read = make_job(dataset, tmp_path, {"checkpoint_steps": 150}), module.load_table_model
     train(job)
