@@ -35,6 +35,11 @@ def checkpoint_table(checkpoint: stored.Stored) -> np.ndarray:
     return interleave([read_tensors(checkpoint, f"rows-{rank}.safetensors")["rows"] for rank in ranks])
 
 
+def _same_start(before: dict[str, Any], now: dict[str, Any]) -> bool:
+    """By the checksum of the first rows; by their model's path only where a manifest has none."""
+    return all(before.get(key) == now.get(key) for key in ("rows" if "rows" in before else "model", "freeze"))
+
+
 class Run:
     def __init__(self, path: PathLike) -> None:
         self.folder = Location(path)
@@ -59,7 +64,7 @@ class Run:
             changes = settings.changes_from(before["settings"])
             if before["fingerprint"] != dataset.fingerprint:
                 changes = [f"its dataset was {before['dataset']}, which holds other text or words"]
-            if before["start"] != start:
+            if not _same_start(before["start"] or {}, start or {}):
                 changes.append("it began from other rows")
             if changes:
                 raise UserError(f"{self.folder} holds another run ({'; '.join(changes)}): use a new --out")

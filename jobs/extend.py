@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fire_dist import stored
 from fire_dist.declare import only_set
+from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
 from fire_dist.lock import exclusive
 from fire_dist.model import Model
@@ -43,9 +44,17 @@ def merged(old: Model, trained: Model, freeze: bool) -> Model:
     return Model(table, vocabulary, old.shape, old.tokenizer, history | settings)
 
 
+def _fixed_path(path: str, model: Model) -> str:
+    """An unfinished run may have a newer checkpoint by the time that the workers read it."""
+    run = Run(path)
+    return (run.checkpoint(model.history["step"]) if run.checkpoint_steps() and not run.is_finished else run.folder).url
+
+
 def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict[str, Any]) -> dict[str, Any]:
     """Trains with the old model's settings in `out`/training, where it can resume, then saves the model in `out`."""
     old, result = load_table_model(model), Run(out).folder
+    if old.shape.model == "vectors":
+        raise UserError(f"{model} holds plain vectors, which cannot be trained further here")
     inherited = {key: value for key, value in old.history.get("settings", {}).items() if key not in _FROM_THE_NEW_TEXT}
     if old.tokenizer["kind"] == "whitespace" and not given.get("format"):
         log.info("the model's corpus was already tokenised, so the new text is read so; --format says otherwise")
@@ -57,7 +66,7 @@ def extend(model: str, texts: Sequence[str], out: str, freeze: bool, given: dict
     with exclusive(result, remove_if_empty=True), Cluster(execution.worker_range[0]) as cluster:
         with exclusive(run.folder, remove_if_empty=True):
             dataset = prepare(texts, run.dataset, Preparation.pick(values), cluster.spread, keep_words=old.words[1:])
-        job = Job(dataset, run, make_plan(dataset, settings), execution, Run(model).folder.url, freeze)
+        job = Job(dataset, run, make_plan(dataset, settings), execution, _fixed_path(model, old), freeze)
         job = dataclasses.replace(job, execution=cluster.place(execution))
         job.begin()
         train_on(cluster, job)

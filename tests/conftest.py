@@ -32,6 +32,13 @@ def _own_cache_and_threads(tmp_path_factory):
     cpu.use_threads(2)
 
 
+@pytest.fixture(autouse=True)
+def _threads_restored():
+    """A comparison trains on one thread, and the number of threads decides a table's last bits."""
+    yield
+    cpu.use_threads(2)
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not os.environ.get("FIRE_DIST_TEST_DATA"):

@@ -41,7 +41,10 @@ class Job:
     freeze: bool = False  # those rows stay as they are
 
     def begin(self) -> None:
-        start = {"model": self.start_from, "freeze": self.freeze} if self.start_from else None
+        start = None
+        if self.start_from:
+            rows = stored.receipt(load(self.start_from).table.tobytes())["sha256"]
+            start = {"model": self.start_from, "rows": rows, "freeze": self.freeze}
         self.run.begin(self.dataset, self.plan.settings, start)
 
 

@@ -10,11 +10,14 @@ import fire_dist
 from fire_dist import UserError
 from fire_dist.errors import DamagedError, DivergedError
 from fire_dist.lock import exclusive
+from fire_dist.run import Run
+from fire_dist.settings import Execution, Settings
 from fire_dist.training import loop
-from fire_dist.training.loop import train
+from fire_dist.training.loop import Job, train
+from fire_dist.training.plan import make_plan
 from fire_dist.training.sampler import Sampler
 from preprocessing.prepare import prepare
-from tests.helpers import flip_a_byte, make_job, separation, stop_at, toy_text
+from tests.helpers import flip_a_byte, make_job, random_model, separation, stop_at, toy_text
 
 EVERY_100 = {"checkpoint_steps": 100}
 
@@ -142,3 +145,24 @@ def test_a_corrupt_shard_is_named_before_training_and_prepare_mends_it(corpus, t
             make_job(fire_dist.dataset.Dataset(tmp_path / "data"), tmp_path / "run")
         assert not (tmp_path / "run").exists()
         assert prepare([corpus], tmp_path / "data").fingerprint == fingerprint
+
+
+@pytest.mark.parametrize("has_checksum", [True, False])
+def test_a_run_resumes_only_from_the_rows_that_it_began_with(dataset, tmp_path, has_checksum):
+    def begin(source):
+        Job(dataset, Run(tmp_path / "run"), plan, Execution(), str(tmp_path / source)).begin()
+
+    plan = make_plan(dataset, Settings())
+    for seed, name in enumerate("ab"):
+        random_model(["river"], seed).save(tmp_path / name)
+    if not has_checksum:
+        Run(tmp_path / "run").begin(dataset, plan.settings, {"model": str(tmp_path / "a"), "freeze": False})
+    begin("a")
+    with pytest.raises(UserError, match="began from other rows"):
+        begin("b")
+    if has_checksum:
+        (tmp_path / "a").rename(tmp_path / "moved")
+        begin("moved")
+        (tmp_path / "b").rename(tmp_path / "a")
+        with pytest.raises(UserError, match="began from other rows"):
+            begin("a")
