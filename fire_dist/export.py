@@ -30,6 +30,8 @@ def approximate_vectors(model: Model, dimensions: int = 100) -> np.ndarray:
         return model.table
 
     def attraction(start: int) -> np.ndarray:
+        if not model.shape.fused:  # minutes for each block
+            log.info("on the slow torch reference: %d of %d words are done", start, len(model))
         block = np.maximum(rows.cross(model.shape, model.table[start : start + _BLOCK], model.table[:_PROBES]), 0)
         return block - block.mean(1, keepdims=True)
 

@@ -1,8 +1,9 @@
 """Pictures of fields. Words are drawn as text, never read as mathematics."""
 
 import io
-import re
+import logging
 import textwrap
+import unicodedata
 import warnings
 from typing import Any
 
@@ -19,6 +20,8 @@ from fire_dist.labels import place_labels
 from fire_dist.location import Location, PathLike
 from fire_dist.model import Model, Query
 from fire_dist.scene import Scene, color, color_limits, scene_of
+
+log = logging.getLogger(__name__)
 
 FORMATS = ("png", "svg", "pdf")
 SHADES = ("#c5d3e3", "#f7f7f2", "#fde6a8", "#f6b455")  # light enough for dark labels on any of them
@@ -140,7 +143,9 @@ def picture(model: Model, word: str) -> np.ndarray:
 
 
 def file_name(query: str) -> str:
-    return (re.sub(r"[^\w+]+", "_", query).strip("_")[:60] or "field") + ".png"
+    """Letters with their marks, digits and signs, so that queries that differ get names that do."""
+    kept = "".join(c if c in "+-" or unicodedata.category(c)[0] in "LMN" else " " for c in query)
+    return ("_".join(kept.split()).lstrip("-")[:60] or "field") + ".png"
 
 
 def save(drawing: Figure, path: PathLike) -> None:
@@ -148,5 +153,8 @@ def save(drawing: Figure, path: PathLike) -> None:
     format = file.name.rpartition(".")[2].lower()
     if format not in FORMATS:
         raise UserError(f"cannot draw into {file.name}: end the name in .png, .svg or .pdf")
-    drawing.savefig(data, format=format, dpi=130)
+    with warnings.catch_warnings(record=True) as caught:
+        drawing.savefig(data, format=format, dpi=130)
+    if any("missing from" in str(warning.message) for warning in caught):
+        log.warning("the font lacks some letters, which are drawn as boxes: fire-dist explore shows them")
     file.write(data.getvalue())

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_MINUS = re.compile(r"(?<=[^+\s])\s+[-−–]\s*(?=[^-\s])")  # after a space, unlike a hyphen; pasted text has dashes
+_MINUS = re.compile(r"(?<=[^+\s])\s+[-−]\s*(?=[^-\s]|-[\d.])")  # after a space, unlike a hyphen
 _TERM = re.compile(r"(-\s+)?(?:(-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(\S+)")
 
 

@@ -64,14 +64,14 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
     return best[np.argsort(-scores[best], kind="stable")]
 
 
-def _require_fire(shape: Shape) -> None:
+def require_fire(shape: Shape) -> None:
     if shape.model != "fire":
         raise UserError(f"only FIRE models have fields and locations, and this is a {shape.model} model")
 
 
 def field(shape: Shape, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
     """f_i(points[j]): [n, m]"""
-    _require_fire(shape)
+    require_fire(shape)
     if shape.fused:
         from fire_dist.kernels import cpu_similarity, tiles
 
@@ -86,6 +86,6 @@ def field(shape: Shape, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def measure(shape: Shape, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Locations [n, K, D] and masses [n, K]."""
-    _require_fire(shape)
+    require_fire(shape)
     points = rows[:, shape.field_width :].reshape(len(rows), shape.locations, shape.point_width)
     return points[..., : shape.dim], np.ones(points.shape[:2], np.float32) if shape.fixed_mass else abs(points[..., -1])

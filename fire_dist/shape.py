@@ -23,7 +23,9 @@ _USUAL_SIZE = {
 class Shape(Declared):
     """A FIRE row is the field, L x (v[D], b, u[D]), then the measure, K x (s[D], m)."""
 
-    model: str = setting("fire", "What a word is.", choices=tuple(_USUAL_SIZE))
+    model: str = setting(
+        "fire", "What a word is. vectors come only from import and compare.", choices=tuple(_USUAL_SIZE)
+    )
     dim: int = setting(0, "D, the dimension of the space. 0: the model's usual (2 for FIRE).", high=MAX_PARAMETERS)
     layers: int = setting(4, "L, the layers of a field.", low=1, high=32)
     locations: int = setting(0, "K, the points of a word. 0: the model's usual (10 for FIRE).", high=128)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from fire_dist.errors import refuse_one_text
 from fire_dist.kernels import fire, reference
+from fire_dist.rows import require_fire
 from fire_dist.shape import Shape
 from fire_dist.vocabulary import Vocabulary
 
@@ -35,4 +36,5 @@ class WordRows(torch.nn.Module):
 
     def field(self, ids: Tensor, points: Tensor) -> Tensor:
         """ids [...] at points [..., n, D] -> [..., n]"""
+        require_fire(self.shape)
         return fire.field(self.shape, self(ids), points)

@@ -35,6 +35,7 @@ from preprocessing.settings import Preparation
 
 log = logging.getLogger(__name__)
 
+_FEW_STEPS = 100
 _QUICK_TASKS = ("words", "pairs", "heldout")  # all that the idle time of one machine allows on checkpoints
 
 
@@ -125,6 +126,8 @@ def train_on(cluster: Cluster, job: Job) -> None:
         f"{plan.triples:,} triples in {plan.steps:,} steps; waiting for {execution.workers} {execution.device} "
         f"workers with {execution.threads} cores each, sync_every {execution.sync_every}"
     )
+    if plan.steps < _FEW_STEPS:
+        log.warning("so few steps hardly move the rows: the text or the run is too short")
     with _stop_on_signal() as stop, display.progress("train", plan.steps) as update:
 
         def show(progress: Progress) -> None:

@@ -60,6 +60,8 @@ def _list(where: Location, followed: tuple[str, ...] = ()) -> dict[str, InputFil
 
 def _expand(name: PathLike) -> list[InputFile]:
     found = _list(Location(name))
+    if not found and looks_ours(Location(name) / MANIFEST):
+        raise UserError(f"{name} was written by fire-dist, and this needs raw text")
     if not found:
         raise UserError(f"no file matches {name}: name a file, a folder or a glob of the corpus")
     return [found[url] for url in sorted(found)]

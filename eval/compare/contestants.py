@@ -88,7 +88,8 @@ class Contestant:
         return load(self.path).info().get("parameters")
 
     def disk_bytes(self) -> int:
-        return self.path.fs.du(self.path.url)
+        run = Run(self.path)
+        return self.path.fs.du((run.model if run.is_finished else self.path).url)
 
     def notes(self) -> list[str]:
         return []

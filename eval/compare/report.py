@@ -133,7 +133,8 @@ def _neighbors(entries: Sequence[Entry]) -> Figure:
     rows = math.ceil(len(entries) / 3)
     figure = Figure((14, 4.6 * rows), layout="constrained")
     for index, entry in enumerate(entries, 1):
-        axes, places = figure.add_subplot(rows, 3, index), np.array([place[:2] for _, place in entry.neighbors])
+        axes = figure.add_subplot(rows, 3, index)
+        places = np.array([[*place, 0][:2] for _, place in entry.neighbors])  # FIRE's D may be 1, or more than 2
         axes.scatter(places[:, 0], places[:, 1], s=5, color="#9db7cf")
         axes.set_title(entry.name, parse_math=False)
         axes.set(xticks=[], yticks=[], xlim=axes.get_xlim(), ylim=axes.get_ylim())

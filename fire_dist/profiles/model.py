@@ -1,5 +1,6 @@
 """Stored profiles, and queries on them. Needs neither Ray nor torch."""
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -16,6 +17,8 @@ from fire_dist.profiles.terms import stems
 from fire_dist.senses import Sense
 from fire_dist.tokenizer import split
 from fire_dist.vocabulary import normalize
+
+log = logging.getLogger(__name__)
 
 KIND = "profile set"
 
@@ -90,7 +93,9 @@ class Profiles:
 
     def parse(self, text: str) -> str:
         """Profiles do not add up, so a query is one word."""
-        return text.strip()
+        if not self[word := text.strip()].categories:
+            log.warning("the text said too little about %r, so its profile is empty", word)
+        return word
 
     def similarity(self, a: str, b: str) -> float:
         """The best pair of categories, by cosine(u, v) (affinity_u + affinity_v) / 2; 0 for an empty profile."""

@@ -1,6 +1,7 @@
 """Which words count as terms, and their stems."""
 
 from collections.abc import Iterable
+from unicodedata import category
 
 # Function words only: the lists of scikit-learn and gensim also drop content words such as "fire" and "system".
 _FUNCTION_WORDS = """
@@ -17,7 +18,8 @@ STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
 def is_term(word: str) -> bool:
-    return len(word) >= 3 and word.isalpha() and word not in STOP_WORDS
+    """Marks count as letters: in Indic scripts they are the vowels."""
+    return len(word) >= 3 and all(category(c)[0] in "LM" for c in word) and word not in STOP_WORDS
 
 
 def stems(words: Iterable[str]) -> list[str]:

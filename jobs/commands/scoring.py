@@ -77,6 +77,10 @@ def evaluate(
             watcher = Watcher.once_begun(model)
             watcher.follow(pieces, cluster.beside_training, threading.Event())
             results = watcher.finish(pieces, cluster.spread)
+    if not results:
+        log.warning(
+            "no scores: heldout needs a FIRE run and its dataset, pairs need --pairs, profiles take no sentences"
+        )
     if as_csv:
         print(forms.as_csv([vars(result) for result in results]), end="")
     else:

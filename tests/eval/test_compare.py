@@ -9,7 +9,10 @@ from eval.compare.contest import Contest, run_contest
 from eval.suite import gather_pieces
 from fire_dist import UserError
 from fire_dist.location import Location
+from fire_dist.run import Run
+from fire_dist.settings import Settings
 from fire_dist.spread import in_process
+from tests.helpers import random_model
 
 
 def test_one_report_for_all_and_a_failure_loses_nothing(dataset, pairs_file, run, model, tmp_path, monkeypatch):
@@ -34,6 +37,19 @@ def test_one_report_for_all_and_a_failure_loses_nothing(dataset, pairs_file, run
 
     monkeypatch.setattr(contestants.TableContestant, "train", None)  # a second call trains nothing
     assert [entry.results for entry in run_contest(contest, in_process)] == [entry.results for entry in entries]
+
+
+def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):
+    Run(tmp_path / "run").begin(dataset, Settings())
+    random_model(dataset.vocabulary.words[1:], dim=1).save(tmp_path / "run/model")
+    models, pieces = (
+        f"stored:{tmp_path}/run,stored:{tmp_path}/run/model",
+        gather_pieces(None, [], [Location(pairs_file)]),
+    )
+    contest = Contest.of(dataset.folder.url, tmp_path / "out", models, pieces)
+    whole, model = entries = run_contest(contest, in_process)
+    assert whole.disk_bytes == model.disk_bytes
+    assert b"The neighbours of" in report.write(contest, entries).read()
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,9 @@ def test_sentences_have_sif_weights(model):
 def test_queries_as_typed(model):
     assert repr(model.parse(" River + 0.5*bank+-2 * mud")) == "river + 0.5*bank + -2*mud"
     assert repr(model.parse("river - 2*bank - mud + lake")) == "river + -2*bank + -1*mud + lake"
-    for typed in "river -mud +lake", "river – mud + lake", "river −mud+lake":
+    for typed in "river -mud +lake", "river −mud+lake":
         assert repr(model.parse(typed)) == "river + -1*mud + lake"
-    assert repr(model.parse("river + -2*mud")) == "river + -2*mud"
+    assert repr(model.parse("river + -2*mud - -0.5*lake")) == "river + -2*mud + 0.5*lake"
     assert model.parse("a fish in the lake").words == ["fish", "lake"]
     assert repr(random_model(["c++", "c"]).parse("C++")) == "c++"
     with pytest.raises(UserError, match="neither a word nor a sum of this model"):
@@ -105,6 +105,7 @@ def test_a_query_read_as_a_sentence_says_what_it_lost(model, caplog):
         (lambda model: model.odd_one_out("mud lake song"), "a list of words"),
         (lambda model: model.to_torch().ids("mud"), "a list of words"),
         (lambda model: model.sentence(["mud", "lake"]), "one string"),
+        (lambda _: random_model(WORDS, model="word2gm").to_torch().field(0, torch.zeros(1, 2)), "only FIRE models"),
         (lambda model: model[5], "a word is a string"),
         (lambda model: model.neighbors("mud", among=["lake"]), "among is how many"),
         (lambda model: model.neighbors("mud", among=-5), "among is how many"),

@@ -37,6 +37,11 @@ def test_sums_of_any_words_are_drawn(hostile, tmp_path, name, magic):
     assert [axes.get_title() for axes in drawing.axes[:3]] == [MATHEMATICS, "river", f"{MATHEMATICS} + river"]
 
 
+def test_letters_that_the_font_lacks_are_one_warning(tmp_path, caplog):
+    plot.save(plot.figure(random_model(["पानी", "नदी", "झील"]), "पानी"), tmp_path / "a.png")
+    assert ["the font lacks" in message for message in caplog.messages] == [True]
+
+
 def test_labels_do_not_overlap(model):
     drawing = plot.figure(model, "bank")
     plot.pixels(drawing)
@@ -51,6 +56,7 @@ def test_what_cannot_be_drawn_is_refused(model, tmp_path):
     with pytest.raises(UserError, match=r"\.png"):
         plot.save(plot.figure(model, "bank"), tmp_path / "a.jpg")
     assert plot.file_name("../../etc/x+y") == "etc_x+y.png"
+    assert len({plot.file_name(query) for query in ("a - b", "a b", "a + b", "पानी", "पान", "पेन")}) == 6
 
 
 def get(explorer, path, **headers):

@@ -87,6 +87,7 @@ def test_a_dry_run_trains_nothing(command, dataset, tmp_path):
         ("export {run} --format onnx --out {new}", "is not one of"),
         ("export {run} --format word2vec --out {new}.txt.gz", "does not compress"),
         ("eval {run} --pairs {run}", "a folder or a pipe"),
+        ("prepare {dataset} --out {new}", "this needs raw text"),
         ("frobnicate", "No such command"),
     ],
 )
@@ -95,6 +96,14 @@ def test_a_mistake_is_one_line_and_status_2(command, dataset, run, tmp_path, arg
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not list(tmp_path.iterdir())
+
+
+def test_what_a_model_cannot_do_is_said(command, corpus, tmp_path, caplog):
+    random_model(["a", "b"], model="vectors").save(tmp_path / "m")
+    assert command("eval", tmp_path / "m", "--tasks", "heldout")[:2] == (0, "")
+    assert "no scores" in caplog.text
+    assert "cannot be trained further" in command("extend", tmp_path / "m", corpus, "--out", tmp_path / "new")[2]
+    assert not (tmp_path / "new").exists()
 
 
 def test_help_imports_no_heavy_library():

@@ -91,6 +91,14 @@ def test_adding_a_word_builds_only_that_word(dataset, tmp_path):
         build(source, ["mud"], ProfileSettings(), tmp_path)
 
 
+def test_words_with_vowel_signs_are_terms_and_an_empty_profile_is_named(tmp_path, caplog):
+    (tmp_path / "a.txt").write_text("पानी नदी झील\n" * 9)
+    profiles = build(open_source(tmp_path), ["पानी", "नदी", "zebra"], ProfileSettings(**KEEP_ALL), tmp_path / "out")
+    assert profiles.similarity("पानी", "नदी") > 0
+    profiles.parse("zebra")
+    assert "its profile is empty" in caplog.messages[-1]
+
+
 def test_a_folder_among_the_snippets_is_named(tmp_path, caplog):
     (tmp_path / "more").mkdir()
     (tmp_path / "a.txt").write_text("river lake")
