@@ -1,5 +1,6 @@
 """The fire-dist command."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -39,7 +40,8 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
     """A user's mistake is one line and status 2. An interruption is one line and 128 plus the signal's number."""
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # not every terminal has every letter
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has every letter
+        sys.stdout.reconfigure(errors="backslashreplace")
     display.start_log()
     signal.signal(signal.SIGTERM, _terminate)
     try:
