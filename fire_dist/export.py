@@ -93,7 +93,7 @@ def export(model: Model, format: str, path: PathLike, dimensions: int = 100) -> 
         stored.require_empty(out)
     elif out.exists():
         raise UserError(f"{out} already exists: remove it, or give --out another name")
-    elif infer_compression(out.url):
+    elif format != "parquet" and infer_compression(out.url):  # Parquet's readers go by its content, not its name
         raise UserError(f"export does not compress: leave the last ending out of {out.name}")
     if format == "firelang":
         from fire_dist import firelang

@@ -44,6 +44,11 @@ def test_parquet_has_named_parameters(tmp_path):
         export(model, "parquet", tmp_path / "m.parquet")
 
 
+def test_parquet_may_have_any_name(tmp_path):
+    export(random_model(ODD_WORDS), "parquet", tmp_path / "m.parquet.gz")
+    assert pq.read_table(tmp_path / "m.parquet.gz")["word"].to_pylist()[1:] == ODD_WORDS
+
+
 def test_the_projector_gets_a_line_for_each_word(tmp_path):
     export(random_model(ODD_WORDS), "projector", tmp_path, 3)
     assert (tmp_path / "words.tsv").read_text().splitlines()[1:] == ODD_WORDS
