@@ -23,8 +23,9 @@ def _read(folder: stored.Stored) -> Model:
     """A run that was moved or copied has its dataset inside it, no longer where its manifests say."""
     model, above = Model.read(folder), folder.folder.parent
     inside = Run(above if folder["kind"] == "model" else above.parent).dataset
+    is_elsewhere = model.history.get("dataset", inside.url) != inside.url
     with suppress(UserError, OSError):
-        if "dataset" in model.history and Dataset(inside).fingerprint == model.history["fingerprint"]:
+        if is_elsewhere and Dataset(inside).fingerprint == model.history["fingerprint"]:
             model.history["dataset"] = inside.url
     return model
 

@@ -30,8 +30,10 @@ def _is_binary(head: bytes) -> bool:
     """Whether what follows the header and the first word is raw floats, and no line of numbers."""
     if not (match := _FIRST_ROW.match(head)):
         return False
-    dim, line, floats = int(match[1]), match[2].partition(b"\n")[0], match[2][: 4 * int(match[1])]
-    return not (len(line.split()) >= dim and _PRINTABLE.fullmatch(line)) and not _PRINTABLE.fullmatch(floats)
+    dim, rest = int(match[1]), match[2]
+    line = rest.partition(b"\n")[0]
+    is_line_of_numbers = len(line.split()) >= dim and _PRINTABLE.fullmatch(line)
+    return not is_line_of_numbers and not _PRINTABLE.fullmatch(rest[: 4 * dim])
 
 
 def _row(line: bytes, dim: int) -> tuple[str, np.ndarray]:

@@ -64,9 +64,10 @@ class Source:
         return Corpus(dataset.vocabulary.words, dataset.vocabulary.counts, parts)
 
     def _snippets(self) -> Corpus:
-        entries = [self.folder / name for name in self.folder.names() if not name.startswith(".")]
-        files = [entry for entry in entries if self.folder.is_folder() and not entry.is_folder()]
-        if inner := [entry.name for entry in entries if entry.is_folder()]:
+        names = [name for name in self.folder.names() if not name.startswith(".")] if self.folder.is_folder() else []
+        inner = [name for name in names if (self.folder / name).is_folder()]
+        files = [self.folder / name for name in sorted(set(names) - set(inner))]
+        if inner:
             log.warning("the folders in %s are not read: %.100s", self.folder, ", ".join(inner))
         if not files:
             raise UserError(f"{self.folder} is neither a dataset nor a folder of snippet files: see fire-dist prepare")

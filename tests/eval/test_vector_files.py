@@ -62,6 +62,7 @@ def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
     ("name", "data", "message"),
     [
         ("v.txt", b"", "no vectors"),
+        ("v.txt", b"not a file of\nvectors\n", "not a word2vec"),
         ("v.txt", b"My word vectors\n" + TEXT, "line 1 is not"),
         ("v.csv", b"a,1,2\nb,3,4\n", "line 1 is not .* between spaces or tabs"),
         ("v.txt", b"a 1 2\n\nb 3\n", "line 3 is not a UTF-8 word and 2 numbers"),
