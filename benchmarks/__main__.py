@@ -1,54 +1,38 @@
-"""python -m benchmarks [SECTION]..."""
+"""python -m benchmarks [SECTION]..., or python -m benchmarks gpu-check"""
 
 import tempfile
 from pathlib import Path
 
 import click
-import torch
 
-from benchmarks import queries, training
+from benchmarks import gpu_check
 from benchmarks.measuring import hardware
-
-USUAL = ("prepare", "cpu", "gpu", "workers", "queries", "scoring")
-_PATH = click.Path(exists=True, path_type=Path)
+from benchmarks.sections import SECTIONS, USUAL, Inputs, section
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice([*USUAL, "size"]))
+@click.argument("sections", nargs=-1, type=click.Choice([*SECTIONS, "gpu-check"]))
 @click.option("--corpus", help="Raw text. Default: DATA/data/wiki17, or else text8 from the cache.")
-@click.option("--data", type=_PATH, envvar="FIRE_DIST_TEST_DATA", help="Has data/wiki17, data/benchmarks, yardsticks.")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path, resolve_path=True),
+    envvar="FIRE_DIST_TEST_DATA",
+    help="A folder with data/wiki17, data/benchmarks and yardsticks.",
+)
 def main(sections: tuple[str, ...], corpus: str | None, data: Path | None) -> None:
-    """Print the tables of docs/performance.md. `size` takes minutes and 15 GB of disk, and runs only by name."""
-    chosen, yardsticks = set(sections or USUAL), data and data / "yardsticks"
-    print(hardware(), end="\n\n")
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        if "gpu" in chosen:  # this section needs neither Ray, NLTK nor a corpus
-            training.feeding(scratch)
-            training.on_gpu(scratch, yardsticks) if torch.cuda.is_available() else print("No GPU: not measured.\n")
-        if "queries" in chosen:
-            queries.waiting_times(scratch)
-        if chosen <= {"gpu", "queries"}:
-            return
-        from benchmarks import preparing, workers
-        from eval import download
-        from preprocessing.prepare import prepare
+    """Print the tables of docs/performance.md.
 
-        if "size" in chosen:
-            preparing.at_size(scratch)
-        if not chosen & {"prepare", "cpu", "workers", "scoring"}:
-            return
-        corpus = corpus or str(data / "data/wiki17" if data else download.text8())
-        dataset = (
-            preparing.beside_nltk(corpus, scratch) if "prepare" in chosen else prepare([corpus], scratch / "dataset")
-        )
-        if "cpu" in chosen:
-            training.on_cpu(dataset, scratch, yardsticks)
-        if "workers" in chosen:
-            workers.one_and_two(dataset, scratch)
-        if "scoring" in chosen:
-            benchmarks = data / "data/benchmarks" if data else Path(download.benchmarks().url)
-            queries.scoring(dataset.vocabulary.words, benchmarks, scratch)
+    Two sections run only by name. `size` takes minutes and 15 GB of disk. `gpu-check` tests and
+    times all GPU code in under eight minutes, and needs neither Ray nor a corpus.
+    """
+    print(hardware(), end="\n\n", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = Inputs(Path(scratch), corpus, data)
+        for name in SECTIONS:
+            if name in (sections or USUAL):
+                section(name)(inputs)
+    if "gpu-check" in sections and not gpu_check.run_all(gpu_check.parts(inputs.yardsticks)):
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":

@@ -4,38 +4,56 @@ from pathlib import Path
 
 import numpy as np
 
-from fire_dist import dataset, stored, vocabulary
-from fire_dist.location import Location
-from fire_dist.tokenizer import PASSAGE_END, SENTENCE_END
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.storage.location import Location
+from fire_dist.text.tokenizer import PASSAGE_END, SENTENCE_END
+from fire_dist.text.vocabulary import UNKNOWN, Vocabulary
 
 _SHARD_TOKENS = 2_000_000
 
 
 def zipf_ids(random: np.random.Generator, count: int, words: int) -> np.ndarray:
-    """From 1 to words - 1, with chances near 1 / (rank + 2)."""
-    ranks = 3 * np.exp(random.random(count, np.float32) * np.float32(np.log((words + 2) / 3))) - 2
+    """[count] ids from 1 to words - 1, with chances near 1 / (rank + 2)."""
+    log_span = np.float32(np.log((words + 2) / 3))
+    ranks = 3 * np.exp(random.random(count, np.float32) * log_span) - 2
     return ranks.astype(np.int32).clip(1, words - 1)
 
 
-def make_dataset(folder: Path, tokens: int, words: int) -> dataset.Dataset:
+def make_dataset(folder: Path, tokens: int, words: int) -> Dataset:
     """Sentences of 25 tokens, in passages of 20 sentences."""
-    out, random, counts = Location(folder), np.random.default_rng(0), np.zeros(words, np.int64)
-    ends, receipts, shards = np.zeros(_SHARD_TOKENS, np.uint8), {}, tokens // _SHARD_TOKENS
-    ends[24::25], ends[499::500] = SENTENCE_END, PASSAGE_END
-    for name in map(dataset.shard_name, range(shards)):
-        ids = zipf_ids(random, _SHARD_TOKENS, words)
+    out = Location(folder)
+    shard_tokens = min(tokens, _SHARD_TOKENS)
+    shards = tokens // shard_tokens
+    ends = np.zeros(shard_tokens, np.uint8)
+    ends[24::25] = SENTENCE_END
+    ends[499::500] = PASSAGE_END
+
+    random = np.random.default_rng(0)
+    counts = np.zeros(words, np.int64)
+    receipts = {}
+    for name in map(shard_name, range(shards)):
+        ids = zipf_ids(random, shard_tokens, words)
         counts += np.bincount(ids, minlength=words)
-        receipts[name] = stored.put(out / name, dataset.shard_bytes(ids, ends))
-    names = vocabulary.Vocabulary([vocabulary.UNKNOWN, *(f"w{row}" for row in range(1, words))], counts)
-    receipts[vocabulary.FILE] = stored.put(out / vocabulary.FILE, names.to_bytes())
-    facts = {"tokenizer": {"kind": "whitespace"}, "shard_tokens": [_SHARD_TOKENS] * shards}
-    stored.commit(out, "dataset", receipts, fingerprint=stored.digest(receipts), **facts)
-    return dataset.Dataset(out)
+        receipts[name] = stored.put(out / name, shard_bytes(ids, ends))
+    vocabulary = Vocabulary([UNKNOWN, *(f"w{row}" for row in range(1, words))], counts)
+    name = arrow_files.VOCABULARY
+    receipts[name] = stored.put(out / name, arrow_files.vocabulary_bytes(vocabulary))
+    stored.commit(
+        out,
+        "dataset",
+        receipts,
+        fingerprint=stored.digest(receipts),
+        tokenizer={"kind": "whitespace"},
+        shard_tokens=[shard_tokens] * shards,
+    )
+    return Dataset(out)
 
 
 def make_text(file: Path, size: int) -> None:
-    """One line. Every 50th word occurs only once in the whole file, so a gigabyte has four million such words."""
-    random, common = np.random.default_rng(0), np.array([f"w{row:x}" for row in range(100_000)], object)
+    """One line. Every 50th word occurs only once, so a gigabyte has four million such words."""
+    random = np.random.default_rng(0)
+    common = np.array([f"w{row:x}" for row in range(100_000)], object)
     with file.open("w") as out:
         while (offset := out.tell()) < size:
             words = common[zipf_ids(random, 200_000, len(common))]

@@ -1,4 +1,4 @@
-"""Compiles the GPU kernels for several architectures, which needs no GPU, and prints their use of registers as JSON."""
+"""Compiles the GPU kernels for several architectures, with no GPU, and prints their registers."""
 
 import json
 import re
@@ -9,36 +9,48 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 
-from fire_dist.kernels import gpu
-from fire_dist.shape import Shape
+from fire_dist.families.planar import Planar
+from fire_dist.kernels.gpu import adamw, planar_gradient
+
+_WARP_THREADS = 32
+_ADAMW_TYPES = ["*fp32"] * 4 + ["i32"] + ["fp32"] * 7
+_GRADIENT_TYPES = ["*fp32", "*fp32", "*i32", "*fp32", "i32", "i32", "fp32"]
 
 
 def _compile(kernel: Any, types: list[str], constants: dict[str, Any], architecture: int) -> Any:
     signature = dict(zip(kernel.arg_names, types + ["constexpr"] * len(constants), strict=True))
-    aligned = {(i,): [["tt.divisibility", 16]] for i, kind in enumerate(types) if kind.startswith("*")}
+    pointers = [place for place, kind in enumerate(types) if kind.startswith("*")]
+    aligned = {(place,): [["tt.divisibility", 16]] for place in pointers}
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-    options = {"num_warps": gpu.WARPS, "enable_fp_fusion": True}
-    return triton.compile(source, target=GPUTarget("cuda", architecture, 32), options=options)
+    target = GPUTarget("cuda", architecture, _WARP_THREADS)
+    return triton.compile(source, target=target, options=planar_gradient.OPTIONS)
 
 
-def build(shape: Shape, architecture: int) -> dict[str, Any]:
-    _compile(gpu.adamw_kernel, ["*fp32"] * 4 + ["i32"] + ["fp32"] * 7, {"BLOCK": 1024}, architecture)
-    types = ["*fp32", "*fp32", "*i32", "*fp32", "i32", "i32", "fp32"]
-    kernel = _compile(gpu.gradient_kernel, types, gpu.constants(shape), architecture)
+def _resource_usage(kernel: Any) -> dict[str, int]:
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
         file.write(kernel.asm["cubin"])
         file.flush()
-        usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True)
-    sizes = {name: int(size) for name, size in re.findall(r"(REG|STACK|LOCAL):(\d+)", usage)}
+        command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name]
+        printed = subprocess.check_output(command, text=True)
+    return {name: int(size) for name, size in re.findall(r"(REG|STACK|LOCAL):(\d+)", printed)}
+
+
+def build(family: Planar, architecture: int) -> dict[str, Any]:
+    """Compile all kernels for a compute capability such as 90, and describe the gradient's."""
+    _compile(adamw.kernel, _ADAMW_TYPES, {"BLOCK": adamw.BLOCK}, architecture)
+    constants = planar_gradient.Gradient(family).constants
+    kernel = _compile(planar_gradient.kernel, _GRADIENT_TYPES, constants, architecture)
+    usage = _resource_usage(kernel)
     return {
-        "parameters": shape.width,
+        "parameters": family.width,
         "architecture": architecture,
-        "registers": sizes["REG"],
-        "spilled_bytes": sizes["STACK"] + sizes["LOCAL"],
+        "registers": usage["REG"],
+        "spilled_bytes": usage["STACK"] + usage["LOCAL"],
         "vector_atomics": bool(re.search(r"add\.v[24]\.f32", kernel.asm["ptx"])),
     }
 
 
 if __name__ == "__main__":
-    targets = (Shape(), 75), (Shape(), 80), (Shape(), 90), (Shape(layers=8, locations=20), 90)
-    print(json.dumps([build(*target) for target in targets], indent=1))
+    builds = [build(Planar(), architecture) for architecture in (75, 80, 90)]
+    builds.append(build(Planar(layers=8, locations=20), 90))
+    print(json.dumps(builds, indent=1))

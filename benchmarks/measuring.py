@@ -1,25 +1,21 @@
-"""Timing, memory and tables."""
+"""Timing, and tables."""
 
 import platform
 import re
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-import psutil
+import numba
 import torch
 
-from jobs.cluster import local_cores
-
-FIRE_DIST = [sys.executable, "-m", "jobs"]
+FIRE_DIST = [sys.executable, "-m", "fire_dist"]
 
 
 def seconds(call: Callable[[], object], repeats: int = 1, warm: bool = False) -> float:
-    """The median wall time, with a GPU's work included."""
+    """The median wall time, with a GPU's work included. `warm` adds a first call, not timed."""
     times = []
     for _ in range(repeats + warm):
         began = time.perf_counter()
@@ -27,34 +23,30 @@ def seconds(call: Callable[[], object], repeats: int = 1, warm: bool = False) ->
         if torch.cuda.is_available():
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
-    return statistics.median(times[warm:])
+    return statistics.median(times[-repeats:])
 
 
-def watched(command: Sequence[object], title: str = "") -> tuple[float, float]:
-    """Wall seconds of a command, and the peak private memory in MB of its largest process whose title has `title`."""
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            for member in process, *process.children(recursive=True):
-                if title in " ".join(member.cmdline()):
-                    memory = member.memory_info()
-                    peak = max(peak, memory.rss - memory.shared)
-        time.sleep(0.1)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, list(map(str, command)))
-    return time.perf_counter() - began, peak / 1e6
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return name[1] if name else platform.processor()
 
 
 def hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    instructions = torch.backends.cpu.get_cpu_capability()
+    cores = numba.config.NUMBA_NUM_THREADS
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    cpu = f"{name[1] if name else platform.processor()} ({torch.backends.cpu.get_cpu_capability()})"
-    return f"{cpu}, {local_cores()} cores; {gpu}; torch {torch.__version__}"
+    return f"{_processor()} ({instructions}), {cores} cores; {gpu}; torch {torch.__version__}"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """In Markdown."""
-    lines = [header, ["---"] * len(header), *rows]
-    print("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines), end="\n\n", flush=True)
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print in Markdown, each row as it comes, so that a failure leaves the rows before it."""
+
+    def line(cells: Sequence[object]) -> None:
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+    line(header)
+    line(["---"] * len(header))
+    for row in rows:
+        line(row)
+    print(flush=True)

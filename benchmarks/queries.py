@@ -2,64 +2,74 @@
 
 import subprocess
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.generated import zipf_ids
-from benchmarks.measuring import FIRE_DIST, seconds, table, watched
+from benchmarks.measuring import FIRE_DIST, seconds, table
+from benchmarks.processes import watched
+from benchmarks.sections import Inputs
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
 from eval.scorers import scorer_of
-from fire_dist import rows
-from fire_dist.kernels import reference
-from fire_dist.model import Model
-from fire_dist.settings import Settings
-from fire_dist.vocabulary import Vocabulary
+from fire_dist.families.settings import Settings
+from fire_dist.query.model import Model
+from fire_dist.text.vocabulary import Vocabulary, zipf_counts
+from fire_dist.training.job import initial_rows
 
 
 def _random_model(words: list[str]) -> Model:
-    settings, counts = Settings(start="paper"), 10**9 // np.arange(1, len(words) + 1)
-    return Model(reference.initial_rows(settings, len(words)).numpy(), Vocabulary(words, counts), settings.shape)
+    settings = Settings(start="paper")
+    rows = initial_rows(settings, len(words)).numpy()
+    return Model(rows, Vocabulary(words, zipf_counts(len(words))), settings.shape)
 
 
-def waiting_times(scratch: Path) -> None:
+def _command_seconds(*arguments: object) -> float:
+    command = [*FIRE_DIST, *map(str, arguments)]
+    return seconds(partial(subprocess.run, command, check=True, capture_output=True), 3, warm=True)
+
+
+def waiting_times(inputs: Inputs) -> None:
     model = _random_model([f"w{row}" for row in range(270_000)])
-    model.save(scratch / "large-model")
+    folder = inputs.scratch / "large-model"
+    model.save(folder)
 
-    def command(*arguments: object) -> float:
-        run = partial(subprocess.run, [*FIRE_DIST, *map(str, arguments)], check=True, capture_output=True)
-        return seconds(run, 3, warm=True)
+    def neighbors(among: int | None) -> str:
+        taken = seconds(partial(model.neighbors, "w100", among=among), 21, warm=True)
+        return f"{1000 * taken:.0f} ms"
 
-    def warm(among: int | None) -> str:
-        return f"{1000 * seconds(lambda: model.neighbors('w100', among=among), 21, warm=True):.0f} ms"
-
-    times = [
-        ["`neighbors` among all 270,000 words", warm(len(model))],
-        ["`neighbors` among the 50,000 common ones", warm(None)],
-        ["`fire-dist --help`", f"{command('--help'):.2f} s"],
-        ["`fire-dist neighbors` in a new process", f"{command('neighbors', scratch / 'large-model', 'w100'):.1f} s"],
+    first_query = _command_seconds("neighbors", folder, "w100")
+    rows = [
+        ["`neighbors` among all 270,000 words", neighbors(len(model))],
+        ["`neighbors` among the 50,000 common ones", neighbors(None)],
+        ["`fire-dist --help`", f"{_command_seconds('--help'):.2f} s"],
+        ["`fire-dist neighbors` in a new process", f"{first_query:.1f} s"],
     ]
-    table(["What", "Time"], times)
+    table(["What", "Time"], rows)
 
 
-def scoring(words: list[str], benchmarks: Path, scratch: Path) -> None:
-    model = _random_model(words)
-    model.save(scratch / "scored-model")
-    taken, memory = watched([*FIRE_DIST, "eval", scratch / "scored-model", "--benchmarks", benchmarks])
-    lines = [
+def _strict_seconds(model: Model, count: int) -> float:
+    ids = zipf_ids(np.random.default_rng(0), 2 * count, len(model))
+    words = [model.words[row] for row in ids]
+    pairs = Pairs("", words[:count], words[count:], np.zeros(count))
+    return seconds(lambda: Comparison(scorer_of(model), pairs).scores("strict"))
+
+
+def scoring(inputs: Inputs) -> None:
+    model = _random_model(inputs.dataset.vocabulary.words)
+    folder = inputs.scratch / "scored-model"
+    model.save(folder)
+    model.neighbors(model.words[1])  # loads the compiled kernels
+    taken, memory = watched([*FIRE_DIST, "eval", folder, "--benchmarks", inputs.benchmarks])
+    few, many = _strict_seconds(model, 10_000), _strict_seconds(model, 100_000)
+    rows = [
         [
-            f"`fire-dist eval`, all benchmarks, {len(words):,} words",
+            f"`fire-dist eval`, all benchmarks, {len(model):,} words",
             f"{taken:.0f} s; {memory:.0f} MB in the largest task",
-        ]
+        ],
+        [
+            "`strict` on 10,000 pairs; on 100,000",
+            f"{few:.1f} s; {many:.1f} s ({many / few:.1f} times)",
+        ],
     ]
-
-    def strict(count: int) -> float:
-        ids = zipf_ids(np.random.default_rng(0), 2 * count, len(words)).reshape(2, -1)
-        left, right = ([words[row] for row in side] for side in ids)
-        return seconds(lambda: Comparison(scorer_of(model), Pairs("", left, right, ids[0])).scores("strict"))
-
-    rows.cross(model.shape, model.table[:1], model.table[:1])
-    few, many = strict(10_000), strict(100_000)
-    lines.append(["`strict` on 10,000 pairs; on 100,000", f"{few:.1f} s; {many:.1f} s ({many / few:.1f} times)"])
-    table(["What", "Cost"], lines)
+    table(["What", "Cost"], rows)

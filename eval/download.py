@@ -6,45 +6,54 @@ from pathlib import Path
 
 import pooch
 
-from eval.benchmarks import CHECKSUMS
+from eval.public_sets import CHECKSUMS
 from fire_dist.errors import UserError
-from fire_dist.location import Location, cache_folder
+from fire_dist.storage.location import Location, cache_folder
 
-FIRE_DATA = "https://raw.githubusercontent.com/kduxin/firelang/3140591090942cb12a611b96427693a995aae6a8/data/"
-IOT_DATA = (
-    "https://raw.githubusercontent.com/mariolpantunes/semantic/474374c299aa396c230204cb6b72e0d80cf231ca/datasets/"
-)
+_GITHUB = "https://raw.githubusercontent.com"
+FIRE_DATA = f"{_GITHUB}/kduxin/firelang/3140591090942cb12a611b96427693a995aae6a8/data/"
+IOT_DATA = f"{_GITHUB}/mariolpantunes/semantic/474374c299aa396c230204cb6b72e0d80cf231ca/datasets/"
 TEXT8 = "https://mattmahoney.net/dc/text8.zip"
-TEXT8_MD5 = "3bea1919949baf155f99411df5fada7e"  # the published checksum, which is of the unpacked text
+TEXT8_MD5 = "3bea1919949baf155f99411df5fada7e"  # as published, of the unpacked text
 
 
 def _fetch(url: str, sha256: str | None, file: Location, cure: str = "") -> None:
     pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=20)
     try:
-        pooch.retrieve(url, sha256, file.name, file.parent.url, downloader=pooch.HTTPDownloader(timeout=20))
+        pooch.retrieve(url, sha256, file.name, file.parent.url, downloader=downloader)
     except OSError as error:
         raise UserError(f"cannot fetch {url}: save it as {file}{cure}") from error
     except ValueError as error:
-        raise UserError(f"{url} does not have the pinned checksum: save a sound copy as {file}{cure}") from error
+        raise UserError(
+            f"{url} does not have the pinned checksum: save a sound copy as {file}{cure}"
+        ) from error
 
 
 def benchmarks() -> Location:
+    """The folder of all benchmarks. Only what the cache lacks is fetched."""
     folder = cache_folder() / "benchmarks"
+    cure = ", and the other benchmarks beside it, or pass a copy with --benchmarks DIR"
     for path, sha256 in CHECKSUMS.items():
         url = IOT_DATA + path.removeprefix("iot/") if path.startswith("iot/") else FIRE_DATA + path
-        _fetch(url, sha256, folder / path, ", and the other benchmarks beside it, or pass a copy with --benchmarks DIR")
+        _fetch(url, sha256, folder / path, cure)
     return folder
 
 
-def text8() -> Location:
-    file = cache_folder() / "text8.zip"
-    _fetch(TEXT8, None, file)
+def _is_text8(file: Location) -> bool:
     try:
         with zipfile.ZipFile(file.url) as archive:
-            is_sound = hashlib.md5(archive.read("text8"), usedforsecurity=False).hexdigest() == TEXT8_MD5
+            text = archive.read("text8")
     except (zipfile.BadZipFile, KeyError):
-        is_sound = False
-    if not is_sound:
+        return False
+    return hashlib.md5(text, usedforsecurity=False).hexdigest() == TEXT8_MD5
+
+
+def text8() -> Location:
+    """The archive, which `prepare` reads as it is."""
+    file = cache_folder() / "text8.zip"
+    _fetch(TEXT8, None, file)
+    if not _is_text8(file):
         Path(file.url).replace(f"{file}.rejected")
         raise UserError(f"{file} did not have text8's checksum, and was set aside: try again")
     return file

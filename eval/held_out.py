@@ -6,33 +6,40 @@ import numpy as np
 
 from eval import statistics
 from eval.results import Result, Subject
-from fire_dist import rows
-from fire_dist.dataset import Dataset
 from fire_dist.errors import UserError
-from fire_dist.model import Model
-from fire_dist.settings import Settings
-from fire_dist.training.sampler import held_out_triples
+from fire_dist.families.base import Trainable
+from fire_dist.families.settings import Settings
+from fire_dist.query.model import Model
+from fire_dist.storage.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
 TRIPLES = 200_000
 
 
+def _triples(model: Model) -> np.ndarray:
+    from fire_dist.training.sampler import held_out_triples  # no other task needs torch
+
+    dataset = Dataset(model.history["dataset"])
+    if dataset.fingerprint != model.history["fingerprint"]:
+        raise UserError(f"{dataset.folder} has changed since the model was trained")
+    return held_out_triples(dataset, Settings.pick(model.history["settings"]), TRIPLES).numpy()
+
+
 def held_out_loss(model: Model) -> list[Result]:
-    """The mean SGNS loss of a pair, in nats. Nothing for a model that was not trained here with that loss."""
-    if "dataset" not in model.history or model.shape.model != "fire":
+    """The mean SGNS loss of a pair, in nats. Nothing for a model not trained here on that loss."""
+    has_the_loss = isinstance(model.family, Trainable) and model.family.gives_log_odds
+    if not has_the_loss or "dataset" not in model.history:
         return []
     try:
-        dataset = Dataset(model.history["dataset"])
-        if dataset.fingerprint != model.history["fingerprint"]:
-            raise UserError(f"{dataset.folder} has changed since the model was trained")
-        triples = held_out_triples(dataset, Settings.pick(model.history["settings"]), TRIPLES).numpy()
+        triples = _triples(model)
     except UserError as error:
         log.info("no held-out loss: %s", error)
         return []
     centres = model.table[triples[:, 0]]
-    positive, *negatives = (rows.paired(model.shape, centres, model.table[column]) for column in triples[:, 1:].T)
+    others = triples[:, 1:].T
+    positive, *negatives = (model.kernels.paired(centres, model.table[rows]) for rows in others)
     losses = np.logaddexp(0, [-positive, *negatives]).mean(0)
-    # Triples of one text are not independent, so resampling them would give too narrow an interval.
     subject = Subject("heldout", "corpus", "strict", TRIPLES, TRIPLES)
+    # Triples of one text are not independent, so resampling them would give too narrow an interval.
     return [subject.measure("loss", statistics.mean, losses, scale=1, bootstrap=False)]

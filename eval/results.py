@@ -12,6 +12,8 @@ from rich.text import Text
 
 from eval import statistics
 
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
 
 @dataclass(frozen=True)
 class Result:
@@ -49,30 +51,47 @@ class Subject:
     covered: int
 
     def measure(
-        self, name: str, metric: statistics.Metric, *columns: np.ndarray, scale: float = 100, bootstrap: bool = True
+        self,
+        name: str,
+        metric: statistics.Metric,
+        *columns: np.ndarray,
+        scale: float = 100,
+        bootstrap: bool = True,
     ) -> Result:
+        """One result. It has no score where the metric is undefined.
+
+        Args:
+            name: The metric's.
+            metric: A function of the columns.
+            columns: Each has a value for every item [n].
+            scale: A factor on the score.
+            bootstrap: Whether to find its interval too.
+        """
         columns = tuple(np.asarray(column, np.float64) for column in columns)
         score = float(metric(*columns)) if len(columns[0]) else np.nan
         if not np.isfinite(score):
             return Result(**vars(self), metric=name, score=None)
-        bounds = [scale * bound for bound in (bootstrap and statistics.interval(metric, *columns)) or ()]
-        return Result(self.task, self.dataset, self.protocol, name, scale * score, self.pairs, self.covered, *bounds)
+        interval = statistics.interval(metric, *columns) if bootstrap else None
+        low, high = (scale * interval[0], scale * interval[1]) if interval else (None, None)
+        return Result(**vars(self), metric=name, score=scale * score, low=low, high=high)
 
 
 def as_json(results: Iterable[Result]) -> dict[str, Any]:
     return {"results": [asdict(result) for result in results]}
 
 
+def _inert(value: Any) -> Any:
+    is_formula = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value
+
+
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
+    """With a header. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerows([list(records[0])] if records else [])
-    writer.writerows(map(inert, record.values()) for record in records)
+    if records:
+        writer.writerow(records[0].keys())
+    writer.writerows(map(_inert, record.values()) for record in records)
     return out.getvalue()
 
 
@@ -81,10 +100,13 @@ def as_table(results: Iterable[Result]) -> Table:
     lines: dict[tuple[str, str, str], dict[str, Result]] = {}
     for result in results:
         if not result.is_curve_point:
-            lines.setdefault((result.task, result.dataset, result.metric), {})[result.protocol] = result
-    table = Table("task", "dataset", "metric", "paper", "strict", "covered", box=None, pad_edge=False)
-    for names, by_protocol in lines.items():
-        scores = [by_protocol[p].text() if p in by_protocol else "" for p in ("paper", "strict")]
-        some = next(iter(by_protocol.values()))
-        table.add_row(*map(Text, (*names, *scores, f"{some.covered}/{some.pairs}")))
+            names = result.task, result.dataset, result.metric
+            lines.setdefault(names, {})[result.protocol] = result
+    protocols = "paper", "strict"
+    table = Table("task", "dataset", "metric", *protocols, "covered", box=None, pad_edge=False)
+    for names, found in lines.items():
+        scores = [found[protocol].text() if protocol in found else "" for protocol in protocols]
+        either = next(iter(found.values()))
+        cells = *names, *scores, f"{either.covered}/{either.pairs}"
+        table.add_row(*map(Text, cells))
     return table

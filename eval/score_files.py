@@ -1,4 +1,4 @@
-"""A run's stored scores. STEM.json has the latest; those of other benchmarks are set aside as STEM-DIGEST.json."""
+"""A run's stored scores. STEM.json has the latest; others are set aside as STEM-DIGEST.json."""
 
 import json
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from eval.results import Result, as_json
-from eval.suite import Piece
-from fire_dist import stored
-from fire_dist.location import Location
+from eval.suite import Benchmark
+from fire_dist.storage import stored
+from fire_dist.storage.location import Location
+
+_NAMES_KEY = "pieces"  # under which a file lists the names of its benchmarks
 
 
 def _read(file: Location) -> dict[str, Any]:
@@ -22,15 +24,21 @@ class ScoreFiles:
     def _aside(self, stem: str, names: list[str]) -> Location:
         return self.folder / f"{stem}-{stored.digest(names)[:8]}.json"
 
-    def get(self, stem: str, pieces: Sequence[Piece]) -> list[Result] | None:
-        names = [piece.name for piece in pieces]
-        for content in map(_read, [self.folder / f"{stem}.json", self._aside(stem, names)]):
-            if content.get("pieces") == names:
+    def get(self, stem: str, benchmarks: Sequence[Benchmark]) -> list[Result] | None:
+        """The results on exactly these benchmarks, if they are stored."""
+        names = [benchmark.name for benchmark in benchmarks]
+        for file in self.folder / f"{stem}.json", self._aside(stem, names):
+            content = _read(file)
+            if content.get(_NAMES_KEY) == names:
                 return [Result(**result) for result in content["results"]]
         return None
 
-    def put(self, stem: str, pieces: Sequence[Piece], step: int, results: list[Result]) -> None:
-        file, names = self.folder / f"{stem}.json", [piece.name for piece in pieces]
-        if (before := _read(file)) and before["pieces"] != names:
-            stored.put_json(self._aside(stem, before["pieces"]), before)
-        stored.put_json(file, {"step": step, "pieces": names, **as_json(results)})
+    def put(
+        self, stem: str, benchmarks: Sequence[Benchmark], step: int, results: list[Result]
+    ) -> None:
+        file = self.folder / f"{stem}.json"
+        names = [benchmark.name for benchmark in benchmarks]
+        before = _read(file)
+        if before and before[_NAMES_KEY] != names:
+            stored.put_json(self._aside(stem, before[_NAMES_KEY]), before)
+        stored.put_json(file, {"step": step, _NAMES_KEY: names, **as_json(results)})

@@ -1,4 +1,4 @@
-"""The one interface through which every model is scored, and its forms for word tables and profiles."""
+"""The one interface through which every model is scored, and its forms for our own models."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,13 +10,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eval import clusters
-from fire_dist import rows, senses
-from fire_dist.model import Model
+from fire_dist import arrays
+from fire_dist.families.base import HasField, HasVectors, require_field
+from fire_dist.kernels import backends
 from fire_dist.profiles.model import Profiles
-from fire_dist.tokenizer import nltk_tokens
-from fire_dist.vocabulary import UNKNOWN, Vocabulary
+from fire_dist.query import senses
+from fire_dist.query.model import Model
+from fire_dist.text.nltk_rules import nltk_tokens
+from fire_dist.text.vocabulary import UNKNOWN, Vocabulary
 
 Encoded = Any  # a matrix, dense or sparse, with one row for each text
+Neighborhood = tuple[list[str], np.ndarray]  # n labels, best first, and their places [n, 2]
 
 SAMPLE_SIZE, SAMPLE_AMONG = 1000, 20_000
 SENSE_POINTS, SENSE_AMONG = 1000, 50_000
@@ -25,108 +29,146 @@ _CELLS_AT_ONCE = 2**24
 
 
 class Scorer(ABC):
-    """A model turns texts into rows of its own kind, and compares such rows. The protocols do the rest."""
+    """A model turns texts into rows of its own kind, and compares them. The protocols do the rest.
 
-    vocabulary: Vocabulary  # decides which words count as known
+    Attributes:
+        vocabulary: Decides which words count as known.
+        tasks: Those that the model can be scored on.
+    """
+
+    vocabulary: Vocabulary
     tasks = frozenset({"words", "sts", "wic", "senses", "pairs", "heldout"})
 
     @abstractmethod
-    def words(self, words: Sequence[str]) -> Encoded: ...
+    def words(self, words: Sequence[str]) -> Encoded:
+        """A row for each word, known or not."""
 
     @abstractmethod
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        """`focus` is the place of the word in question, for models that read a word in its context."""
+        """A row for each sentence.
+
+        Args:
+            sentences: As they are written.
+            focus: The place of the word in question in each, for models that read it in context.
+        """
 
     @abstractmethod
-    def paired(self, a: Encoded, b: Encoded) -> np.ndarray: ...
+    def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
+        """The similarity of a[i] and b[i]: [n]"""
 
     @abstractmethod
-    def cross(self, a: Encoded, b: Encoded) -> np.ndarray: ...
+    def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
+        """The similarity of a[i] and b[j], in a new array: [n, m]"""
 
     @abstractmethod
-    def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
+    def neighborhood(self, word: str) -> Neighborhood:
         """What lies nearest to a word, best first, and the places of these in a plane."""
 
-    def picture(self, word: str) -> tuple[list[str], np.ndarray]:
+    def picture(self, word: str) -> Neighborhood:
         """The neighbourhood as it is drawn for people."""
         return self.neighborhood(word)
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
-        return clusters.dbscan_counts(self.neighborhood(word)[1], radii)
+        """The clusters of the neighbourhood at each of DBSCAN's radii [m]: [m]"""
+        _, places = self.neighborhood(word)
+        return clusters.dbscan_counts(places, radii)
 
     def sample(self) -> list[str]:
         """The fixed words that `strict` standardises against."""
         frequent = self.vocabulary.words[1 : SAMPLE_AMONG + 1]
-        return frequent[:: max(len(frequent) // SAMPLE_SIZE, 1)][:SAMPLE_SIZE]
+        stride = max(len(frequent) // SAMPLE_SIZE, 1)
+        return frequent[::stride][:SAMPLE_SIZE]
 
     def knows(self, texts: Sequence[str], are_sentences: bool) -> np.ndarray:
-        """A sentence is known if any of its words is."""
-        find = self.vocabulary.find
-        return np.array([any(map(find, nltk_tokens(text) if are_sentences else [text])) for text in texts], bool)
+        """Whether each text is known: [n]. A sentence is known if any of its words is."""
 
+        def is_known(text: str) -> bool:
+            words = nltk_tokens(text) if are_sentences else [text]
+            return any(map(self.vocabulary.find, words))
 
-class SumScorer(Scorer):
-    """A text is a weighted sum of words, and sim(A, B) = weights_A^T Sim weights_B."""
-
-    @abstractmethod
-    def paired_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def cross_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray: ...
-
-    def words(self, words: Sequence[str]) -> Encoded:
-        ids = self.vocabulary.rows_or_zero(words)
-        return csr_array(
-            (np.ones(len(ids), np.float32), ids, np.arange(len(ids) + 1)), (len(ids), len(self.vocabulary))
-        )
-
-    def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        return sif_matrix(self.vocabulary, sentences)
-
-    def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
-        return rows.paired_sums(a, b, self.paired_words)
-
-    def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
-        used_a, used_b = np.unique(a.indices), np.unique(b.indices)
-        a, blocks = a[:, used_a], np.array_split(used_b, len(used_a) * len(used_b) // _CELLS_AT_ONCE + 1)
-        return reduce(iadd, ((a @ self.cross_words(used_a, block)) @ b[:, block].T for block in blocks))
+        return np.array([is_known(text) for text in texts], bool)
 
 
 def sif_matrix(vocabulary: Vocabulary, sentences: Sequence[str]) -> csr_array:
-    """[sentences, words]: the SIF weights of each sentence's known words."""
-    known = [ids[ids > 0] for ids in (vocabulary.rows_or_zero(nltk_tokens(sentence)) for sentence in sentences)]
-    weights = np.concatenate([vocabulary.sif_weights(ids) for ids in known], dtype=np.float32)
+    """The SIF weights of each sentence's known words: [sentences, words]"""
+    all_rows = (vocabulary.rows_or_zero(nltk_tokens(sentence)) for sentence in sentences)
+    known = [rows[rows > 0] for rows in all_rows]
+    weights = np.concatenate([vocabulary.sif_weights(rows) for rows in known], dtype=np.float32)
     starts = np.cumsum([0, *map(len, known)])
     matrix = csr_array((weights, np.concatenate(known), starts), (len(known), len(vocabulary)))
     matrix.sum_duplicates()
     return matrix
 
 
+class SumScorer(Scorer):
+    """A text is a weighted sum of words, and sim(A, B) = weights_A^T Sim weights_B."""
+
+    @abstractmethod
+    def paired_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """As `paired`, of rows of the vocabulary [n]."""
+
+    @abstractmethod
+    def cross_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """As `cross`, of rows of the vocabulary [n] and [m]."""
+
+    def words(self, words: Sequence[str]) -> Encoded:
+        rows = self.vocabulary.rows_or_zero(words)
+        weights, starts = np.ones(len(rows), np.float32), np.arange(len(rows) + 1)
+        return csr_array((weights, rows, starts), (len(rows), len(self.vocabulary)))
+
+    def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
+        return sif_matrix(self.vocabulary, sentences)
+
+    def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
+        return arrays.paired_sums(a, b, self.paired_words)
+
+    def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
+        used_a, used_b = np.unique(a.indices), np.unique(b.indices)
+        weights_a = a[:, used_a]
+        blocks = np.array_split(used_b, len(used_a) * len(used_b) // _CELLS_AT_ONCE + 1)
+        terms = (weights_a @ self.cross_words(used_a, block) @ b[:, block].T for block in blocks)
+        return reduce(iadd, terms)
+
+
 class TableScorer(SumScorer):
-    """FIRE, Word2Gauss, Word2GM and Word2Cloud."""
+    """For any family, by its similarity alone."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.vocabulary = model, model.vocabulary
+        self.model = model
+        self.vocabulary = model.vocabulary
 
     def paired_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return rows.paired(self.model.shape, self.model.table[a], self.model.table[b])
+        return self.model.kernels.paired(self.model.table[a], self.model.table[b])
 
     def cross_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return rows.cross(self.model.shape, self.model.table[a], self.model.table[b])
+        return self.model.kernels.cross(self.model.table[a], self.model.table[b])
 
-    def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
-        shape, table, row = self.model.shape, self.model.table[:SENSE_AMONG], self.vocabulary.find(word) or 0
-        if shape.model != "fire":
-            best = rows.highest(rows.cross(shape, self.model.table[[row]], table)[0], SENSE_POINTS)
-            return [self.model.words[i] for i in best], clusters.to_plane(table[best])
-        locations, masses = rows.measure(shape, table)  # the points j of highest |m_j| f_word(s_j)
-        locations = locations.reshape(-1, shape.dim)
-        best = rows.highest(masses.ravel() * rows.field(shape, self.model.table[[row]], locations)[0], SENSE_POINTS)
-        return [self.model.words[i] for i in best // shape.locations], locations[best]
+    def _row(self, word: str) -> np.ndarray:
+        """[1, width]"""
+        return self.model.table[self.vocabulary.rows_or_zero([word])]
 
-    def picture(self, word: str) -> tuple[list[str], np.ndarray]:
-        """For FIRE, whole words by similarity: with K > 1 the strongest single points belong to unrelated words."""
-        if self.model.shape.model != "fire" or word not in self.model:
+    def neighborhood(self, word: str) -> Neighborhood:
+        candidates = self.model.table[:SENSE_AMONG]
+        (similarities,) = self.model.kernels.cross(self._row(word), candidates)
+        best = arrays.highest(similarities, SENSE_POINTS)
+        return [self.model.words[row] for row in best], clusters.to_plane(candidates[best])
+
+
+class FieldScorer(TableScorer):
+    """For a family with a field, whose neighbours have places of their own."""
+
+    def neighborhood(self, word: str) -> Neighborhood:
+        """The points j of highest |m_j| f_word(s_j), each labelled with its word."""
+        family = require_field(self.model.family)
+        locations, masses = family.measure(self.model.table[:SENSE_AMONG])
+        points = locations.reshape(-1, family.dim)
+        (field,) = backends.for_fields(family).field(self._row(word), points)
+        best = arrays.highest(masses.ravel() * field, SENSE_POINTS)
+        return [self.model.words[row] for row in best // family.locations], points[best]
+
+    def picture(self, word: str) -> Neighborhood:
+        """Whole words by similarity: with K > 1 the strongest points belong to unrelated words."""
+        if word not in self.model:
             return self.neighborhood(word)
         near = [neighbor for neighbor, _ in self.model.neighbors(word, senses.NEIGHBORS)]
         return near, senses.places(self.model, self.model[word], near)
@@ -143,20 +185,24 @@ class CosineScorer(Scorer):
 
 
 class VectorScorer(CosineScorer):
-    """A sentence is the SIF-weighted sum of its words' vectors."""
+    """For a family of vectors. A sentence is the SIF-weighted sum of its words' vectors."""
 
     def __init__(self, model: Model) -> None:
-        self.vocabulary, self.vectors, self.units = model.vocabulary, model.table, rows.unit(model.table)
+        assert isinstance(model.family, HasVectors)
+        self.vocabulary = model.vocabulary
+        self.vectors = model.family.vectors(model.table)
+        self.units = arrays.unit(self.vectors)
 
     def words(self, words: Sequence[str]) -> Encoded:
         return self.units[self.vocabulary.rows_or_zero(words)]
 
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        return rows.unit(sif_matrix(self.vocabulary, sentences) @ self.vectors)
+        return arrays.unit(sif_matrix(self.vocabulary, sentences) @ self.vectors)
 
-    def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
-        best = rows.highest(self.units[:SENSE_AMONG] @ self.words([word])[0], SENSE_POINTS)
-        return [self.vocabulary.words[i] for i in best], clusters.to_plane(self.units[best])
+    def neighborhood(self, word: str) -> Neighborhood:
+        (unit,) = self.words([word])
+        best = arrays.highest(self.units[:SENSE_AMONG] @ unit, SENSE_POINTS)
+        return [self.vocabulary.words[row] for row in best], clusters.to_plane(self.units[best])
 
 
 class ProfileScorer(SumScorer):
@@ -166,12 +212,16 @@ class ProfileScorer(SumScorer):
 
     def __init__(self, profiles: Profiles) -> None:
         self.profiles = profiles
-        counts = {word: profile.count for word, profile in profiles.profiles.items() if profile.categories}
-        self.vocabulary = Vocabulary([UNKNOWN, *counts], [0, *counts.values()])
+        words = [word for word in profiles if profiles[word].categories]
+        counts = [profiles[word].count for word in words]
+        self.vocabulary = Vocabulary([UNKNOWN, *words], [0, *counts])
+
+    def _similarity(self, i: int, j: int) -> float:
+        words = self.vocabulary.words
+        return self.profiles.similarity(words[i], words[j]) if i and j else 0.0
 
     def paired_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        words, similarity = self.vocabulary.words, self.profiles.similarity
-        return np.array([similarity(words[i], words[j]) if i and j else 0.0 for i, j in zip(a, b, strict=True)])
+        return np.array([self._similarity(i, j) for i, j in zip(a, b, strict=True)])
 
     def cross_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return self.paired_words(np.repeat(a, len(b)), np.tile(b, len(a))).reshape(len(a), len(b))
@@ -179,20 +229,25 @@ class ProfileScorer(SumScorer):
     def sample(self) -> list[str]:
         return []  # its words are usually the test's own, which `strict` must not look at
 
-    def neighborhood(self, word: str) -> tuple[list[str], np.ndarray]:
+    def neighborhood(self, word: str) -> Neighborhood:
         """Among the profiled words, each placed by its similarities to the others."""
-        ranked = self.profiles.neighbors(word, _PROFILE_NEIGHBORS) if word in self.vocabulary else []
+        is_known = word in self.vocabulary
+        ranked = self.profiles.neighbors(word, _PROFILE_NEIGHBORS) if is_known else []
         near = [other for other, similarity in ranked if similarity > 0]
         if len(near) < 2:
             return [], np.zeros((0, 2))
-        ids = self.vocabulary.rows(near)
-        return near, clusters.to_plane(self.cross_words(ids, ids))
+        rows = self.vocabulary.rows(near)
+        return near, clusters.to_plane(self.cross_words(rows, rows))
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
-        return np.full(len(radii), len(self.profiles.senses(word)) if word in self.profiles else 0)
+        count = len(self.profiles.senses(word)) if word in self.profiles else 0
+        return np.full(len(radii), count)
 
 
 def scorer_of(model: Model | Profiles) -> Scorer:
+    """The scorer for what `fire_dist.load` returns, chosen by what the model can do."""
     if isinstance(model, Profiles):
         return ProfileScorer(model)
-    return VectorScorer(model) if model.shape.model == "vectors" else TableScorer(model)
+    if isinstance(model.family, HasVectors):
+        return VectorScorer(model)
+    return FieldScorer(model) if isinstance(model.family, HasField) else TableScorer(model)

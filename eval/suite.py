@@ -1,32 +1,37 @@
-"""Which benchmarks to run, as independent pieces of work that can be spread over a cluster."""
+"""Which benchmarks to run. Each is a task of its own, so that an executor can run many at once."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from eval import benchmarks, tasks
+from eval import public_sets, tasks
+from eval.held_out import held_out_loss
 from eval.pair_files import Pairs, read_pairs
+from eval.protocols import PROTOCOLS
 from eval.results import Result
 from eval.scorers import Scorer, TableScorer
-from fire_dist import stored
 from fire_dist.errors import UserError, suggestion
-from fire_dist.location import Location
-from fire_dist.spread import Spread, in_process
+from fire_dist.executor import Executor, in_process
+from fire_dist.storage import stored
+from fire_dist.storage.location import Location
 
 log = logging.getLogger(__name__)
 
 TASKS = ("words", "sts", "wic", "senses", "heldout")
-BENCHMARK_TASKS = frozenset(TASKS) - {"heldout"}
-_PAPER_WORD_SETS = {Location(path).name.removesuffix(".csv") for path in benchmarks.PAPER_WORD_SETS}
+PUBLIC_TASKS = frozenset(TASKS) - {"heldout"}  # those that need the downloaded files
+_SLOWEST_TASKS = ("senses", "wic")
+_PAPER_WORD_SETS = {
+    path.rpartition("/")[2].removesuffix(".csv") for path in public_sets.PAPER_WORD_SETS
+}
 
 
 @dataclass(frozen=True)
-class Piece:
-    """One benchmark with its data, so that a worker needs no files."""
+class Benchmark:
+    """One set of one task, with its data, so that a worker needs no files."""
 
     task: str
     score: Callable[..., list[Result]]
@@ -35,89 +40,133 @@ class Piece:
     @property
     def name(self) -> str:
         """Changes with the pairs, so that old scores are not taken for those of an edited file."""
-        content = self.pairs and stored.digest([self.pairs.left, self.pairs.right, self.pairs.gold.tolist()])[:12]
-        return f"{self.task} {self.pairs.name} {content}" if self.pairs else self.task
-
-
-def _held_out(scorer: Scorer) -> list[Result]:
-    from eval.held_out import held_out_loss  # the only task that needs torch
-
-    return held_out_loss(scorer.model) if isinstance(scorer, TableScorer) else []
+        if not self.pairs:
+            return self.task
+        content = [self.pairs.left, self.pairs.right, self.pairs.gold.tolist()]
+        return f"{self.task} {self.pairs.name} {stored.digest(content)[:12]}"
 
 
 def parse_tasks(names: str) -> list[str]:
+    """From a list with commas, as `--tasks` has it."""
     chosen = [name.strip().lower() for name in names.split(",") if name.strip()]
     for name in chosen:
         if name not in (*TASKS, "pairs"):
-            raise UserError(f"there is no task {name!r}: choose from {', '.join(TASKS)}{suggestion(name, TASKS)}")
+            raise UserError(
+                f"there is no task {name!r}: choose from {', '.join(TASKS)}"
+                + suggestion(name, TASKS)
+            )
     return chosen
 
 
-def _own_pairs(files: Sequence[Location]) -> list[Pairs]:
-    """Each is named by its file's stem, or, like en/test.csv beside de/test.csv, by its whole path."""
+def _on_pairs(task: str, pairs: Pairs) -> Benchmark:
+    return Benchmark(task, partial(tasks.similarity, task=task, pairs=pairs), pairs)
+
+
+def _held_out(scorer: Scorer) -> list[Result]:
+    return held_out_loss(scorer.model) if isinstance(scorer, TableScorer) else []
+
+
+def _own_pairs(files: Sequence[Location]) -> Iterator[Benchmark]:
+    """Each is named by its file's stem, or, like en/test.csv beside de/test.csv, by its path."""
     read = {file.url: read_pairs(file) for file in files}
     stems = Counter(pairs.name for pairs in read.values())
-    return [replace(pairs, name=url) if stems[pairs.name] > 1 else pairs for url, pairs in read.items()]
+    for url, pairs in read.items():
+        yield _on_pairs("pairs", replace(pairs, name=url) if stems[pairs.name] > 1 else pairs)
 
 
-def gather_pieces(folder: Location | None, chosen: Sequence[str], pair_files: Sequence[Location] = ()) -> list[Piece]:
-    """Read and check every file now, so that a faulty one is refused before any work."""
-
+def _public(folder: Location, chosen: Sequence[str]) -> Iterator[Benchmark]:
     def present(task: str, paths: list[str]) -> list[Location]:
-        if task not in chosen or folder is None:
+        if task not in chosen:
             return []
         files = [folder / path for path in paths if (folder / path).exists()]
         if len(files) < len(paths):
-            log.warning("%s: only %d of its %d files are in %s", task, len(files), len(paths), folder)
+            log.warning(
+                "%s: only %d of its %d files are in %s", task, len(files), len(paths), folder
+            )
         return files
 
-    def on_pairs(task: str, pairs: Pairs) -> Piece:
-        return Piece(task, partial(tasks.similarity, task=task, pairs=pairs), pairs)
+    for file in present("words", public_sets.WORD_SETS):
+        yield _on_pairs("words", read_pairs(file))
+    for file in present("sts", public_sets.STS_SETS):
+        yield _on_pairs("sts", public_sets.read_sts(file))
+    if len(splits := present("wic", public_sets.WIC_SPLITS)) == 2:
+        train, dev = map(public_sets.read_wic, splits)
+        yield Benchmark("wic", partial(tasks.wic, train=train, dev=dev))
+    for file in present("senses", [public_sets.SENSES]):
+        counts = public_sets.read_senses(file)
+        yield Benchmark("senses", partial(tasks.senses, name="wordnet-542", gold_counts=counts))
 
-    if folder and not any((folder / path).exists() for path in benchmarks.CHECKSUMS):
-        raise UserError(f"{folder} holds no benchmarks (such as {benchmarks.WORD_SETS[1]}): see fire-dist download")
-    pieces = [on_pairs("pairs", pairs) for pairs in _own_pairs(pair_files)]
-    pieces += [on_pairs("words", read_pairs(file)) for file in present("words", benchmarks.WORD_SETS)]
-    pieces += [on_pairs("sts", benchmarks.read_sts(file)) for file in present("sts", benchmarks.STS_SETS)]
-    if len(splits := present("wic", [benchmarks.WIC_TRAIN, benchmarks.WIC_DEV])) == 2:
-        train, dev = map(benchmarks.read_wic, splits)
-        pieces.append(Piece("wic", partial(tasks.wic, train=train, dev=dev)))
-    for file in present("senses", [benchmarks.SENSES]):
-        pieces.append(
-            Piece("senses", partial(tasks.senses, name="wordnet-542", gold_counts=benchmarks.read_senses(file)))
+
+def gather_benchmarks(
+    folder: Location | None, chosen: Sequence[str], pair_files: Sequence[Location] = ()
+) -> list[Benchmark]:
+    """Read and check every file now, so that a faulty one is refused before any work.
+
+    Args:
+        folder: Of the public benchmarks. Without it, their tasks are left out.
+        chosen: Some of `TASKS`.
+        pair_files: The user's own.
+    """
+    if folder and not any((folder / path).exists() for path in public_sets.CHECKSUMS):
+        raise UserError(
+            f"{folder} holds no benchmarks (such as {public_sets.WORD_SETS[1]}): see fire-dist "
+            "download"
         )
-    return pieces + [Piece("heldout", _held_out)] * ("heldout" in chosen)
+    benchmarks = list(_own_pairs(pair_files))
+    if folder:
+        benchmarks += _public(folder, chosen)
+    if "heldout" in chosen:
+        benchmarks.append(Benchmark("heldout", _held_out))
+    return benchmarks
+
+
+def _mean(name: str, metric: str, sets: int, results: list[Result]) -> Iterator[Result]:
+    """Under each protocol, if all the sets have a score."""
+    for protocol in PROTOCOLS:
+        members = [r for r in results if r.protocol == protocol and r.metric == metric]
+        scores = [member.score for member in members if member.score is not None]
+        if len(scores) == sets:
+            pairs = sum(member.pairs for member in members)
+            covered = sum(member.covered for member in members)
+            yield Result("mean", name, protocol, metric, float(np.mean(scores)), pairs, covered)
 
 
 def _means(results: list[Result]) -> list[Result]:
-    """The paper's two summary figures, each only if all its sets have a score."""
-    groups = {
-        ("words-12", "spearman", len(_PAPER_WORD_SETS)): [
-            r for r in results if r.task == "words" and r.dataset in _PAPER_WORD_SETS
-        ],
-        ("sts-24", "pearson", len(benchmarks.STS_SETS)): [r for r in results if r.task == "sts"],
-    }
-    means = []
-    for (name, metric, size), group in groups.items():
-        for protocol in "paper", "strict":
-            members = [r for r in group if (r.protocol, r.metric) == (protocol, metric)]
-            scores = [r.score for r in members if r.score is not None]
-            if len(scores) == size:
-                pairs, covered = sum(r.pairs for r in members), sum(r.covered for r in members)
-                means.append(Result("mean", name, protocol, metric, float(np.mean(scores)), pairs, covered))
-    return means
+    """The paper's two summary figures."""
+    words = [r for r in results if r.task == "words" and r.dataset in _PAPER_WORD_SETS]
+    sentences = [r for r in results if r.task == "sts"]
+    return [
+        *_mean("words-12", "spearman", len(_PAPER_WORD_SETS), words),
+        *_mean("sts-24", "pearson", len(public_sets.STS_SETS), sentences),
+    ]
 
 
-def _score(scorer: Scorer, bootstrap: bool, piece: Piece) -> list[Result]:
-    return piece.score(scorer, bootstrap=bootstrap) if piece.pairs else piece.score(scorer)
+def _score(scorer: Scorer, bootstrap: bool, benchmark: Benchmark) -> list[Result]:
+    if benchmark.pairs:
+        return benchmark.score(scorer, bootstrap=bootstrap)
+    return benchmark.score(scorer)
 
 
 def evaluate(
-    scorer: Scorer, pieces: Sequence[Piece], spread: Spread = in_process, bootstrap: bool = True
+    scorer: Scorer,
+    benchmarks: Sequence[Benchmark],
+    executor: Executor = in_process,
+    bootstrap: bool = True,
 ) -> list[Result]:
-    """`bootstrap=False` leaves out the intervals of the correlations, which take longer than the scores."""
-    fitting = [piece for piece in pieces if piece.task in scorer.tasks]
-    fitting.sort(key=lambda piece: piece.task not in ("senses", "wic"))  # the longest first
-    results = [result for part in spread(partial(_score, scorer, bootstrap), fitting, "score") for result in part]
+    """Score one model.
+
+    Args:
+        scorer: The model.
+        benchmarks: Those of tasks that it cannot do are left out.
+        executor: Runs each benchmark as a task.
+        bootstrap: Whether correlations get intervals, which take longer than the scores.
+
+    Returns:
+        The results by task, and then the means.
+    """
+    fitting = [benchmark for benchmark in benchmarks if benchmark.task in scorer.tasks]
+    fitting.sort(key=lambda benchmark: benchmark.task not in _SLOWEST_TASKS)
+    parts = executor(partial(_score, scorer, bootstrap), fitting, "score")
+    results = [result for part in parts for result in part]
     results.sort(key=lambda result: ("pairs", *TASKS).index(result.task))
     return results + _means(results)

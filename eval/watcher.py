@@ -6,18 +6,21 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from eval.results import Result
 from eval.score_files import ScoreFiles
 from eval.scorers import scorer_of
-from eval.suite import Piece, evaluate
-from fire_dist import plot, stored
-from fire_dist.board import Board
+from eval.suite import Benchmark, evaluate
 from fire_dist.errors import UserError
+from fire_dist.executor import Executor
 from fire_dist.loading import load_table_model
-from fire_dist.location import PathLike
-from fire_dist.model import Model
-from fire_dist.run import Run
-from fire_dist.spread import Spread
+from fire_dist.query.model import Model
+from fire_dist.storage import stored
+from fire_dist.storage.location import PathLike
+from fire_dist.storage.run import Run
+from fire_dist.storage.tensorboard import TensorBoard
+from fire_dist.viz.scene import is_drawable
 
 log = logging.getLogger(__name__)
 
@@ -26,16 +29,32 @@ _PICTURED = ("bank", "rock", "glacier")
 
 
 def _pictured_words(model: Model) -> list[str]:
-    """Our usual examples, or in another corpus some frequent words that are past the function words."""
-    if model.shape.model != "fire" or model.shape.dim != 2:
+    """Our usual examples, or in another corpus some frequent words past the function words."""
+    if not is_drawable(model):
         return []
     usual = [word for word in _PICTURED if word in model]
-    return usual or model.words[1:][min(200, len(model) // 2) :][:3]
+    first = 1 + min(200, len(model) // 2)
+    return usual or model.words[first : first + 3]
+
+
+def _picture(model: Model, word: str) -> np.ndarray:
+    from fire_dist.viz import plot  # slow to import, and only the task that draws needs it
+
+    return plot.picture(model, word)
+
+
+def _scalars(results: list[Result]) -> dict[str, float]:
+    return {
+        f"{result.task}/{result.dataset}/{result.protocol}_{result.metric}": result.score
+        for result in results
+        if result.score is not None and not result.is_curve_point
+    }
 
 
 class Watcher:
     def __init__(self, run: Run) -> None:
-        self.run, self._scores = run, ScoreFiles(run.scores)
+        self.run = run
+        self._scores = ScoreFiles(run.scores)
         self._passed: set[int] = set()  # steps that are scored, or cannot be
 
     @classmethod
@@ -51,49 +70,78 @@ class Watcher:
         stored.Stored.open(run.folder, "run")
         return cls(run)
 
-    def _score(self, model: Model, pieces: Sequence[Piece], spread: Spread, stem: str, bootstrap: bool) -> list[Result]:
-        step, words = model.history["step"], _pictured_words(model)
-        results = evaluate(scorer_of(model), pieces, spread, bootstrap)
-        pictures = list(spread(partial(plot.picture, model), words, "draw"))
-        with Board(self.run.tensorboard / "eval") as board:
-            for r in results:
-                if r.score is not None and not r.is_curve_point:
-                    board.scalars({f"{r.task}/{r.dataset}/{r.protocol}_{r.metric}": r.score}, step)
+    def _score(
+        self,
+        model: Model,
+        benchmarks: Sequence[Benchmark],
+        executor: Executor,
+        stem: str,
+        bootstrap: bool,
+    ) -> list[Result]:
+        step = model.history["step"]
+        results = evaluate(scorer_of(model), benchmarks, executor, bootstrap)
+        words = _pictured_words(model)
+        pictures = list(executor(partial(_picture, model), words, "draw"))
+        with TensorBoard(self.run.tensorboard / "eval") as tensorboard:
+            tensorboard.scalars(_scalars(results), step)
             for word, picture in zip(words, pictures, strict=True):
-                board.image(f"fields/{word}", picture, step)
-        self._scores.put(stem, pieces, step, results)
+                tensorboard.image(f"fields/{word}", picture, step)
+        self._scores.put(stem, benchmarks, step, results)
         return results
 
-    def _score_next_checkpoint(self, pieces: Sequence[Piece], spread: Spread) -> bool:
-        """The oldest that lacks these scores. Returns whether there was one."""
+    def _score_checkpoint(
+        self, step: int, benchmarks: Sequence[Benchmark], executor: Executor
+    ) -> None:
+        checkpoint = self.run.checkpoint(step)
+        if self._scores.get(checkpoint.name, benchmarks) is not None:
+            return
+        try:
+            model = load_table_model(checkpoint)  # whole in memory, so pruning cannot hurt now
+        except (UserError, FileNotFoundError) as error:
+            log.info("step %d is not scored: %s", step, error)
+            return
+        becomes_the_model = model.history["triples"] >= model.history["settings"]["triples"]
+        if not becomes_the_model:
+            self._score(model, benchmarks, executor, checkpoint.name, bootstrap=False)
+
+    def _pass_next_checkpoint(self, benchmarks: Sequence[Benchmark], executor: Executor) -> bool:
+        """Deal with the oldest that is still open. Returns whether there was one."""
         for step in self.run.checkpoint_steps():
-            stem = f"step-{step:012d}"
-            if step in self._passed or self._scores.get(stem, pieces) is not None:
+            if step not in self._passed:
+                self._score_checkpoint(step, benchmarks, executor)
                 self._passed.add(step)
-                continue
-            try:
-                model = load_table_model(self.run.checkpoint(step))  # whole in memory, so pruning cannot hurt now
-            except (UserError, FileNotFoundError) as error:
-                log.info("step %d is not scored: %s", step, error)
-            else:
-                if model.history["triples"] < model.history["settings"]["triples"]:  # the last one becomes the model
-                    self._score(model, pieces, spread, stem, bootstrap=False)
-            self._passed.add(step)
-            return True
+                return True
         return False
 
-    def follow(self, pieces: Sequence[Piece], spread: Spread, stop: threading.Event) -> None:
+    def follow(
+        self, benchmarks: Sequence[Benchmark], executor: Executor, stop: threading.Event
+    ) -> None:
         """Score checkpoints until the run is finished or `stop` is set."""
         while not stop.is_set() and not self.run.is_finished:
-            if not self._score_next_checkpoint(pieces, spread):
+            if not self._pass_next_checkpoint(benchmarks, executor):
                 stop.wait(POLL_SECONDS)
 
     def finish(
-        self, pieces: Sequence[Piece], spread: Spread, for_checkpoints: Sequence[Piece] | None = None
+        self,
+        benchmarks: Sequence[Benchmark],
+        executor: Executor,
+        for_checkpoints: Sequence[Benchmark] | None = None,
     ) -> list[Result]:
-        """Score the checkpoints that are left and the final model, and return the model's results."""
-        if (results := self._scores.get("model", pieces)) is not None:
+        """Score the checkpoints that are left, and the final model.
+
+        Args:
+            benchmarks: For the model.
+            executor: Runs each benchmark and each picture as a task.
+            for_checkpoints: The benchmarks for the checkpoints, if they are not the model's.
+
+        Returns:
+            The model's results.
+        """
+        if (results := self._scores.get("model", benchmarks)) is not None:
             return results
-        while self._score_next_checkpoint(pieces if for_checkpoints is None else for_checkpoints, spread):
+        if for_checkpoints is None:
+            for_checkpoints = benchmarks
+        while self._pass_next_checkpoint(for_checkpoints, executor):
             pass
-        return self._score(load_table_model(self.run.model), pieces, spread, "model", bootstrap=True)
+        model = load_table_model(self.run.model)
+        return self._score(model, benchmarks, executor, "model", bootstrap=True)

@@ -3,21 +3,41 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from fire_dist import moved
 from fire_dist.errors import UnknownWordError, UserError
+from fire_dist.packages import prefer_own_packages
 
 if TYPE_CHECKING:
-    from fire_dist.blend import Blend
     from fire_dist.loading import load
-    from fire_dist.model import Model
-    from fire_dist.senses import Sense
+    from fire_dist.profiles.model import Profiles
+    from fire_dist.query.blend import Blend
+    from fire_dist.query.model import Model
+    from fire_dist.query.senses import Sense
 
-__all__ = ["Blend", "Model", "Sense", "UnknownWordError", "UserError", "load"]
+__all__ = [
+    "Blend",
+    "Model",
+    "Profiles",
+    "Sense",
+    "UnknownWordError",
+    "UserError",
+    "load",
+    "prefer_own_packages",
+]
 
-_HOMES = {"Blend": "blend", "Model": "model", "Sense": "senses", "load": "loading"}
+_HOMES = {
+    "Blend": "query.blend",
+    "Model": "query.model",
+    "Profiles": "profiles.model",
+    "Sense": "query.senses",
+    "load": "loading",
+}
+
+moved.keep_importable()
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that `fire-dist --help` waits for no numerical library."""
+    """Import on first use, so that `fire-dist --help` waits for no numerical library."""
     if name not in _HOMES:
         raise AttributeError(f"module 'fire_dist' has no attribute {name!r}")
     return getattr(importlib.import_module(f"fire_dist.{_HOMES[name]}"), name)

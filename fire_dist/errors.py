@@ -31,7 +31,9 @@ def suggestion(typed: str, known: Sequence[str]) -> str:
 
 
 def unknown_word(word: str, known: Sequence[str]) -> UnknownWordError:
-    return UnknownWordError(f"{word[:100]!r} is not in the vocabulary{suggestion(word.lower(), known)}")
+    """The error to raise for `word`, with the nearest spellings among the `known`."""
+    advice = suggestion(word.lower(), known)
+    return UnknownWordError(f"{word[:100]!r} is not in the vocabulary{advice}")
 
 
 def refuse_one_text(words: object) -> None:
@@ -45,4 +47,5 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise UserError(f"{module} is not installed: run pip install 'fire-dist[{extra}]'") from error
+        cure = f"run pip install 'fire-dist[{extra}]'"
+        raise UserError(f"{module} is not installed: {cure}") from error

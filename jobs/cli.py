@@ -4,22 +4,28 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from types import FrameType
+from typing import NoReturn
 
 import click
 
 from fire_dist.errors import UserError
 from jobs import display
-from jobs.commands import querying, scoring, training
+from jobs.commands import converting, querying, scoring, training
+
+_STORAGE_LIBRARIES = ("botocore", "gcsfs", "google.auth")  # their errors are no OSError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(package_name="fire-dist")
 def commands() -> None:
-    """Train, score and query FIRE word representations. MODEL is a model, checkpoint or run folder."""
+    """Train, score and query FIRE word representations.
+
+    MODEL is a model, checkpoint or run folder.
+    """
 
 
-for module in training, scoring, querying:
+for module in training, scoring, querying, converting:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             commands.add_command(command)
@@ -29,7 +35,7 @@ class _Terminated(KeyboardInterrupt):
     """SIGTERM, which unwinds like Ctrl-C."""
 
 
-def _terminate(number: int, frame: Any) -> NoReturn:
+def _terminate(number: int, frame: FrameType | None) -> NoReturn:
     raise _Terminated
 
 
@@ -39,13 +45,18 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
-    """A user's mistake is one line and status 2. An interruption is one line and 128 plus the signal's number."""
+    """Run a command on these arguments, or else on the process's.
+
+    A user's mistake is one line and status 2. An interruption is one line and 128 plus the signal's
+    number.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has every letter
         sys.stdout.reconfigure(errors="backslashreplace")
     display.start_log()
     signal.signal(signal.SIGTERM, _terminate)
     try:
-        command.main(arguments, "fire-dist" if command is commands else None, standalone_mode=False)
+        name = "fire-dist" if command is commands else None
+        command.main(arguments, name, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         print(error.format_message())
     except click.ClickException as error:
@@ -56,7 +67,7 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
         number = signal.SIGTERM if isinstance(error.__cause__, _Terminated) else signal.SIGINT
         _fail("stopped; run the same command again to go on", 128 + number)
     except Exception as error:
-        if not type(error).__module__.startswith(("botocore", "gcsfs", "google.auth")):  # theirs are no OSError
+        if not type(error).__module__.startswith(_STORAGE_LIBRARIES):
             raise
         _fail(f"the bucket cannot be reached ({error}): check the credentials and the endpoint", 2)
 

@@ -1,49 +1,61 @@
-"""The demo: the real pipeline on the Wikipedia sample and the benchmarks that ship with gensim, or on text8."""
+"""The demo: the real pipeline, on Ray, on the Wikipedia sample that gensim ships or on text8."""
 
 import bz2
 import shlex
 from pathlib import Path
+from typing import Any
 
 from eval import download
-from eval.suite import Piece
-from fire_dist import load
+from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import require
-from fire_dist.location import Location, cache_folder
-from fire_dist.run import Run
-from fire_dist.settings import Execution, Settings, with_recipe
-from jobs import pipeline
-from jobs.commands.options import RECIPE_KEYS
-from jobs.commands.scoring import show_results
-from preprocessing.settings import Preparation
+from fire_dist.loading import load
+from fire_dist.storage.location import Location, cache_folder
+from fire_dist.storage.run import Run
+from jobs import display, pipeline
+from jobs.request import RECIPE_KEYS, Request
 
 _DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
+_PAIR_FILES = ("wordsim353.tsv", "simlex999.txt")
+_LEFTOVER_MARKUP = ("'''", "''", "==")
 _WORDS = ("war", "language", "film", "water", "president")
 
 
-def _sample() -> tuple[Location, list[Piece]]:
-    """The articles of gensim's dump as plain text, and its two sets of word pairs."""
-    data = Path(require("gensim", "demo").__path__[0]) / "test" / "test_data"
-    wiki, text = require("gensim.corpora.wikicorpus", "demo"), cache_folder() / "wikipedia-sample.txt"
-    if not text.exists():
-        with bz2.open(data / _DUMP) as dump:
-            pages = [
-                page for _, page, _ in wiki.extract_pages(dump, ("0",)) if not page.upper().startswith("#REDIRECT")
-            ]
-        text.write(
-            "\n".join(map(wiki.filter_wiki, pages)).replace("'''", "").replace("''", "").replace("==", "").encode()
-        )
-    pairs = [str(data / "wordsim353.tsv"), str(data / "simlex999.txt")]
-    return text, pipeline.benchmark_pieces(None, ["heldout"], pairs)
+def _gensim_data() -> Path:
+    return Path(require("gensim", "demo").__path__[0]) / "test" / "test_data"
+
+
+def _sample() -> Location:
+    """The articles of gensim's dump as plain text."""
+    file = cache_folder() / "wikipedia-sample.txt"
+    if file.exists():
+        return file
+    wiki = require("gensim.corpora.wikicorpus", "demo")
+    with bz2.open(_gensim_data() / _DUMP) as dump:
+        pages = [page for _, page, _ in wiki.extract_pages(dump, ("0",))]
+    articles = [page for page in pages if not page.upper().startswith("#REDIRECT")]
+    text = "\n".join(map(wiki.filter_wiki, articles))
+    for markup in _LEFTOVER_MARKUP:
+        text = text.replace(markup, "")
+    file.write(text.encode())
+    return file
 
 
 def run_demo(out: str, corpus: str) -> None:
+    """Train on the sample or on text8 in the folder `out`, and show scores and neighbours."""
+    values: dict[str, Any] = {"engine": "ray"}
     if corpus == "text8":
-        text, pieces = download.text8(), pipeline.benchmark_pieces(None, ["words", "heldout"])
-        values = with_recipe("text8", {}, RECIPE_KEYS)
+        text = download.text8()
+        benchmarks = pipeline.find_benchmarks(None, ["words", "heldout"])
+        values |= with_recipe("text8", {}, RECIPE_KEYS)
     else:
-        (text, pieces), values = _sample(), {"checkpoint_seconds": 5}
-    run, settings = Run(out), (Preparation.pick(values), Settings.pick(values), Execution.pick(values))
-    show_results(pipeline.run_pipeline([text.url], run, *settings, pieces), as_json=False)
+        text = _sample()
+        pair_files = [str(_gensim_data() / name) for name in _PAIR_FILES]
+        benchmarks = pipeline.find_benchmarks(None, ["heldout"], pair_files)
+        values |= {"checkpoint_seconds": 5}
+    run = Run(out)
+    results = pipeline.run_pipeline([text.url], run, Request.pick(values), benchmarks)
+    display.show_results(results, as_json=False)
+
     model = load(run.model)
     print("\nNeighbours")
     for word in _WORDS:

@@ -1,4 +1,4 @@
-"""Results on standard output; the log and progress on standard error, as bars on a terminal and as lines elsewhere."""
+"""Results go to standard output. The log and progress go to standard error."""
 
 import json
 import logging
@@ -7,10 +7,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from fire_dist.packages import BESIDE_FIRE_DIST
+
+if TYPE_CHECKING:
+    from eval.results import Result
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +30,17 @@ class _Handler(logging.Handler):
 
 
 def start_log(handler: logging.Handler | None = None) -> None:
-    for package in "fire_dist", "preprocessing", "eval", "jobs":
+    """Send our packages' log to a handler, or else to standard error."""
+    for package in "fire_dist", *BESIDE_FIRE_DIST:
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [handler or _Handler()], False
+        logger.handlers = [handler or _Handler()]
+        logger.propagate = False
         logger.setLevel(logging.INFO)
 
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """Yields `update(done, remark)`."""
+    """A bar on a terminal, and a line now and then elsewhere. Yields `update(done, remark)`."""
     columns = (
         TextColumn(label),
         BarColumn(),
@@ -41,21 +48,24 @@ def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
         TextColumn("{task.description}"),
         TimeRemainingColumn(),
     )
-    with Progress(*columns, console=_errors, transient=True, disable=not _errors.is_terminal) as bar:
-        task, written_at = bar.add_task("", total=total), time.monotonic()
+    has_bar = _errors.is_terminal
+    with Progress(*columns, console=_errors, transient=True, disable=not has_bar) as bar:
+        task = bar.add_task("", total=total)
+        written_at = time.monotonic()
 
         def update(done: int, remark: str) -> None:
             nonlocal written_at
             bar.update(task, completed=done, description=remark)
-            if bar.disable and done < total and time.monotonic() - written_at > _LINE_SECONDS:
-                written_at, left = time.monotonic(), bar.tasks[0].time_remaining
-                rest = "" if left is None else f", {timedelta(seconds=left)} left"
+            if not has_bar and done < total and time.monotonic() - written_at > _LINE_SECONDS:
+                written_at = time.monotonic()
+                seconds_left = bar.tasks[0].time_remaining
+                rest = "" if seconds_left is None else f", {timedelta(seconds=seconds_left)} left"
                 log.info("%s %d%%: %s%s", label, 100 * done // total, remark, rest)
 
         yield update
 
 
-def show(renderable: Any) -> None:
+def show(renderable: RenderableType) -> None:
     width = None if sys.stdout.isatty() else 200  # a pipe has no width to fit
     Console(markup=False, highlight=False, emoji=False, width=width).print(renderable)
 
@@ -64,13 +74,27 @@ def show_json(value: Any) -> None:
     print(json.dumps(value, indent=1))
 
 
+def show_results(results: list["Result"], as_json: bool) -> None:
+    from eval import results as forms  # it needs numpy, which --help does without
+
+    if as_json:
+        show_json(forms.as_json(results))
+    elif results:
+        show(forms.as_table(results))
+
+
+def _fact(name: str, value: Any) -> str:
+    if isinstance(value, dict):
+        parts = [f"{key} {part}" for key, part in value.items() if part is not None]
+        return f"{name}: {', '.join(parts) or 'none'}"
+    if "bytes" in name:
+        return f"{name.replace('_bytes', '')}: {value / 1e6:,.0f} MB"
+    return f"{name}: {value:,}" if type(value) is int else f"{name}: {value}"
+
+
 def show_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
+    """A line for each, or JSON."""
     if as_json:
         show_json(facts)
-        return
-    for name, value in facts.items():
-        if isinstance(value, dict):
-            value = ", ".join(f"{key} {part}" for key, part in value.items() if part is not None) or "none"
-        elif "bytes" in name:
-            name, value = name.replace("_bytes", ""), f"{value / 1e6:,.0f} MB"
-        print(f"{name}: {value:,}" if type(value) is int else f"{name}: {value}")
+    else:
+        print("\n".join(_fact(name, value) for name, value in facts.items()))

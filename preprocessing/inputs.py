@@ -5,15 +5,15 @@ import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from fire_dist.errors import UserError
-from fire_dist.location import Location, PathLike
-from fire_dist.stored import MANIFEST, looks_ours
+from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.stored import MANIFEST, looks_ours
 
 _OTHER_ARCHIVES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".7z", ".rar")
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
@@ -31,35 +31,53 @@ def _is_hidden(relative_path: str) -> bool:
     return any(part.startswith(".") or part in _SYSTEM_FILES for part in relative_path.split("/"))
 
 
-def _list(where: Location, followed: tuple[str, ...] = ()) -> dict[str, InputFile]:
-    """`followed` are the linked folders that led here."""
-    fs = where.fs
-    matches = [where.url] if where.exists() or not glob.has_magic(where.url) else fs.glob(where.url)
-    found: dict[str, InputFile] = {}
-    for match in matches:
-        root = fs._strip_protocol(match)
-        listing = fs.find(root, detail=True)
-        manifests = [path for path in listing if path.endswith(f"/{MANIFEST}")]  # a run among the texts is no text
-        ours = tuple(
-            path.removesuffix(MANIFEST) for path in manifests if looks_ours(Location(fs.unstrip_protocol(path)))
+def _url(where: Location, path: str) -> str:
+    """Of a path that the file system of `where` listed."""
+    return path if where.is_local else where.fs.unstrip_protocol(path)
+
+
+def _entries(where: Location, root: str) -> dict[str, dict[str, Any]]:
+    """All below `root`, by path, but what is hidden or in a folder that fire-dist wrote."""
+    listing = where.fs.find(root, detail=True)
+    ours = tuple(
+        path.removesuffix(MANIFEST)
+        for path in listing
+        if path.endswith(f"/{MANIFEST}") and looks_ours(Location(_url(where, path)))
+    )
+    return {
+        path: entry
+        for path, entry in listing.items()
+        if not _is_hidden(path.removeprefix(root)) and not path.startswith(ours)
+    }
+
+
+def _input_file(where: Location, path: str, entry: dict[str, Any]) -> InputFile:
+    if entry.get("islink"):
+        entry = where.fs.info(path)
+    if entry["type"] != "file" or path.startswith(("/dev/fd/", "/dev/stdin")):
+        raise UserError(
+            f"{path} is a pipe or a device, which workers cannot read: save the text to a file"
         )
-        for path, entry in listing.items():
-            if not _is_hidden(path.removeprefix(root)) and not path.startswith(ours):
-                if entry.get("islink") and fs.isdir(path):
-                    inside = (target := os.path.realpath(path)) in followed or f"{root}/".startswith(f"{target}/")
-                    found |= {} if inside else _list(Location(target), (*followed, target))
-                    continue
-                entry = fs.info(path) if entry.get("islink") else entry
-                if entry["type"] != "file" or path.startswith(("/dev/fd/", "/dev/stdin")):
-                    raise UserError(f"{path} is a pipe or a device, which workers cannot read: save the text to a file")
-                url = path if where.is_local else fs.unstrip_protocol(path)
-                version = entry.get("ETag") or entry.get("etag") or entry.get("mtime")
-                found[url] = InputFile(url, entry["size"], str(version))
-    return found
+    version = entry.get("ETag") or entry.get("etag") or entry.get("mtime")
+    return InputFile(_url(where, path), entry["size"], str(version))
+
+
+def _files(where: Location, followed: tuple[str, ...] = ()) -> Iterator[InputFile]:
+    """`followed` are the linked folders that led here."""
+    is_pattern = glob.has_magic(where.url) and not where.exists()
+    for root in where.fs.glob(where.url) if is_pattern else [where.path]:
+        for path, entry in _entries(where, root).items():
+            if not (entry.get("islink") and where.fs.isdir(path)):
+                yield _input_file(where, path, entry)
+                continue
+            target = os.path.realpath(path)
+            is_loop = target in followed or f"{root}/".startswith(f"{target}/")
+            if not is_loop:
+                yield from _files(Location(target), (*followed, target))
 
 
 def _expand(name: PathLike) -> list[InputFile]:
-    found = _list(Location(name))
+    found = {file.url: file for file in _files(Location(name))}
     if not found and looks_ours(Location(name) / MANIFEST):
         raise UserError(f"{name} was written by fire-dist, and this needs raw text")
     if not found:
@@ -67,17 +85,34 @@ def _expand(name: PathLike) -> list[InputFile]:
     return [found[url] for url in sorted(found)]
 
 
+def _require_readable(url: str) -> None:
+    if url.lower().endswith(_OTHER_ARCHIVES):
+        raise UserError(
+            f"{url} is an unsupported archive: unpack it, or use .gz, .bz2, .xz, .zst or .zip"
+        )
+    if url.lower().endswith(_DOCUMENTS):
+        raise UserError(
+            f"{url} is not a text file: save it as plain text, or name a --format that we read"
+        )
+
+
 def find_files(names: Sequence[PathLike], but: Location) -> list[InputFile]:
-    """Every file once, in the order given; a folder's files by name. What we write ourselves is no input."""
-    files = dict.fromkeys(file for name in names for file in _expand(name) if not file.url.startswith(f"{but}/"))
+    """List a corpus.
+
+    Args:
+        names: Files, folders and globs.
+        but: The folder that is being written, which is no input.
+
+    Returns:
+        Every file once, in the order given; a folder's files by name.
+    """
+    named = dict.fromkeys(file for name in names for file in _expand(name))
+    files = [file for file in named if not file.url.startswith(f"{but}/")]
     if not files:
         raise UserError(f"the input lies inside {but}: give --out another folder")
     for file in files:
-        if file.url.lower().endswith(_OTHER_ARCHIVES):
-            raise UserError(f"{file.url} is an unsupported archive: unpack it, or use .gz, .bz2, .xz, .zst or .zip")
-        if file.url.lower().endswith(_DOCUMENTS):
-            raise UserError(f"{file.url} is not a text file: save it as plain text, or name a --format that we read")
-    return list(files)
+        _require_readable(file.url)
+    return files
 
 
 def streams(file: InputFile) -> Iterator[IO[bytes]]:

@@ -6,18 +6,21 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 
-from fire_dist import stored, vocabulary
-from fire_dist.dataset import Dataset, shard_name
 from fire_dist.errors import DamagedError, UserError
-from fire_dist.location import Location, PathLike
-from fire_dist.lock import exclusive
-from fire_dist.spread import Spread, in_process
-from fire_dist.text_files import codec
-from fire_dist.vocabulary import Vocabulary
+from fire_dist.executor import Executor, in_process
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.arrow_files import VOCABULARY
+from fire_dist.storage.dataset import Dataset, shard_name
+from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.lock import exclusive
+from fire_dist.storage.text_files import codec
+from fire_dist.text import vocabulary
+from fire_dist.text.vocabulary import Vocabulary
 from preprocessing.inputs import InputFile, find_files
 from preprocessing.settings import Preparation
 from preprocessing.tasks import BUCKETS, Marker, Tasks
@@ -26,38 +29,55 @@ log = logging.getLogger(__name__)
 
 PIECE_CHARS = 8_000_000
 _COUNTS_A_MERGE = 4_000_000  # (piece, word) counts that one merge task reads
-_OUR_FILES = ("work", "shards", vocabulary.FILE)
+_FEW_SHARDS = 100  # are checked sooner than workers start
+_OUR_FILES = ("work", "shards", VOCABULARY)
 
 
 def prepare(
     inputs: Sequence[PathLike],
     out: PathLike,
     settings: Preparation | None = None,
-    spread: Spread = in_process,
+    executor: Executor = in_process,
     keep_words: Sequence[str] = (),
     piece_chars: int = PIECE_CHARS,
 ) -> Dataset:
-    """Turn raw text into a dataset, or finish doing so. `keep_words` get a row however rarely they occur."""
-    folder, settings = Location(out), settings or Preparation()
-    codec(settings.encoding or "utf-8")
+    """Turn raw text into a dataset, or finish doing so.
+
+    Args:
+        inputs: Files, folders and globs.
+        out: The dataset's folder.
+        settings: How the text is read, and which words get a row.
+        executor: Runs the tasks. The dataset does not depend on it.
+        keep_words: These get a row however rarely they occur.
+        piece_chars: About the text of one task, and of one shard.
+    """
+    folder = Location(out)
+    settings = settings or Preparation()
+    codec(settings.encoding or "utf-8")  # refuses an unknown one
     files = find_files(inputs, but=folder)
-    source = stored.digest([[vars(file) for file in files], settings.to_dict(), list(keep_words), piece_chars])
+    listing = [vars(file) for file in files]
+    source = stored.digest([listing, settings.to_dict(), list(keep_words), piece_chars])
     tasks = Tasks(folder, settings, piece_chars)
     if not stored.is_committed(folder):
-        stored.require_empty(folder, but=_OUR_FILES if (tasks.work / "source.json").exists() else ())
-    elif _is_current(Dataset(folder), source, spread):
+        stored.require_empty(folder, but=_OUR_FILES if tasks.source_file.exists() else ())
+    elif _is_current(Dataset(folder), source, executor):
         log.info("%s is already prepared", folder)
         return Dataset(folder)
     with exclusive(folder, remove_if_empty=True):
         _claim(tasks, source)
         try:
-            _build(tasks, files, keep_words, source, spread)
+            _build(tasks, files, keep_words, source, executor)
         except UserError:
             for name in _OUR_FILES:
                 (folder / name).remove()
             raise
         tasks.work.remove()
     return Dataset(folder)
+
+
+def is_begun(folder: Location) -> bool:
+    """Whether `prepare` has been at work in a folder, and has not finished."""
+    return Tasks(folder, Preparation(), PIECE_CHARS).source_file.exists()
 
 
 def _shard_is_sound(dataset: stored.Stored, index: int) -> bool:
@@ -69,22 +89,25 @@ def _shard_is_sound(dataset: stored.Stored, index: int) -> bool:
     return True
 
 
-def _is_current(dataset: Dataset, source: str, spread: Spread) -> bool:
+def _is_current(dataset: Dataset, source: str, executor: Executor) -> bool:
     if dataset.stored["source"] != source:
         raise UserError(
-            f"{dataset.folder} was prepared from other files or settings (a moved or touched file counts): use a new "
-            "--out, or, to go on with it as it is, name that dataset as the input of train"
+            f"{dataset.folder} was prepared from other files or settings (a moved or touched file "
+            "counts): use a new --out, or, to go on with it as it is, name that dataset as the "
+            "input of train"
         )
+    if dataset.shard_count <= _FEW_SHARDS:
+        executor = in_process
     check = partial(_shard_is_sound, dataset.stored)
-    return all(list((spread if dataset.shard_count > 100 else in_process)(check, range(dataset.shard_count), "check")))
+    verdicts = list(executor(check, range(dataset.shard_count), "check"))
+    return all(verdicts)
 
 
 def _claim(tasks: Tasks, source: str) -> None:
     """Keep the finished work of an interrupted call only if it had the same input."""
-    plan = tasks.work / "source.json"
-    if not plan.exists() or json.loads(plan.read()) != source:
+    if not tasks.source_file.exists() or json.loads(tasks.source_file.read()) != source:
         tasks.work.remove()
-        stored.put_json(plan, source)
+        stored.put_json(tasks.source_file, source)
         (tasks.out / stored.MANIFEST).remove()
         (tasks.out / "shards").remove()
 
@@ -102,65 +125,89 @@ def _groups(files: list[InputFile], size: int) -> list[list[InputFile]]:
     return groups
 
 
-def _finish(tasks: Tasks, work: Callable[[Any], Marker], jobs: Sequence[Any], spread: Spread) -> list[Marker]:
-    """The markers of all jobs, each named by its first element. Only those without one are run."""
-    done = set(tasks.work.names())
-    open_jobs = [job for job in jobs if tasks.marker(job[0]).name not in done]
-    if len(open_jobs) < len(jobs):
-        log.info("%s: %d of %d tasks are already done", work.__name__, len(jobs) - len(open_jobs), len(jobs))
-    fresh = dict(zip((job[0] for job in open_jobs), spread(work, open_jobs, work.__name__), strict=True))
-    return [fresh.get(job[0]) or tasks.finished(job[0]) for job in jobs]
+def _run_rest(
+    tasks: Tasks, work: Callable[[Any], Marker], items: Sequence[Any], executor: Executor
+) -> dict[str, Marker]:
+    """The markers of all items, by the name that each begins with. Those that lack one are run."""
+    label = work.__name__
+    present = set(tasks.work.names())
+    rest = {item[0]: item for item in items if tasks.marker(item[0]).name not in present}
+    if len(rest) < len(items):
+        log.info("%s: %d of %d tasks are already done", label, len(items) - len(rest), len(items))
+    fresh = dict(zip(rest, executor(work, list(rest.values()), label), strict=True))
+    return {name: fresh.get(name) or tasks.finished(name) for name, *_ in items}
 
 
-def _merge(tasks: Tasks, counted: dict[str, Marker], keep: Sequence[str], spread: Spread) -> tuple[Vocabulary, int]:
+def _bucket_ranges(pieces: dict[str, Marker]) -> list[range]:
+    counts = sum(piece["words"] for piece in pieces.values())
+    parts = min(BUCKETS, math.ceil(counts / _COUNTS_A_MERGE))
+    edges = [part * BUCKETS // parts for part in range(parts + 1)]
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
+def _merge(
+    tasks: Tasks, pieces: dict[str, Marker], keep: Sequence[str], executor: Executor
+) -> tuple[Vocabulary, int]:
     """The vocabulary, and the number of distinct words that are too rare for it."""
-    tokens, min_count = sum(piece["tokens"] for piece in counted.values()), tasks.settings.min_count
+    tokens = sum(piece["tokens"] for piece in pieces.values())
     if not tokens:
         raise UserError("the corpus is empty: it holds no words")
-    parts = min(BUCKETS, math.ceil(sum(piece["words"] for piece in counted.values()) / _COUNTS_A_MERGE))
-    merge = partial(tasks.merge, pieces=list(counted), keep=pa.array(keep, pa.string()))
-    ranges = [range(part * BUCKETS // parts, (part + 1) * BUCKETS // parts) for part in range(parts)]
+    merge = partial(tasks.merge, pieces=list(pieces), keep=pa.array(keep, pa.string()))
     frequent, rare_words = [], 0
-    for words, rare in spread(merge, ranges, "merge"):
+    for words, rare in executor(merge, _bucket_ranges(pieces), "merge"):
         frequent.append(words)
         rare_words += rare
         if sum(map(len, frequent)) > vocabulary.MAX_WORDS:
-            raise UserError(f"the vocabulary exceeds {vocabulary.MAX_WORDS:,} words: raise --min-count")
+            raise UserError(
+                f"the vocabulary exceeds {vocabulary.MAX_WORDS:,} words: raise --min-count"
+            )
     counts = pa.concat_tables(frequent)
     if not len(counts):
-        raise UserError(f"no word occurs {min_count} times in {tokens:,} tokens: lower --min-count, or add text")
-    return Vocabulary.from_counts(counts, tokens - int(counts["count"].to_numpy().sum())), rare_words
+        raise UserError(
+            f"no word occurs {tasks.settings.min_count} times in {tokens:,} tokens: lower "
+            "--min-count, or add text"
+        )
+    rare_tokens = tokens - int(counts["count"].to_numpy().sum())
+    return Vocabulary.from_counts(counts, rare_tokens), rare_words
 
 
-def _build(tasks: Tasks, files: list[InputFile], keep_words: Sequence[str], source: str, spread: Spread) -> None:
-    groups = [(f"{index:06d}", group) for index, group in enumerate(_groups(files, tasks.piece_chars // 2))]
-    cuts = _finish(tasks, tasks.cut, groups, spread)
-    pieces = [piece for cut in cuts for piece in cut["pieces"]]
-    markers = _finish(tasks, tasks.count, pieces, spread)
-    counted = {name: marker for (name, _), marker in zip(pieces, markers, strict=True) if marker["tokens"]}
+def _build(
+    tasks: Tasks, files: list[InputFile], keep_words: Sequence[str], source: str, executor: Executor
+) -> None:
+    groups = _groups(files, tasks.piece_chars // 2)
+    to_cut = [(f"{index:06d}", group) for index, group in enumerate(groups)]
+    cuts = _run_rest(tasks, tasks.cut, to_cut, executor).values()
 
-    words, rare_words = _merge(tasks, counted, keep_words, spread)
-    receipts = {vocabulary.FILE: stored.put(tasks.out / vocabulary.FILE, words.to_bytes())}
-    jobs = [(f"{name}-shard", name, index) for index, name in enumerate(counted)]
-    receipts |= {shard_name(i): shard for i, shard in enumerate(_finish(tasks, tasks.encode, jobs, spread))}
+    to_count = [piece for cut in cuts for piece in cut["pieces"]]
+    counted = _run_rest(tasks, tasks.count, to_count, executor)
+    pieces = {name: marker for name, marker in counted.items() if marker["tokens"]}
+
+    words, rare_words = _merge(tasks, pieces, keep_words, executor)
+    receipts = {VOCABULARY: stored.put(tasks.out / VOCABULARY, arrow_files.vocabulary_bytes(words))}
+
+    to_encode = [(f"{name}-shard", name, index) for index, name in enumerate(pieces)]
+    shards = _run_rest(tasks, tasks.encode, to_encode, executor).values()
+    receipts |= {shard_name(index): receipt for index, receipt in enumerate(shards)}
 
     dropped = sum((Counter(cut["dropped"]) for cut in cuts), Counter[str]())
-    dropped["overlong tokens"] = sum(marker["too_long"] for marker in markers)
-    dropped.update({"rare words": rare_words, "rare tokens": int(words.counts[0])})
-    formats = sorted({format for _, format in pieces})
+    dropped["overlong tokens"] = sum(marker["too_long"] for marker in counted.values())
+    dropped["rare words"] = rare_words
+    dropped["rare tokens"] = int(words.counts[0])
+    formats = sorted({format for _, format in to_count})
+    # WaCky's own tokens are Treebank-like, so a query is split the NLTK way for them too.
+    query_tokenizer = "whitespace" if formats == ["tokenized"] else "nltk"
     stored.commit(
         tasks.out,
         "dataset",
         receipts,
         tokens=int(words.counts.sum()),
-        sentences=sum(marker["sentences"] for marker in markers),
+        sentences=sum(marker["sentences"] for marker in counted.values()),
         vocab_size=len(words),
         min_count=tasks.settings.min_count,
-        dropped=dict(+dropped),
+        dropped={reason: count for reason, count in dropped.items() if count},
         formats=formats,
-        # WaCky's own tokens are Treebank-like, so a query is split the NLTK way for them too.
-        tokenizer={"kind": "whitespace" if formats == ["tokenized"] else "nltk", "lowercase": True},
-        shard_tokens=[piece["tokens"] for piece in counted.values()],
+        tokenizer={"kind": query_tokenizer, "lowercase": True},
+        shard_tokens=[piece["tokens"] for piece in pieces.values()],
         fingerprint=stored.digest(receipts),
         source=source,
     )

@@ -1,4 +1,4 @@
-"""The four tasks of `prepare`. Each holds one piece of text at a time and leaves a marker when it is done.
+"""The four tasks of `prepare`. Each holds one piece at a time, and leaves a marker when it is done.
 
 cut:    a group of files -> pieces of plain text
 count:  a piece -> its own words and counts, and its tokens as ids into those words
@@ -7,39 +7,47 @@ encode: a piece's tokens -> a shard with the vocabulary's ids
 """
 
 import json
-import lzma
-import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fire_dist import dataset, stored, tokenizer, vocabulary
 from fire_dist.errors import UserError
-from fire_dist.location import Location
-from preprocessing import formats
-from preprocessing.inputs import InputFile, streams
+from fire_dist.storage import arrow_files, dataset, stored
+from fire_dist.storage.location import Location
+from fire_dist.text import tokenizer
+from preprocessing import pieces
+from preprocessing.inputs import InputFile
+from preprocessing.readers.formats import READERS
 from preprocessing.settings import Preparation
 
 BUCKETS = 64
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
-_STORAGE_ERRORS = (PermissionError, TimeoutError, FileNotFoundError, ConnectionError)  # s3fs gives them no errno
 
 Marker = dict[str, Any]
 
 
 def _summed(counts: list[pa.Table]) -> pa.Table:
-    totals = pa.concat_tables(counts).group_by("word", use_threads=False).aggregate([("count", "sum")])
+    by_word = pa.concat_tables(counts).group_by("word", use_threads=False)
+    totals = by_word.aggregate([("count", "sum")])
     return pa.table({"word": totals["word"], "count": totals["count_sum"]})
+
+
+def _buckets(words: pa.Array) -> np.ndarray:
+    """Each word's hash bucket, the same in every process."""
+    spellings = words.cast(pa.binary()).to_pylist()
+    return np.array([zlib.crc32(spelling) % BUCKETS for spelling in spellings])
 
 
 @dataclass(frozen=True)
 class Tasks:
+    """The tasks of one dataset. The first element of a task's argument names its marker."""
+
     out: Location
     settings: Preparation
     piece_chars: int
@@ -47,6 +55,11 @@ class Tasks:
     @property
     def work(self) -> Location:
         return self.out / "work"
+
+    @property
+    def source_file(self) -> Location:
+        """It says which input the work is of."""
+        return self.work / "source.json"
 
     def marker(self, name: str) -> Location:
         return self.work / f"{name}.done"
@@ -59,79 +72,57 @@ class Tasks:
         return json.loads(self.marker(name).read())
 
     def _require_shared(self) -> None:
-        if not (self.work / "source.json").exists():
-            raise UserError(f"the cluster's nodes do not share {self.out}: use a shared disk or an s3:// or gs:// URL")
+        if not self.source_file.exists():
+            raise UserError(
+                f"the cluster's nodes do not share {self.out}: use a shared disk or an s3:// or "
+                "gs:// URL"
+            )
 
     def _save(self, name: str, *batches: pa.RecordBatch) -> None:
-        (self.work / name).write(stored.arrow_bytes(*batches, compression="lz4"))
+        (self.work / name).write(arrow_files.to_bytes(*batches, compression="lz4"))
 
-    def _blocks(self, file: InputFile, dropped: Counter[str]) -> Iterator[tuple[str, str]]:
-        """(format, text) for each block of a file."""
-        try:
-            # Decompressors cannot all rewind, so the file is opened once more to look at its head.
-            for head, stream in zip(streams(file), streams(file), strict=True):
-                name = formats.recognize(head.read(formats.HEAD_BYTES), file.url, self.settings)
-                reader = formats.Reader(stream, self.settings, self.piece_chars // 8 + 1, dropped)
-                for block in getattr(reader, name)():
-                    yield from ((name, text) for text in formats.recut(block, self.piece_chars))
-        except UserError as error:
-            raise UserError(f"{file.url}: {error}") from error
-        except UnicodeError as error:
-            cure = "pass --encoding (such as cp1252 or utf-16); if it is compressed, give it the ending that says so"
-            raise UserError(
-                f"{file.url} is binary, or not {getattr(error, 'encoding', 'valid')} text: {cure}"
-            ) from error
-        except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
-            if getattr(error, "errno", None) or isinstance(error, _STORAGE_ERRORS):  # so finished work is kept
-                raise
-            raise UserError(
-                f"{file.url} is truncated or unreadable ({error}): fetch it again, or check --format"
-            ) from error
+    def _load(self, name: str) -> pa.RecordBatch:
+        return arrow_files.first_batch((self.work / name).read())
 
-    def cut(self, job: tuple[str, list[InputFile]]) -> Marker:
-        name, files = job
+    def cut(self, task: tuple[str, list[InputFile]]) -> Marker:
+        name, files = task
         self._require_shared()
         dropped: Counter[str] = Counter()
-        pieces: list[tuple[str, str]] = []  # (name, format)
-        texts: list[str] = []
-        size, current = 0, ""
+        blocks = chain.from_iterable(
+            pieces.blocks_of(file, self.settings, self.piece_chars, dropped) for file in files
+        )
+        written = []  # (name, format)
+        for index, piece in enumerate(pieces.join(blocks, self.piece_chars)):
+            piece_name = f"{name}-{index:05d}"
+            self._save(f"{piece_name}.text", pa.record_batch({"text": [piece.text]}))
+            written.append((piece_name, piece.format))
+        return self._finish(name, {"pieces": written, "dropped": dropped})
 
-        def flush() -> None:
-            pieces.append((f"{name}-{len(pieces):05d}", current))
-            self._save(f"{pieces[-1][0]}.text", pa.record_batch({"text": ["".join(texts)]}))
-            texts.clear()
-
-        for file in files:
-            for format, text in self._blocks(file, dropped):
-                # A piece starts with a word, since what ends a sentence belongs with its last token.
-                starts_with_word = bool(text[:1].strip()) and text[0] != tokenizer.SENTENCE_MARK
-                is_full = size >= self.piece_chars and (starts_with_word or texts[-1].endswith("\n"))
-                if texts and (format != current or is_full):
-                    flush()
-                    size = 0
-                texts += [text] if text else []
-                size, current = size + len(text), format
-        flush()
-        return self._finish(name, {"pieces": pieces, "dropped": dropped})
-
-    def count(self, job: tuple[str, str]) -> Marker:
-        piece, format = job
+    def count(self, task: tuple[str, str]) -> Marker:
+        piece, format = task
         self._require_shared()
-        text = stored.arrow_batch((self.work / f"{piece}.text").read())["text"][0].as_py()
-        tokens = tokenizer.tokenize(text, formats.tokenizer_kind(format))
-        counts = pa.record_batch({"word": tokens.words, "count": np.bincount(tokens.ids, minlength=len(tokens.words))})
-        buckets = np.array([zlib.crc32(word) % BUCKETS for word in tokens.words.cast(pa.binary()).to_pylist()])
+        text = self._load(f"{piece}.text")["text"][0].as_py()
+        tokens = tokenizer.tokenize(text, READERS[format].tokenizer_kind)
+        uses = np.bincount(tokens.ids, minlength=len(tokens.words))
+        counts = pa.record_batch({"word": tokens.words, "count": uses})
+
+        # A batch for each bucket, so that a merge task reads only its own.
+        buckets = _buckets(tokens.words)
         order = np.argsort(buckets, kind="stable")
-        renumbered = np.argsort(order).astype(np.int32)
-        members = np.split(order, buckets[order].searchsorted(np.arange(1, BUCKETS)))
-        self._save(f"{piece}.counts", *(counts.take(rows) for rows in members))
-        self._save(f"{piece}.tokens", pa.record_batch({"id": renumbered[tokens.ids], "end": tokens.ends}))
-        sentences = int(np.count_nonzero(tokens.ends))
-        facts = {"tokens": len(tokens.ids), "sentences": sentences, "words": len(order), "too_long": tokens.too_long}
+        by_bucket = np.split(order, buckets[order].searchsorted(np.arange(1, BUCKETS)))
+        self._save(f"{piece}.counts", *(counts.take(rows) for rows in by_bucket))
+        new_ids = np.argsort(order).astype(np.int32)[tokens.ids]
+        self._save(f"{piece}.tokens", pa.record_batch({"id": new_ids, "end": tokens.ends}))
+        facts = {
+            "tokens": len(tokens.ids),
+            "sentences": int(np.count_nonzero(tokens.ends)),
+            "words": len(tokens.words),
+            "too_long": tokens.too_long,
+        }
         return self._finish(piece, facts)
 
     def merge(self, buckets: range, pieces: list[str], keep: pa.Array) -> tuple[pa.Table, int]:
-        """The words of these buckets that are frequent or in `keep`, and how many others there are."""
+        """The words of these buckets that are frequent or in `keep`, and the number of others."""
         pile: list[pa.Table] = []
         merged_rows = 0
         for piece in pieces:
@@ -142,16 +133,15 @@ class Tasks:
                 pile = [_summed(pile)]
                 merged_rows = len(pile[0])
         totals = _summed(pile)
-        kept = totals.filter(
-            pc.or_(pc.greater_equal(totals["count"], self.settings.min_count), pc.is_in(totals["word"], keep))
-        )
+        is_frequent = pc.greater_equal(totals["count"], self.settings.min_count)
+        kept = totals.filter(pc.or_(is_frequent, pc.is_in(totals["word"], keep)))
         return kept, len(totals) - len(kept)
 
-    def encode(self, job: tuple[str, str, int]) -> Marker:
-        name, piece, index = job
-        known = stored.arrow_batch((self.out / vocabulary.FILE).read())["word"]
+    def encode(self, task: tuple[str, str, int]) -> Marker:
+        name, piece, index = task
+        known = arrow_files.first_batch((self.out / arrow_files.VOCABULARY).read())["word"]
         words = pa.ipc.open_file((self.work / f"{piece}.counts").read()).read_all()["word"]
         rows = pc.index_in(words, known).fill_null(0).to_numpy()
-        tokens = stored.arrow_batch((self.work / f"{piece}.tokens").read())
-        data = dataset.shard_bytes(rows[tokens["id"].to_numpy()], tokens["end"].to_numpy())
-        return self._finish(name, stored.put(self.out / dataset.shard_name(index), data))
+        tokens = self._load(f"{piece}.tokens")
+        shard = dataset.shard_bytes(rows[tokens["id"].to_numpy()], tokens["end"].to_numpy())
+        return self._finish(name, stored.put(self.out / dataset.shard_name(index), shard))

@@ -8,7 +8,7 @@ import torch
 from hypothesis import settings
 
 import fire_dist
-from fire_dist.kernels import cpu
+from fire_dist.kernels.cpu.threads import use_threads
 from fire_dist.training.loop import train
 from jobs import cli
 from preprocessing.prepare import prepare
@@ -29,20 +29,22 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache_and_threads(tmp_path_factory):
     os.environ["FIRE_DIST_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    cpu.use_threads(2)
+    use_threads(2)
 
 
 @pytest.fixture(autouse=True)
 def _threads_restored():
     """A comparison trains on one thread, and the number of threads decides a table's last bits."""
     yield
-    cpu.use_threads(2)
+    use_threads(2)
 
 
 @pytest.fixture(scope="session")
 def shared():
     if not os.environ.get("FIRE_DIST_TEST_DATA"):
-        pytest.skip("FIRE_DIST_TEST_DATA does not name the folder of reference checkpoints and benchmarks")
+        pytest.skip(
+            "FIRE_DIST_TEST_DATA does not name the folder of reference checkpoints and benchmarks"
+        )
     return Path(os.environ["FIRE_DIST_TEST_DATA"])
 
 

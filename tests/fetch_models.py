@@ -3,7 +3,13 @@
 from huggingface_hub import snapshot_download
 
 SMALL_BERT = "sentence-transformers/all-MiniLM-L6-v2"
-FILES = ["config.json", "model.safetensors", "tokenizer*.json", "special_tokens_map.json", "vocab.txt"]
+FILES = [
+    "config.json",
+    "model.safetensors",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "vocab.txt",
+]
 
 if __name__ == "__main__":
     try:

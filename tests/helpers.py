@@ -4,19 +4,56 @@ import time
 
 import numpy as np
 
-from fire_dist.dataset import Dataset, shard_bytes, shard_name
-from fire_dist.model import Model
-from fire_dist.run import Run
-from fire_dist.settings import Execution, Settings
-from fire_dist.shape import Shape
-from fire_dist.training.loop import Job
+from fire_dist.config.settings import Execution
+from fire_dist.families.settings import Settings, Shape
+from fire_dist.query.model import Model
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.storage.location import Location
+from fire_dist.storage.run import Run
+from fire_dist.text.vocabulary import Vocabulary
+from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
-from fire_dist.vocabulary import Vocabulary
 
 TOPICS = {
-    "money": ["money", "loan", "credit", "debt", "cash", "fund", "tax", "price", "coin", "wage", "bank"],
-    "river": ["river", "water", "stream", "shore", "boat", "fish", "flood", "lake", "reed", "mud", "bank"],
-    "music": ["music", "song", "guitar", "drum", "piano", "band", "tune", "choir", "flute", "opera"],
+    "money": [
+        "money",
+        "loan",
+        "credit",
+        "debt",
+        "cash",
+        "fund",
+        "tax",
+        "price",
+        "coin",
+        "wage",
+        "bank",
+    ],
+    "river": [
+        "river",
+        "water",
+        "stream",
+        "shore",
+        "boat",
+        "fish",
+        "flood",
+        "lake",
+        "reed",
+        "mud",
+        "bank",
+    ],
+    "music": [
+        "music",
+        "song",
+        "guitar",
+        "drum",
+        "piano",
+        "band",
+        "tune",
+        "choir",
+        "flute",
+        "opera",
+    ],
     "food": ["food", "bread", "cheese", "soup", "rice", "apple", "honey", "salt", "cake", "stew"],
 }
 QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02, "holdout": 0.05}
@@ -25,7 +62,10 @@ QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02
 def toy_text(lines=2000, seed=0, topics=TOPICS):
     """Each line keeps to one topic. `bank` is in two."""
     random, groups = np.random.default_rng(seed), list(topics.values())
-    return "".join(" ".join(random.choice(groups[random.integers(len(groups))], 10)) + ".\n" for _ in range(lines))
+    return "".join(
+        " ".join(random.choice(groups[random.integers(len(groups))], 10)) + ".\n"
+        for _ in range(lines)
+    )
 
 
 def toy_pairs():
@@ -41,9 +81,20 @@ def separation(similarity):
 
 
 def make_job(dataset, folder, execution=None, **settings):
-    job = Job(dataset, Run(folder), make_plan(dataset, Settings(**QUICK | settings)), Execution(**execution or {}))
+    job = Job(
+        dataset,
+        Run(folder),
+        make_plan(dataset, Settings(**QUICK | settings)),
+        Execution(**execution or {}),
+    )
     job.begin()
     return job
+
+
+def flags(**settings):
+    """For a quick `fire-dist train`."""
+    values = QUICK | {"tasks": "heldout"} | settings
+    return [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
 
 
 def stop_at(step):
@@ -56,6 +107,11 @@ def random_model(words, seed=0, **shape):
     return Model(table, Vocabulary(["<unk>", *words], [3, *range(len(words) + 4, 4, -1)]), shape)
 
 
+def assert_same(a, b):
+    assert (a.words, a.counts.tolist(), a.shape) == (b.words, b.counts.tolist(), b.shape)
+    assert np.array_equal(a.table, b.table)
+
+
 def all_words(dataset):
     ids, _ = dataset.read(0, dataset.tokens, 1)
     return [dataset.vocabulary.words[i] for i in ids]
@@ -63,12 +119,9 @@ def all_words(dataset):
 
 def write_dataset(folder, shards, vocabulary):
     """A dataset from (ids, ends) of each shard, with no text behind it."""
-    from fire_dist import stored
-    from fire_dist.location import Location
-
     folder = Location(folder)
     files = {shard_name(i): shard_bytes(*shard) for i, shard in enumerate(shards)}
-    files["vocabulary.arrow"] = vocabulary.to_bytes()
+    files["vocabulary.arrow"] = arrow_files.vocabulary_bytes(vocabulary)
     receipts = {name: stored.put(folder / name, data) for name, data in files.items()}
     facts = {"tokenizer": {"kind": "nltk"}, "shard_tokens": [len(ids) for ids, _ in shards]}
     stored.commit(folder, "dataset", receipts, fingerprint=stored.digest(receipts), **facts)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from fire_dist.config.settings import Execution
+from fire_dist.families.settings import Settings
 from fire_dist.profiles.settings import ProfileSettings
-from fire_dist.settings import Execution, Settings
 from jobs.cli import commands
 from preprocessing.settings import Preparation
 
@@ -28,8 +29,12 @@ def training_page():
         lines += ["", f"### {title}", "", "| Setting | Default | Meaning |", "| --- | --- | --- |"]
         for field in dataclasses.fields(group):
             choices = ", ".join(f"`{choice}`" for choice in field.metadata["choices"])
-            meaning = field.metadata["help"].replace("<unk>", "`<unk>`") + (f" One of {choices}." if choices else "")
-            lines.append(f"| `{field.name}` | {'' if field.default is None else field.default} | {meaning} |")
+            meaning = field.metadata["help"].replace("<unk>", "`<unk>`") + (
+                f" One of {choices}." if choices else ""
+            )
+            lines.append(
+                f"| `{field.name}` | {'' if field.default is None else field.default} | {meaning} |"
+            )
     return "\n".join(lines) + "\n"
 
 
@@ -52,8 +57,15 @@ def test_the_python_examples_run(page, run, tmp_path, monkeypatch):
 
 
 def test_every_command_in_the_docs_parses():
-    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
-    calls = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fire-dist ")]
+    lines = [
+        line
+        for page in PAGES
+        for block in blocks(page, "sh")
+        for line in block.replace("\\\n", " ").splitlines()
+    ]
+    calls = [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fire-dist ")
+    ]
     for name, *arguments in calls:
         commands.commands[name].make_context(name, arguments)
     assert {name for name, *_ in calls} == set(commands.commands)
@@ -66,7 +78,8 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+                title.lower().replace(" ", "-")
+                for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
             ]
 
 

@@ -7,14 +7,15 @@ import ray
 import ray.train.torch
 import torch
 
-from fire_dist import rows
-from fire_dist.kernels import contract
-from fire_dist.settings import Settings
+from fire_dist.families.settings import Settings
+from fire_dist.kernels import backends
+from fire_dist.kernels.contract import AdamStep
 
 if __name__ == "__main__":
     compileall.compile_dir(ray.__path__[0], rx=re.compile("/(rllib|serve|llm|tests)/"), quiet=2)
-    settings, table, gradient, first, second = Settings(), *torch.ones(4, 3, 50)
-    kernels = contract.choose(settings, "cpu")
+    settings = Settings()
+    table, gradient, first, second = torch.ones(4, 3, 50)
+    kernels = backends.for_training(settings, "cpu")
     kernels.gradient(table, torch.tensor([[0, 1, 2]], dtype=torch.int32), gradient, 1.0)
-    kernels.adamw(table, gradient, first, second, contract.AdamStep.at(1, 0.1, 0.9, 0.9, 0))
-    rows.cross(settings, table.numpy(), table.numpy())
+    kernels.adamw(table, gradient, first, second, AdamStep.at(1, 0.1, 0.9, 0.9, 0))
+    backends.for_queries(settings.family).cross(table.numpy(), table.numpy())

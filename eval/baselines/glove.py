@@ -2,23 +2,35 @@
 
 import numba
 import numpy as np
+from scipy.sparse import coo_array
 
-from eval.baselines.text import Training
-from fire_dist import cooccurrence
-from fire_dist.model import Model
+from eval.baselines.training import Training
+from fire_dist.query.model import Model
+from fire_dist.text import cooccurrence
 
 X_MAX, ALPHA, RATE, WINDOW = 10.0, 0.75, 0.05, 15  # its authors' settings for text8
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.ndarray) -> float:
-    """One step for each cell (i, j) on f(x) (w_i . w_j + b_i + b_j - log x)^2 / 2. Returns the summed loss.
+    """Take one step for each cell (i, j) on f(x) (w_i . w_j + b_i + b_j - log x)^2 / 2.
 
-    rows, squares: [2 x words, D + 1], the bias last; j points into the second half, the context vectors.
+    Args:
+        rows: [2 x words, D + 1], the bias last. The second half are the context vectors.
+        squares: AdaGrad's sums for them.
+        cells: [n, 2], as i and j. j points into the second half.
+        counts: Each cell's x [n].
+
+    Returns:
+        The summed loss.
     """
-    loss, bias, rate = 0.0, rows.shape[1] - 1, np.float32(RATE)
+    loss = 0.0
+    bias = rows.shape[1] - 1
+    rate = np.float32(RATE)
     for n in range(len(cells)):
-        a, b, squares_a, squares_b = rows[cells[n, 0]], rows[cells[n, 1]], squares[cells[n, 0]], squares[cells[n, 1]]
+        i, j = cells[n, 0], cells[n, 1]
+        a, squares_a = rows[i], squares[i]
+        b, squares_b = rows[j], squares[j]
         error = a[bias] + b[bias] - np.log(counts[n])
         for d in range(bias):
             error += a[d] * b[d]
@@ -37,16 +49,26 @@ def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.n
     return loss
 
 
-def glove(training: Training) -> Model:
-    """A pair at distance d counts 1 / d. It takes as many steps as the others take triples, in whole sweeps."""
-    words, random = len(training.dataset.vocabulary) - 1, np.random.default_rng(training.settings.seed)
+def _cooccurrence(training: Training, words: int) -> coo_array:
+    """[words, words], without <unk>. A pair at distance d counts 1 / d."""
     weights = [1 / distance for distance in range(1, WINDOW + 1)]
-    parts = (cooccurrence.count_ahead(ids - 1, ends, words, weights) for ids, ends in training.parts())
-    matrix = cooccurrence.both_ways(parts).tocoo()
+    parts = (
+        cooccurrence.count_ahead(ids - 1, ends, words, weights) for ids, ends in training.parts()
+    )
+    return cooccurrence.both_ways(parts).tocoo()
+
+
+def glove(training: Training) -> Model:
+    """It takes as many steps as the others take triples, in whole sweeps."""
+    words, dimensions = len(training.dataset.vocabulary) - 1, training.dimensions
+    matrix = _cooccurrence(training, words)
+    random = np.random.default_rng(training.settings.seed)
     order = random.permutation(matrix.nnz)
-    cells, counts = np.stack([matrix.row[order], matrix.col[order] + words], 1), matrix.data[order].astype(np.float32)
-    rows = (random.random((2 * words, training.dimensions + 1), np.float32) - 0.5) / training.dimensions
+    cells = np.stack([matrix.row[order], matrix.col[order] + words], 1)
+    counts = matrix.data[order].astype(np.float32)
+    rows = (random.random((2 * words, dimensions + 1), np.float32) - 0.5) / dimensions
     squares = np.ones_like(rows)
-    for _ in range(max(round((training.settings.triples or 0) / len(cells)), 1)):
+    sweeps = max(round((training.settings.triples or 0) / len(cells)), 1)
+    for _ in range(sweeps):
         sweep(rows, squares, cells, counts)
     return training.model(rows[:words, :-1] + rows[words:, :-1])

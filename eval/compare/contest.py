@@ -1,4 +1,4 @@
-"""Trains what is missing and scores every model on the same pieces. Each model is one task, on one core."""
+"""Trains what is missing, and scores all models alike. Each model is one task, on one core."""
 
 import json
 import logging
@@ -11,25 +11,28 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from eval.compare import contestants
-from eval.compare.contestants import Terms
+from eval.compare.contestant import Conditions, Contestant
+from eval.compare.contestants import KINDS, parse_name
 from eval.pair_files import read_pairs
 from eval.results import Result
 from eval.scorers import Scorer
-from eval.suite import Piece, evaluate
-from fire_dist import stored
-from fire_dist.dataset import Dataset
+from eval.suite import Benchmark, evaluate
 from fire_dist.errors import UserError
-from fire_dist.location import Location
-from fire_dist.lock import exclusive
-from fire_dist.settings import Settings
-from fire_dist.spread import Spread
+from fire_dist.executor import Executor
+from fire_dist.families.settings import Settings
+from fire_dist.storage import stored
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.location import Location
+from fire_dist.storage.lock import exclusive
 from fire_dist.training.plan import make_plan
 
 log = logging.getLogger(__name__)
 
 REPORT_FILES = ("report.html", "report.json", "report.csv")
 _DRAWN = 1000
+_TIMED_PAIRS = 1000
+
+Name = tuple[str, str]  # a model's kind and its argument
 
 
 @dataclass
@@ -40,24 +43,39 @@ class Entry:
     error: str | None = None
     budget: float = 1.0
     parameters: float | None = None  # a word
-    training_seconds: float | None = None  # of processor time, so that models that share a machine are timed alike
+    training_seconds: float | None = None  # of processor time, which sharing a machine leaves alone
     query_microseconds: float | None = None  # a pair of words
     disk_bytes: int | None = None
     notes: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     neighbors: list[tuple[str, list[float]]] = field(default_factory=list)
 
+    @property
+    def remarks(self) -> list[str]:
+        return [self.error, *self.notes] if self.error else self.notes
+
+
+def _names(listed: str) -> list[Name]:
+    return [parse_name(name) for name in listed.split(",") if name.strip()]
+
+
+def _budget(entry: str, models: Sequence[Name]) -> tuple[Name, float]:
+    name, _, share = entry.rpartition("=")
+    with suppress(ValueError):
+        if name and 0 < float(share) <= 1 and parse_name(name) in models:
+            return parse_name(name), float(share)
+    raise UserError(
+        "--budget takes one of the --models and a share, such as word2cloud=0.01, "
+        f"not {name}={share}"
+    )
+
 
 @dataclass(frozen=True)
 class Contest:
-    terms: Terms
+    conditions: Conditions
     out: Location
-    budgets: dict[str, float]  # by model, in the order given
-    words_only: frozenset[str]
-
-    @property
-    def word(self) -> str:
-        return self.terms.word
+    budgets: dict[Name, float]  # in the order given
+    words_only: frozenset[Name]
 
     @classmethod
     def of(
@@ -65,7 +83,7 @@ class Contest:
         dataset: str,
         out: str,
         models: str,
-        pieces: Sequence[Piece],
+        benchmarks: Sequence[Benchmark],
         parameters: int = 50,
         triples: str | None = None,
         budget: Sequence[str] = (),
@@ -74,41 +92,75 @@ class Contest:
         word: str = "bank",
         seed: int = 0,
     ) -> "Contest":
-        """Checks all that can be checked before training."""
-        budgets = {contestants.checked_name(name): 1.0 for name in models.split(",") if name.strip()}
-        for name, _, share in (entry.rpartition("=") for entry in budget):
-            with suppress(ValueError):
-                if name and 0 < float(share) <= 1 and contestants.checked_name(name) in budgets:
-                    budgets[contestants.checked_name(name)] = float(share)
-                    continue
-            raise UserError(
-                f"--budget takes one of the --models and a share, such as word2cloud=0.01, not {name}={share}"
-            )
+        """From the flags of `compare`. All that can be checked before training is checked."""
+        names = _names(models)
+        budgets = dict.fromkeys(names, 1.0) | dict(_budget(entry, names) for entry in budget)
         if not budgets:
             raise UserError("--models names no model")
-        quick = frozenset(contestants.checked_name(name) for name in words_only.split(",") if name.strip())
-        if strays := quick - set(budgets):
-            raise UserError(f"--words-only names {min(strays)}, which is not among the --models")
-        if not tune_on and any(name.startswith("siamese") for name in budgets):
-            raise UserError("a siamese model needs labelled pairs: name them with --tune-on")
+        quick = frozenset(_names(words_only))
+        if strays := quick - set(names):
+            stray = ":".join(min(strays)).removesuffix(":")
+            raise UserError(f"--words-only names {stray}, which is not among the --models")
+        for kind, _ in names:
+            if KINDS[kind].needs_labelled_pairs and not tune_on:
+                raise UserError(f"a {kind} model needs labelled pairs: name them with --tune-on")
         stored.require_empty(Location(out), but=("models", *REPORT_FILES))
         data = Dataset(dataset)
-        plan = make_plan(data, Settings.pick({"seed": seed, "triples": triples}))
-        scored = [piece for piece in pieces if piece.task != "heldout"]  # only FIRE has this loss
-        terms = Terms(data, plan, parameters, scored, read_pairs(Location(tune_on)) if tune_on else None, word)
-        return cls(terms, Location(out), budgets, quick)
+        conditions = Conditions(
+            dataset=data,
+            plan=make_plan(data, Settings.pick({"seed": seed, "triples": triples})),
+            parameters=parameters,
+            # Few models have a held-out loss.
+            benchmarks=[benchmark for benchmark in benchmarks if benchmark.task != "heldout"],
+            tune_on=read_pairs(Location(tune_on)) if tune_on else None,
+            word=word,
+        )
+        return cls(conditions, Location(out), budgets, quick)
 
 
 def _query_microseconds(scorer: Scorer) -> float | None:
-    """From two words to their similarity, in a batch of a thousand pairs, once the kernels are compiled."""
+    """From two words to their similarity, in a large batch, once the kernels are compiled."""
     words = scorer.vocabulary.words[1:]
     if not words:
         return None
-    left, right = ([words[(start + i) % len(words)] for i in range(1000)] for start in (100, 1100))
+    timed = [words[(100 + i) % len(words)] for i in range(2 * _TIMED_PAIRS)]
     scorer.paired(scorer.words(words[:1]), scorer.words(words[:1]))
     began = time.process_time()
-    scorer.paired(scorer.words(left), scorer.words(right))
-    return (time.process_time() - began) * 1000
+    scorer.paired(scorer.words(timed[:_TIMED_PAIRS]), scorer.words(timed[_TIMED_PAIRS:]))
+    return (time.process_time() - began) * 1e6 / _TIMED_PAIRS
+
+
+def _neighbors(scorer: Scorer, word: str) -> list[tuple[str, list[float]]]:
+    if word not in scorer.vocabulary:
+        return []
+    labels, places = scorer.picture(word)
+    return list(zip(labels, places.round(3).tolist(), strict=True))[:_DRAWN]
+
+
+def _train(contestant: Contestant) -> float | None:
+    """The seconds that it took."""
+    contestant.folder.remove()
+    began = time.process_time()
+    contestant.train()
+    return time.process_time() - began if contestant.is_trained_here else None
+
+
+def _score(
+    contestant: Contestant, benchmarks: list[Benchmark], training_seconds: float | None
+) -> dict[str, Any]:
+    scorer = contestant.scorer()
+    entry = Entry(
+        name=contestant.name,
+        budget=contestant.budget,
+        parameters=contestant.parameters(),
+        training_seconds=training_seconds,
+        query_microseconds=_query_microseconds(scorer),
+        disk_bytes=contestant.disk_bytes(),
+        notes=contestant.notes(),
+        neighbors=_neighbors(scorer, contestant.conditions.word),
+        results=evaluate(scorer, benchmarks),
+    )
+    return asdict(entry)
 
 
 def _remembered(file: Location, make: Callable[[], Any]) -> Any:
@@ -117,52 +169,42 @@ def _remembered(file: Location, make: Callable[[], Any]) -> Any:
     return json.loads(file.read())
 
 
-def _enter(contest: Contest, name: str, folder: Location) -> Entry:
-    terms, budget = contest.terms, contest.budgets[name]
-    contestant = contestants.of(name, terms, budget, folder / "model")
-    pieces = [p for p in contestant.pieces() if name not in contest.words_only or p.task in ("words", "pairs")]
-
-    def train() -> float | None:
-        contestant.folder.remove()
-        began = time.process_time()
-        contestant.train()
-        return time.process_time() - began if contestant.is_trained_here else None
-
-    def score() -> dict[str, Any]:
-        scorer = contestant.scorer()
-        query, (labels, places) = _query_microseconds(scorer), scorer.picture(contest.word)
-        neighbors = (
-            list(zip(labels, places.round(3).tolist(), strict=True)) if contest.word in scorer.vocabulary else []
-        )
-        results = evaluate(scorer, pieces)
-        facts = contestant.parameters(), seconds, query, contestant.disk_bytes(), contestant.notes()
-        return asdict(Entry(name, None, budget, *facts, results, neighbors[:_DRAWN]))
-
-    seconds = _remembered(folder / "training.json", train)
-    key = stored.digest([[piece.name for piece in pieces], contest.word, version("fire-dist")])[:12]
-    facts = _remembered(folder / f"scores-{key}.json", score)
-    return Entry(**facts | {"results": [Result(**result) for result in facts["results"]]})
+def _entry(contestant: Contestant, words_only: bool) -> Entry:
+    home, benchmarks = contestant.home, contestant.benchmarks()
+    if words_only:
+        benchmarks = [benchmark for benchmark in benchmarks if benchmark.task in ("words", "pairs")]
+    seconds = _remembered(home / "training.json", partial(_train, contestant))
+    names = [benchmark.name for benchmark in benchmarks]
+    key = stored.digest([names, contestant.conditions.word, version("fire-dist")])[:12]
+    score = partial(_score, contestant, benchmarks, seconds)
+    facts = _remembered(home / f"scores-{key}.json", score)
+    facts["results"] = [Result(**result) for result in facts["results"]]
+    return Entry(**facts)
 
 
-def _compete(contest: Contest, call: str, name: str) -> Entry:
-    folder = contest.out / "models" / contestants.folder_name(name, contest.terms, contest.budgets[name])
-    attempts = folder / "attempts"  # Ray tries a crashed task again, and at last would fail the whole call
+def _compete(contest: Contest, call: str, name: Name) -> Entry:
+    kind, argument = name
+    contestant = KINDS[kind](kind, argument, contest.conditions, contest.budgets[name], contest.out)
+    # An engine tries a crashed task again, and at last would fail the whole call.
+    attempts = contestant.home / "attempts"
     before = attempts.read().decode() if attempts.exists() else ""
     if before.count(call) >= 2:
-        return Entry(name, "its process died twice, perhaps for lack of memory")
+        return Entry(contestant.name, "its process died twice, perhaps for lack of memory")
     attempts.write((before + call).encode())
     try:
-        return _enter(contest, name, folder)
+        return _entry(contestant, name in contest.words_only)
     except Exception as error:  # whatever one model's library raises, the others go on
-        return Entry(name, str(error) if isinstance(error, UserError) else repr(error))
+        return Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
     finally:
         attempts.remove()
 
 
-def run_contest(contest: Contest, spread: Spread) -> list[Entry]:
+def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
+    """An entry for each model, in the order given. One that fails has an `error`."""
+    compete = partial(_compete, contest, uuid.uuid4().hex)
     with exclusive(contest.out):
-        entries = list(spread(partial(_compete, contest, uuid.uuid4().hex), list(contest.budgets), "compare"))
+        entries = list(executor(compete, list(contest.budgets), "compare"))
     for entry in entries:
-        for remark in filter(None, [entry.error, *entry.notes]):
+        for remark in entry.remarks:
             log.warning("%s: %s", entry.name, remark)
     return entries

@@ -1,201 +1,166 @@
-"""How each kind of model is trained into a folder, and opened from it as a scorer."""
+"""The kinds of model that `compare` knows. Every family that our loop trains is among them."""
 
-import math
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from eval.baselines import gensim_models, transformer_training
-from eval.baselines.glove import WINDOW, X_MAX, glove
-from eval.baselines.text import Training
+from eval.baselines import gensim_models, glove, transformer_training
 from eval.baselines.transformer import Encoder, TransformerScorer
-from eval.baselines.vector_files import read_vectors
+from eval.compare.contestant import Contestant
 from eval.pair_files import Pairs
-from eval.scorers import SENSE_POINTS, Scorer, scorer_of
-from eval.suite import Piece
-from fire_dist import stored
-from fire_dist.dataset import Dataset
+from eval.scorers import SENSE_POINTS, Scorer
+from eval.suite import Benchmark
+from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError, suggestion
-from fire_dist.kernels import cpu
+from fire_dist.families.base import Trainable
+from fire_dist.families.settings import Settings
+from fire_dist.families.table import MODELS, family_class
+from fire_dist.interop.vector_files import read_vectors
+from fire_dist.kernels.cpu.threads import use_threads
 from fire_dist.loading import load
-from fire_dist.location import Location
 from fire_dist.profiles.build import build
+from fire_dist.profiles.model import KIND as PROFILE_SET
+from fire_dist.profiles.model import Profiles
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
 from fire_dist.profiles.sources import Source
-from fire_dist.run import Run
-from fire_dist.settings import Execution, Settings
-from fire_dist.training.loop import Job, train
-from fire_dist.training.plan import Plan, make_plan
+from fire_dist.storage.location import Location
+from fire_dist.storage.run import Run
+from fire_dist.storage.stored import Stored
+from fire_dist.training import loop
+from fire_dist.training.job import Job
+from fire_dist.training.plan import make_plan
 
-_PROFILED_PAIRS = 100  # a profile takes a good part of a second, so profiles enter only benchmarks this small
-_USUAL_TRANSFORMERS = {"bert": "google-bert/bert-base-uncased", "roberta": "FacebookAI/roberta-base"}
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What all models are given. `plan` is FIRE's default, and sets the window, the subsampling and the length."""
-
-    dataset: Dataset
-    plan: Plan
-    parameters: int
-    pieces: list[Piece]
-    tune_on: Pairs | None
-    word: str = ""  # whose neighbours are drawn
+_PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets this small are used
+_BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
-@dataclass
-class Contestant:
-    """A model that `fire_dist.load` opens. On its own, this class is one that was trained elsewhere: stored:PATH."""
-
-    kind: str
-    argument: str  # what follows the colon in its name
-    terms: Terms
-    budget: float
-    folder: Location
-
-    @staticmethod
-    def own_inputs(kind: str, terms: Terms) -> list[Any]:
-        """What a model of this kind depends on, beyond what all models do."""
-        return []
+class OwnFamily(Contestant):
+    """One of our families, on our own trainer."""
 
     @property
-    def is_trained_here(self) -> bool:
-        return self.kind not in ("stored", "vectors", "bert", "roberta")
-
-    @property
-    def path(self) -> Location:
-        return Location(self.argument)
-
-    @property
-    def training(self) -> Training:
-        plan, dataset = self.terms.plan, self.terms.dataset
-        epochs = self.budget * plan.triples / plan.triples_a_token / dataset.tokens
-        settings = replace(plan.settings, triples=math.ceil(self.budget * plan.triples), batch=None)
-        return Training(dataset, settings, epochs, self.terms.parameters)
-
-    def train(self) -> None:
-        load(self.path)
-
-    def scorer(self) -> Scorer:
-        return scorer_of(load(self.path))
-
-    def pieces(self) -> list[Piece]:
-        return self.terms.pieces
-
-    def parameters(self) -> float:
-        return load(self.path).info().get("parameters")
-
-    def disk_bytes(self) -> int:
-        run = Run(self.path)
-        return self.path.fs.du((run.model if run.is_finished else self.path).url)
-
-    def notes(self) -> list[str]:
-        return []
-
-
-class TableContestant(Contestant):
-    """FIRE, Word2Gauss, Word2GM and Word2Cloud, on our own trainer."""
-
-    @property
-    def path(self) -> Location:
+    def model_folder(self) -> Location:
         return Run(self.folder).model
 
     def train(self) -> None:
-        count = self.terms.parameters
-        layers = max(round(count / 12.5), 1)  # the paper's proportions: L = 4, K = 10 and L = 8, K = 20
-        sizes = {
-            "fire": {"layers": layers, "locations": (count - 5 * layers) // 3},
-            "word2gauss": {"dim": count - 1},
-            "word2gauss-diagonal": {"dim": count // 2},
-            "word2gm": {"dim": count // 2 - 2, "locations": 2},
-            "word2gm-diagonal": {"dim": (count // 2 - 1) // 2, "locations": 2},
-            "word2cloud": {"locations": count // 2},
-        }[self.kind]
-        settings = Settings.pick(
-            self.training.settings.to_dict() | {"model": self.kind, "dim": 0, "locations": 0} | sizes
-        )
-        dataset = self.terms.dataset
-        job = Job(dataset, Run(self.folder), make_plan(dataset, settings), Execution(checkpoint_seconds=1e9))
+        family = family_class(self.kind)
+        assert issubclass(family, Trainable)
+        usual = {"model": self.kind, "dim": 0, "locations": 0}
+        sizes = family.sizes_for(self.conditions.parameters)
+        settings = Settings.pick(self.training.settings.to_dict() | usual | sizes)
+        dataset, run = self.conditions.dataset, Run(self.folder)
+        job = Job(dataset, run, make_plan(dataset, settings), Execution(checkpoint_seconds=1e9))
         job.begin()
-        cpu.use_threads(1)
-        train(job)
-        (self.folder / "checkpoints").remove()
+        use_threads(1)
+        loop.train(job)
+        run.checkpoints.remove()
 
 
-class VectorContestant(Contestant):
-    @staticmethod
-    def own_inputs(kind: str, terms: Terms) -> list[Any]:
-        return [[WINDOW, X_MAX]] if kind == "glove" else []
+class TrainedElsewhere(Contestant):
+    """Any model that `fire_dist.load` opens."""
 
-    @property
-    def path(self) -> Location:
-        return self.folder
-
-    def train(self) -> None:
-        trainers = {
-            "word2vec": gensim_models.word2vec,
-            "fasttext": lambda training: gensim_models.fasttext(training, self.argument),
-            "lsi": gensim_models.lsi,
-            "glove": glove,
-            "vectors": lambda training: read_vectors(self.argument, training.dataset.vocabulary),
-        }
-        trainers[self.kind](self.training).save(self.folder)
-
-
-class ProfileContestant(Contestant):
-    @staticmethod
-    def own_inputs(kind: str, terms: Terms) -> list[Any]:
-        return [[terms.word, ProfileSettings().to_dict(), *(piece.name for piece in _profiled(terms))]]
+    takes_argument = "always"
+    is_trained_here = False
 
     @property
-    def path(self) -> Location:
-        return self.folder
-
-    def pieces(self) -> list[Piece]:
-        return _profiled(self.terms)
+    def model_folder(self) -> Location:
+        run = Run(self.argument)
+        return run.model if run.is_finished else run.folder
 
     def train(self) -> None:
-        words = [word for piece in self.pieces() if piece.pairs for word in (*piece.pairs.left, *piece.pairs.right)]
+        load(self.argument)  # refuses a wrong folder
+
+
+class Word2Vec(Contestant):
+    def train(self) -> None:
+        gensim_models.word2vec(self.training).save(self.folder)
+
+
+class FastText(Contestant):
+    takes_argument = "maybe"
+
+    def train(self) -> None:
+        gensim_models.fasttext(self.training, self.argument).save(self.folder)
+
+
+class Lsi(Contestant):
+    def train(self) -> None:
+        gensim_models.lsi(self.training).save(self.folder)
+
+
+class Glove(Contestant):
+    def own_inputs(self) -> list[Any]:
+        return [[glove.WINDOW, glove.X_MAX]]
+
+    def train(self) -> None:
+        glove.glove(self.training).save(self.folder)
+
+
+class PublishedVectors(Contestant):
+    takes_argument = "always"
+    is_trained_here = False
+
+    def train(self) -> None:
+        read_vectors(self.argument, self.conditions.dataset.vocabulary).save(self.folder)
+
+
+class Profiled(Contestant):
+    """A variant of DPW or DPWC, built for the words of its benchmarks."""
+
+    def own_inputs(self) -> list[Any]:
+        names = [benchmark.name for benchmark in self.benchmarks()]
+        return [[self.conditions.word, ProfileSettings().to_dict(), *names]]
+
+    def benchmarks(self) -> list[Benchmark]:
+        def fits(benchmark: Benchmark) -> bool:
+            if not benchmark.pairs or benchmark.pairs.are_sentences:
+                return False
+            return benchmark.task == "pairs" or len(benchmark.pairs) <= _PROFILED_PAIRS
+
+        return list(filter(fits, self.conditions.benchmarks))
+
+    def train(self) -> None:
+        dataset = self.conditions.dataset
+        words = [
+            word for pairs in _pairs_of(self.benchmarks()) for word in pairs.left + pairs.right
+        ]
         if not words:
             raise UserError(
-                "profiles are built for the words of small word benchmarks or of --pairs, and there are none"
+                "profiles are built for the words of small word benchmarks or of --pairs, and "
+                "there are none"
             )
-        words += [self.terms.word] * (self.terms.word in self.terms.dataset.vocabulary)
-        build(Source(self.terms.dataset.folder), words, ProfileSettings(variant=self.kind), self.folder)
+        if self.conditions.word in dataset.vocabulary:
+            words.append(self.conditions.word)
+        build(Source(dataset.folder), words, ProfileSettings(variant=self.kind), self.folder)
 
     def parameters(self) -> float:
-        profiles = load(self.path).profiles.values()
-        return round(float(np.mean([sum(len(c.weights) for c in profile.categories) for profile in profiles])))
+        """The mean number of terms."""
+        profiles = Profiles.read(Stored.open(self.folder, PROFILE_SET)).profiles.values()
+        terms = [sum(len(c.weights) for c in profile.categories) for profile in profiles]
+        return round(float(np.mean(terms)))
 
 
-def _profiled(terms: Terms) -> list[Piece]:
-    words = [(piece, piece.pairs) for piece in terms.pieces if piece.pairs and not piece.pairs.are_sentences]
-    return [piece for piece, pairs in words if piece.task == "pairs" or len(pairs) <= _PROFILED_PAIRS]
+def _pairs_of(benchmarks: list[Benchmark]) -> list[Pairs]:
+    return [benchmark.pairs for benchmark in benchmarks if benchmark.pairs]
 
 
-class TransformerContestant(Contestant):
-    @staticmethod
-    def own_inputs(kind: str, terms: Terms) -> list[Any]:
-        pairs = terms.tune_on
-        return [[pairs.left, pairs.right, pairs.gold.tolist()]] if pairs and kind == "siamese" else []
+class _Transformer(Contestant):
+    pretrained: ClassVar[str]  # unless the argument names another
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self.folder.url if self.is_trained_here else self.argument or _USUAL_TRANSFORMERS[self.kind])
+        return Encoder(
+            self.folder.url if self.is_trained_here else self.argument or self.pretrained
+        )
 
-    def train(self) -> None:
-        if self.is_trained_here and not self.folder.is_local:
+    def _local_folder(self) -> str:
+        if not self.folder.is_local:
             raise UserError("transformers can save only to a disk: give --out a path")
-        if self.kind == "roberta-corpus":
-            transformer_training.pretrain_roberta(self.training, self.folder.url)
-        elif self.terms.tune_on and self.kind == "siamese":
-            start, seed = Encoder(self.argument or _USUAL_TRANSFORMERS["roberta"]), self.terms.plan.settings.seed
-            transformer_training.tune_siamese(start, self.terms.tune_on, self.folder.url, seed)
+        return self.folder.url
 
     def scorer(self) -> Scorer:
-        return TransformerScorer(self.encoder, self.terms.dataset, max(round(self.budget * SENSE_POINTS), 10))
+        contexts = max(round(self.budget * SENSE_POINTS), 10)
+        return TransformerScorer(self.encoder, self.conditions.dataset, contexts)
 
     def parameters(self) -> float:
         return self.encoder.network.config.hidden_size
@@ -203,50 +168,76 @@ class TransformerContestant(Contestant):
     def disk_bytes(self) -> int:
         return sum(weights.nbytes for weights in self.encoder.network.parameters())
 
+
+class Bert(_Transformer):
+    takes_argument = "maybe"
+    is_trained_here = False
+    pretrained = _BERT
+
+    def train(self) -> None:
+        """It is used as it was published."""
+
+
+class Roberta(Bert):
+    pretrained = _ROBERTA
+
+
+class CorpusRoberta(_Transformer):
+    def train(self) -> None:
+        transformer_training.pretrain_roberta(self.training, self._local_folder())
+
+
+class Siamese(_Transformer):
+    takes_argument = "maybe"
+    needs_labelled_pairs = True
+    pretrained = _ROBERTA
+
+    @property
+    def _pairs(self) -> Pairs:
+        assert self.conditions.tune_on, "the contest checks this"
+        return self.conditions.tune_on
+
+    def own_inputs(self) -> list[Any]:
+        return [[self._pairs.left, self._pairs.right, self._pairs.gold.tolist()]]
+
+    def train(self) -> None:
+        folder, seed = self._local_folder(), self.conditions.plan.settings.seed
+        encoder = Encoder(self.argument or self.pretrained)
+        transformer_training.tune_siamese(encoder, self._pairs, folder, seed)
+
     def notes(self) -> list[str]:
-        tests = [piece.pairs for piece in self.terms.pieces if piece.pairs]
-        return (
-            transformer_training.leaks(self.terms.tune_on, tests)
-            if self.terms.tune_on and self.kind == "siamese"
-            else []
-        )
+        return transformer_training.leaks(self._pairs, _pairs_of(self.conditions.benchmarks))
 
 
-_KINDS: dict[str, type[Contestant]] = {
-    **dict.fromkeys(
-        ["fire", "word2gauss", "word2gauss-diagonal", "word2gm", "word2gm-diagonal", "word2cloud"], TableContestant
-    ),
-    **dict.fromkeys(["word2vec", "fasttext", "lsi", "glove", "vectors"], VectorContestant),
-    **dict.fromkeys(VARIANTS, ProfileContestant),
-    **dict.fromkeys(["bert", "roberta", "roberta-corpus", "siamese"], TransformerContestant),
-    "stored": Contestant,
+KINDS: dict[str, type[Contestant]] = {
+    **{model: OwnFamily for model in MODELS if issubclass(family_class(model), Trainable)},
+    "word2vec": Word2Vec,
+    "fasttext": FastText,
+    "lsi": Lsi,
+    "glove": Glove,
+    "vectors": PublishedVectors,
+    **dict.fromkeys(VARIANTS, Profiled),
+    "bert": Bert,
+    "roberta": Roberta,
+    "roberta-corpus": CorpusRoberta,
+    "siamese": Siamese,
+    "stored": TrainedElsewhere,
 }
-_NEED_ARGUMENT = ("vectors", "stored")
-_TAKE_ARGUMENT = (*_NEED_ARGUMENT, "fasttext", "bert", "roberta", "siamese")
 
 
-def checked_name(name: str) -> str:
-    """KIND or KIND:ARGUMENT, with a local path made absolute for the workers."""
+def parse_name(name: str) -> tuple[str, str]:
+    """KIND or KIND:ARGUMENT -> both, with a local path made absolute for the workers."""
     kind, _, argument = name.strip().partition(":")
     kind = kind.lower()
-    if kind not in _KINDS:
-        raise UserError(f"there is no model {kind!r}: choose from {', '.join(_KINDS)}{suggestion(kind, list(_KINDS))}")
-    if kind not in _TAKE_ARGUMENT if argument else kind in _NEED_ARGUMENT:
-        raise UserError(f"write the model as {kind}{':PATH' * (kind in _NEED_ARGUMENT)}, not as {name}")
+    if kind not in KINDS:
+        raise UserError(
+            f"there is no model {kind!r}: choose from {', '.join(KINDS)}"
+            + suggestion(kind, list(KINDS))
+        )
+    if argument and KINDS[kind].takes_argument == "never":
+        raise UserError(f"write the model as {kind}, not as {name}")
+    if not argument and KINDS[kind].takes_argument == "always":
+        raise UserError(f"write the model as {kind}:PATH, not as {name}")
     if argument and Location(argument).exists():
         argument = Location(argument).url
-    return f"{kind}:{argument}" if argument else kind
-
-
-def of(name: str, terms: Terms, budget: float, folder: Location) -> Contestant:
-    kind, _, argument = name.partition(":")
-    return _KINDS[kind](kind, argument, terms, budget, folder)
-
-
-def folder_name(name: str, terms: Terms, budget: float) -> str:
-    """Changes with all that the model depends on, so that a stale one is never taken for it."""
-    kind, _, argument = name.partition(":")
-    facts = [name, budget, terms.dataset.fingerprint, terms.plan.settings.to_dict(), terms.parameters]
-    if argument and (file := Location(argument)).exists():
-        facts.append([file.fs.ukey(path) for path in file.fs.find(file.url)])
-    return f"{kind}-{stored.digest(facts + _KINDS[kind].own_inputs(kind, terms))[:10]}"
+    return kind, argument

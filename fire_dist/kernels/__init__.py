@@ -1,1 +1,1 @@
-"""One contract for gradient and optimiser, kept by the torch reference, the CPU kernels and the GPU kernels."""
+"""One contract, kept by the torch reference, the CPU kernels and the GPU kernels."""

@@ -1,60 +1,43 @@
-"""The contract in plain torch, for every model. A model is a module with `similarity` and `initial_rows`."""
+"""The contract in plain torch, for every family, straight from its definition."""
 
-from functools import partial
-from types import ModuleType
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import relu, softplus
 
-from fire_dist.kernels import cloud, fire, gaussians
-from fire_dist.kernels.contract import AdamStep, Gradient
-from fire_dist.settings import Settings
-from fire_dist.shape import Shape
+from fire_dist.families.base import Family, require_field
+from fire_dist.families.settings import Settings
+from fire_dist.kernels.contract import AdamStep
 
-
-def _module(shape: Shape) -> ModuleType:
-    return {"fire": fire, "word2cloud": cloud}.get(shape.model, gaussians)
+# Intermediate tensors of this many numbers stay near a CPU's cache, or well inside a GPU's memory.
+_NUMBERS_AT_ONCE = {"cpu": 2**20, "cuda": 2**26}
 
 
-def initial_rows(settings: Settings, words: int) -> Tensor:
-    return _module(settings).initial_rows(settings, words, torch.Generator().manual_seed(settings.seed))
+def _pairs_at_once(family: Family, device: str) -> int:
+    return max(_NUMBERS_AT_ONCE[device] // family.numbers_a_pair, 1)
 
 
-def similarity(shape: Shape, a: Tensor, b: Tensor) -> Tensor:
-    """Rows [..., width] -> [...]. Leading dimensions broadcast."""
-    if shape.model == "vectors":
-        return torch.cosine_similarity(a, b, dim=-1)
-    return _module(shape).similarity(shape, a, b)
+def loss(settings: Settings, rows: Tensor) -> Tensor:
+    """The summed loss of the triples' rows [n, 2 + negatives, width]."""
+    centres, others = rows[:, :1], rows[:, 1:]
+    return settings.family.loss(settings.family.similarity(centres, others), settings)
 
 
-def pairs_at_once(shape: Shape, device: torch.device) -> int:
-    """As many pairs as keep the intermediate tensors near a CPU's cache, or well inside a GPU's memory."""
-    numbers = shape.locations * shape.dim * (shape.dim if shape.model == "fire" else shape.locations)
-    return max((2**26 if device.type == "cuda" else 2**20) // numbers, 1)
+@dataclass(frozen=True)
+class Gradient:
+    settings: Settings
 
-
-def loss(settings: Settings, similarities: Tensor) -> Tensor:
-    """The summed loss of similarities [n, 1 + negatives], the positive first."""
-    positive, negatives = similarities[:, :1], similarities[:, 1:]
-    if settings.model == "fire":
-        return softplus(-positive).sum() + softplus(negatives).sum()
-    return relu(settings.margin - positive + negatives).sum()
-
-
-def _gradient(settings: Settings, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-    total = table.new_zeros((), dtype=torch.float64)
-    for part in triples.split(pairs_at_once(settings, table.device) // triples.shape[1] + 1):
-        rows = table[part].requires_grad_()  # [n, 2 + negatives, width]
-        part_loss = loss(settings, similarity(settings, rows[:, :1], rows[:, 1:]))
-        (row_gradients,) = torch.autograd.grad(scale * part_loss, rows)
-        gradient.index_add_(0, part.flatten().long(), row_gradients.flatten(0, 1))
-        total += part_loss.detach()
-    return total
-
-
-def gradient_of(settings: Settings) -> Gradient:
-    return partial(_gradient, settings)
+    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
+        total = table.new_zeros((), dtype=torch.float64)
+        pairs = _pairs_at_once(self.settings.family, table.device.type)
+        for part in triples.split(pairs // triples.shape[1] + 1):
+            rows = table[part].requires_grad_()
+            part_loss = loss(self.settings, rows)
+            (row_gradients,) = torch.autograd.grad(scale * part_loss, rows)
+            gradient.index_add_(0, part.flatten().long(), row_gradients.flatten(0, 1))
+            total += part_loss.detach()
+        return total
 
 
 def adamw(rows: Tensor, gradient: Tensor, first: Tensor, second: Tensor, step: AdamStep) -> None:
@@ -62,3 +45,24 @@ def adamw(rows: Tensor, gradient: Tensor, first: Tensor, second: Tensor, step: A
     second.lerp_(gradient * gradient, 1 - step.beta2)
     rows.mul_(step.decay).addcdiv_(first, second.sqrt() + step.epsilon, value=-step.rate)
     gradient.zero_()
+
+
+@dataclass(frozen=True)
+class Queries:
+    family: Family
+
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        size = _pairs_at_once(self.family, "cpu")
+        parts = map(
+            self.family.similarity, torch.tensor(a).split(size), torch.tensor(b).split(size)
+        )
+        return torch.cat(list(parts)).numpy()
+
+    def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        lines = [self.paired(np.broadcast_to(row, b.shape), b) for row in a]
+        return np.array(lines).reshape(len(a), len(b))
+
+    def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        family = require_field(self.family)
+        places = torch.tensor(points, dtype=torch.float32)
+        return np.array([family.field(row, places).numpy() for row in torch.tensor(rows)])

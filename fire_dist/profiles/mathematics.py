@@ -13,14 +13,21 @@ _TINY = 1e-12
 
 
 def cut(counts: np.ndarray, expected: np.ndarray, cutoff: str, share: float) -> np.ndarray:
-    """Which of the falling `counts` stay. `expected` is each one's count if words fell together by chance."""
+    """Whether each of a word's terms stays.
+
+    Args:
+        counts: How often each stood near the word [n], the highest first.
+        expected: The same, if words fell together by chance [n].
+        cutoff, share: As in the settings.
+    """
     rank = np.arange(len(counts))
     if cutoff == "top":
         return rank < share * len(counts)
     if cutoff == "mass":
         return counts.cumsum() - counts < (1 - share) * counts.sum()
-    if cutoff == "knee":  # the point that lies furthest below the line from the first count to the last
-        return rank <= np.argmax(np.linspace(counts[0], counts[-1], len(counts)) - counts)
+    if cutoff == "knee":  # the count that lies furthest below the line from the first to the last
+        line = np.linspace(counts[0], counts[-1], len(counts))
+        return rank <= np.argmax(line - counts)
     return poisson.sf(counts - 1, expected) < _SIGNIFICANCE / len(counts)
 
 
@@ -31,34 +38,52 @@ def term_matrix(profiles: np.ndarray) -> np.ndarray:
     return matrix
 
 
+def _factorize(
+    matrix: np.ndarray, is_known: np.ndarray, rank: int, seed: int
+) -> tuple[float, np.ndarray]:
+    """NMF of the known cells by multiplicative updates: the KL divergence, and the product WH."""
+    values = np.where(is_known, matrix, 0).astype(np.float32)
+    missing = (~is_known).astype(np.float32)
+    random = np.random.default_rng(seed)
+    scale = np.float32(2 * (matrix[is_known].mean() / rank) ** 0.5)
+    w = scale * random.random((len(matrix), rank), np.float32)
+    h = scale * random.random((rank, len(matrix)), np.float32)
+
+    def ratios() -> np.ndarray:
+        return values / (w @ h) + missing  # a missing cell is filled from the product
+
+    for _ in range(NMF_ITERATIONS):
+        w = np.maximum(w * (ratios() @ h.T) / h.sum(1), _TINY)
+        h = np.maximum(h * (w.T @ ratios()) / w.sum(0)[:, None], _TINY)
+    product = w @ h
+    target, fitted = values[is_known], product[is_known]
+    return (target * np.log(target / fitted) - target + fitted).sum(), product
+
+
 def latent(matrix: np.ndarray, reduction: int) -> np.ndarray:
-    """R = clip(max(WH, (WH)^T), 0, 1) for the best of a few KL factorisations; zeros and the diagonal are missing."""
-    size = len(matrix)
-    rank, known = max(size // reduction, 1), (matrix > 0) & ~np.eye(size, dtype=bool)
-    if not known.any():
+    """clip(max(WH, (WH)^T), 0, 1) for the best of a few factorisations of matrix [terms, terms].
+
+    Zeros and the diagonal count as missing. The rank is terms // reduction.
+    """
+    is_known = (matrix > 0) & ~np.eye(len(matrix), dtype=bool)
+    if not is_known.any():
         return matrix
-    values, level = np.where(known, matrix, 0).astype(np.float32), matrix[known].mean()
-    missing, best = (~known).astype(np.float32), (np.inf, matrix)
-    for seed in range(NMF_SEEDS):
-        random = np.random.default_rng(seed)
-        w, h = (
-            np.float32(2 * (level / rank) ** 0.5) * random.random(s, np.float32) for s in ((size, rank), (rank, size))
-        )
-        for _ in range(NMF_ITERATIONS):  # a missing cell is filled from the product, so its ratio to it is 1
-            w = np.maximum(w * ((values / (w @ h) + missing) @ h.T) / h.sum(1), _TINY)
-            h = np.maximum(h * (w.T @ (values / (w @ h) + missing)) / w.sum(0)[:, None], _TINY)
-        product, target = w @ h, values[known]
-        divergence = (target * np.log(target / product[known]) - target + product[known]).sum()
-        best = min(best, (divergence, product), key=lambda attempt: attempt[0])
-    return np.clip(np.maximum(best[1], best[1].T), 0, 1)
+    rank = max(len(matrix) // reduction, 1)
+    attempts = [_factorize(matrix, is_known, rank, seed) for seed in range(NMF_SEEDS)]
+    _, best = min([(np.inf, matrix), *attempts], key=lambda attempt: attempt[0])
+    return np.clip(np.maximum(best, best.T), 0, 1)
 
 
 def categories(matrix: np.ndarray) -> np.ndarray:
-    """A label for each term, by average linkage on 1 - matrix. The silhouette picks the number."""
+    """A label for each term, by average linkage on 1 - matrix. The silhouette says how many."""
     if len(matrix) < 3:
         return np.zeros(len(matrix), int)
     distances = 1 - matrix.astype(np.float64)
     np.fill_diagonal(distances, 0)
     counts = range(2, min(len(matrix) - 1, MAX_CATEGORIES) + 1)
-    labellings = cut_tree(linkage(squareform(distances), "average"), n_clusters=counts).T
-    return max(labellings, key=lambda labels: silhouette_score(distances, labels, metric="precomputed"))
+    tree = linkage(squareform(distances), "average")
+
+    def silhouette(labels: np.ndarray) -> float:
+        return silhouette_score(distances, labels, metric="precomputed")
+
+    return max(cut_tree(tree, n_clusters=counts).T, key=silhouette)

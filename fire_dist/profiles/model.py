@@ -9,18 +9,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from fire_dist import stored
 from fire_dist.errors import UserError, unknown_word
-from fire_dist.location import Location
 from fire_dist.profiles.settings import ProfileSettings
 from fire_dist.profiles.terms import stems
-from fire_dist.senses import Sense
-from fire_dist.tokenizer import split
-from fire_dist.vocabulary import normalize
+from fire_dist.query.senses import Sense
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.location import Location
+from fire_dist.text.tokenizer import split
+from fire_dist.text.vocabulary import normalize
 
 log = logging.getLogger(__name__)
 
 KIND = "profile set"
+FILE_PREFIX = "profiles-"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Category:
         return {stem: weight / norm for stem, weight in zip(self.stems, self.weights, strict=True)}
 
     def cosine(self, other: "Category") -> float:
-        return math.fsum(self.unit[stem] * other.unit[stem] for stem in self.unit.keys() & other.unit.keys())
+        shared = self.unit.keys() & other.unit.keys()
+        return math.fsum(self.unit[stem] * other.unit[stem] for stem in shared)
 
 
 @dataclass(frozen=True)
@@ -48,30 +50,39 @@ class Profile:
 
 
 class Profiles:
-    def __init__(self, profiles: dict[str, Profile], settings: ProfileSettings, source: str) -> None:
-        self.profiles, self.settings, self.source = profiles, settings, source
+    """DPW or DPWC profiles, as `fire_dist.load` returns them. Letter case does not matter."""
+
+    def __init__(
+        self, profiles: dict[str, Profile], settings: ProfileSettings, source: str
+    ) -> None:
+        self.profiles = profiles
+        self.settings = settings
+        self.source = source
 
     @classmethod
     def read(cls, folder: stored.Stored) -> "Profiles":
         (name,) = folder["files"]
-        records = stored.arrow_batch(folder.read(name)).to_pylist()
-        profiles = {r["word"]: Profile(r["count"], [Category(**c) for c in r["categories"]]) for r in records}
+        profiles = {}
+        for record in arrow_files.first_batch(folder.read(name)).to_pylist():
+            categories = [Category(**category) for category in record["categories"]]
+            profiles[record["word"]] = Profile(record["count"], categories)
         return cls(profiles, ProfileSettings.pick(folder["settings"]), folder["source"])
 
     def save(self, folder: Location) -> None:
-        """The file has a new name each time, so the set is sound at every moment of being replaced."""
+        """The file has a new name each time, so the set is sound while it is being replaced."""
         records = [{"word": word, **asdict(profile)} for word, profile in self.profiles.items()]
-        data = stored.arrow_bytes(pa.RecordBatch.from_pylist(records), compression="zstd")
-        name = f"profiles-{len(records)}.arrow"
+        data = arrow_files.to_bytes(pa.RecordBatch.from_pylist(records), compression="zstd")
+        name = f"{FILE_PREFIX}{len(records)}.arrow"
         receipts = {name: stored.put(folder / name, data)}
         stored.commit(folder, KIND, receipts, settings=self.settings.to_dict(), source=self.source)
         for old in folder.names():
-            if old.startswith("profiles-") and old != name:
+            if old.startswith(FILE_PREFIX) and old != name:
                 (folder / old).remove()
 
     def info(self) -> dict[str, Any]:
         empty = sum(not profile.categories for profile in self.profiles.values())
-        return {"kind": KIND, "vocab_size": len(self), "empty_profiles": empty, **self.settings.to_dict()}
+        sizes = {"vocab_size": len(self), "empty_profiles": empty}
+        return {"kind": KIND, **sizes, **self.settings.to_dict()}
 
     @property
     def words(self) -> list[str]:
@@ -93,26 +104,50 @@ class Profiles:
 
     def parse(self, text: str) -> str:
         """Profiles do not add up, so a query is one word."""
-        if not self[word := text.strip()].categories:
+        word = text.strip()
+        if not self[word].categories:
             log.warning("the text said too little about %r, so its profile is empty", word)
         return word
 
     def similarity(self, a: str, b: str) -> float:
-        """The best pair of categories, by cosine(u, v) (affinity_u + affinity_v) / 2; 0 for an empty profile."""
-        left, right = self[a].categories, self[b].categories
-        return max((u.cosine(v) * (u.affinity + v.affinity) / 2 for u in left for v in right), default=0.0)
+        """The similarity of two profiled words.
 
-    def neighbors(self, word: str, count: int = 10, among: int | None = None) -> list[tuple[str, float]]:
-        others = [(other, self.similarity(word, other)) for other in self.words[:among] if other != normalize(word)]
-        return sorted(others, key=lambda pair: -pair[1])[:count]
+        Returns:
+            The highest cosine(u, v) (affinity_u + affinity_v) / 2 of a category u of `a` and v of
+            `b`, from 0 to 1. It is 0 if a profile is empty.
+        """
+        left, right = self[a].categories, self[b].categories
+        scores = (u.cosine(v) * (u.affinity + v.affinity) / 2 for u in left for v in right)
+        return max(scores, default=0.0)
+
+    def neighbors(
+        self, word: str, count: int = 10, among: int | None = None
+    ) -> list[tuple[str, float]]:
+        """The other profiled words of highest `similarity`.
+
+        Args:
+            word: A profiled word.
+            count: How many to return at most.
+            among: How many of the first words to search. The default is all.
+
+        Returns:
+            (word, similarity), best first.
+        """
+        others = [other for other in self.words[:among] if other != normalize(word)]
+        scored = [(other, self.similarity(word, other)) for other in others]
+        return sorted(scored, key=lambda pair: -pair[1])[:count]
 
     def senses(self, word: str) -> list[Sense]:
+        """A word's categories, with their affinities as weights, heaviest first."""
         return [Sense(category.forms, category.affinity, ()) for category in self[word].categories]
 
     def sense_in(self, word: str, sentence: str) -> Sense:
-        """The category that weighs the sentence's other words most."""
+        """The one of `senses(word)` that weighs the sentence's other words most."""
         context = set(stems(split(sentence, "nltk"))) - set(stems([normalize(word)]))
-        overlaps = [sum(category.unit.get(stem, 0) for stem in context) for category in self[word].categories]
+        overlaps = [
+            sum(category.unit.get(stem, 0) for stem in context)
+            for category in self[word].categories
+        ]
         if not any(overlaps):
             raise UserError(f"no other word of the sentence is in the profile of {word!r}")
         return self.senses(word)[overlaps.index(max(overlaps))]

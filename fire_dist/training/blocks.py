@@ -5,35 +5,44 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fire_dist.dataset import Dataset
-from fire_dist.tokenizer import PASSAGE_END
+from fire_dist.storage.dataset import Dataset
+from fire_dist.text.tokenizer import PASSAGE_END
 
+# Many blocks mix well, and long ones lose few pairs at their edges.
+_WANTED_BLOCKS = 4096
+_SHORTEST, _LONGEST = 256, 65_536
 _MAX_HELD_OUT_TOKENS = 1_000_000
 
-Text = tuple[np.ndarray, np.ndarray]  # token ids, and whether a passage ends after each
+Text = tuple[np.ndarray, np.ndarray]  # token ids [n], and whether a passage ends after each [n]
 
 
 class Blocks:
+    """Numbers the blocks, and keeps the share `holdout` of them from training."""
+
     def __init__(self, dataset: Dataset, holdout: float) -> None:
         self.dataset = dataset
-        # Many blocks mix well, and long ones lose few pairs at their edges.
-        self.count = max(dataset.tokens // min(max(dataset.tokens // 4096, 256), 65_536), 1)
+        wanted_size = min(max(dataset.tokens // _WANTED_BLOCKS, _SHORTEST), _LONGEST)
+        self.count = max(dataset.tokens // wanted_size, 1)
         self.size = dataset.tokens / self.count
         # The held-out text does not depend on the seed, so that the losses of runs can be compared.
         shuffled = np.random.default_rng(0).permutation(self.count)
         held = int(min(holdout * self.count, math.ceil(_MAX_HELD_OUT_TOKENS / self.size)))
-        self.held_out, self.training = shuffled[:held], shuffled[held:]
+        self.held_out = shuffled[:held]
+        self.training = shuffled[held:]
 
     def in_order(self, seed: int, start: int, stop: int) -> np.ndarray:
-        """Places [start, stop) of the endless sequence in which each epoch is a new shuffle of the training blocks."""
+        """Places [start, stop) of the endless run of training blocks, each epoch a new shuffle."""
         size = len(self.training)
-        epochs = range(start // size, -(-stop // size))
-        order = np.concatenate([np.random.default_rng([seed, epoch]).permutation(self.training) for epoch in epochs])
-        return order[start % size :][: stop - start]
+        epochs = range(start // size, (stop - 1) // size + 1)
+        shuffles = [np.random.default_rng([seed, e]).permutation(self.training) for e in epochs]
+        return np.concatenate(shuffles)[start % size :][: stop - start]
+
+    def _read_one(self, block: int) -> Text:
+        start = block * self.dataset.tokens // self.count
+        stop = (block + 1) * self.dataset.tokens // self.count
+        return self.dataset.read(start, stop, PASSAGE_END)
 
     def read(self, blocks: Iterable[int]) -> Text:
-        tokens, count = self.dataset.tokens, self.count
-        parts = [
-            self.dataset.read(b * tokens // count, (b + 1) * tokens // count, PASSAGE_END) for b in map(int, blocks)
-        ]
-        return np.concatenate([ids for ids, _ in parts]), np.concatenate([ends for _, ends in parts])
+        """The blocks one after another. Each ends a passage."""
+        ids, ends = zip(*(self._read_one(int(block)) for block in blocks), strict=True)
+        return np.concatenate(ids), np.concatenate(ends)

@@ -10,7 +10,10 @@ PHASES = ("sampling", "kernel", "exchange", "optimizer")
 
 
 class Clock:
-    """Adds up the seconds of each phase. On a GPU it reads events, and only in `take`, so that no step waits."""
+    """`with clock(phase):` adds up the seconds of a phase.
+
+    On a GPU it records events, and reads them only in `take`, so that no step waits.
+    """
 
     def __init__(self, device: torch.device) -> None:
         self._on_gpu = device.type == "cuda"
@@ -20,7 +23,8 @@ class Clock:
     @contextmanager
     def __call__(self, phase: str) -> Iterator[None]:
         if self._on_gpu:
-            start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+            start = torch.cuda.Event(enable_timing=True)
+            end = torch.cuda.Event(enable_timing=True)
             start.record()
             yield
             end.record()
@@ -31,9 +35,11 @@ class Clock:
             self._seconds[phase] += time.perf_counter() - began
 
     def take(self) -> dict[str, float]:
-        """The seconds since the last call."""
+        """The seconds of each phase since the last call."""
+        seconds = self._seconds
         for phase, start, end in self._events:
             end.synchronize()
-            self._seconds[phase] += start.elapsed_time(end) / 1000
-        seconds, self._seconds, self._events = self._seconds, dict.fromkeys(PHASES, 0.0), []
+            seconds[phase] += start.elapsed_time(end) / 1000
+        self._seconds = dict.fromkeys(PHASES, 0.0)
+        self._events.clear()
         return seconds

@@ -4,26 +4,37 @@ from typing import Any
 
 import torch
 
-from fire_dist.dataset import Dataset
-from fire_dist.settings import Execution
+from fire_dist.config.settings import Execution
+from fire_dist.storage.dataset import Dataset
 from fire_dist.training.plan import Plan
-from fire_dist.training.sampler import LANES, Sampler
+from fire_dist.training.sampler import STRIPES, Sampler
 
-_LIBRARIES = 500_000_000  # Python, torch, numba and Ray, before any data
+_LIBRARY_BYTES = 500_000_000  # Python, torch, numba and Ray, before any data
+
+
+def _sampling_bytes(dataset: Dataset, plan: Plan, workers: int) -> float:
+    """Two rounds of text (5 bytes a token) and of triples, and the temporaries of one stripe."""
+    sampler = Sampler(dataset, plan, torch.device("cpu"), 0, workers)
+    stripe_tokens = sampler.stripe_blocks * sampler.blocks.size
+    round_triples = sampler.round_steps * plan.batch
+    text = 5 * stripe_tokens * len(sampler.stripes)
+    triples = 4 * sampler.columns * round_triples / workers
+    temporaries = 20 * stripe_tokens + 60 * round_triples / STRIPES
+    return 2 * (text + triples) + temporaries
 
 
 def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, Any]:
-    """Memory is a worker's private memory at its peak; shards are mapped, and belong to the page cache."""
-    workers, threads = execution.worker_range[0], execution.threads or 1
-    sampler = Sampler(dataset, plan, torch.device("cpu"), 0, workers)
+    """A run's length, memory and disk, by the names that `--json` gives them.
+
+    Memory is a worker's private memory at its peak. Shards are mapped, and so are page cache.
+    """
+    workers = execution.fewest_workers
     table = 4 * len(dataset.vocabulary) * plan.settings.width
-    lane_tokens, round_triples = sampler.lane_blocks * sampler.blocks.size, sampler.round_steps * plan.batch
-    # Rows, two moments and a gradient a thread, and as much again while a checkpoint is read or written.
-    tables = (6 + threads) * table
-    # Two rounds of text (5 bytes a token) and of triples, and the temporaries of one lane.
-    sampling = 2 * (5 * lane_tokens * len(sampler.lanes) + 4 * sampler.columns * round_triples / workers)
-    sampling += 20 * lane_tokens + 60 * round_triples / LANES
-    moments = 2 * table * (workers if (execution.sync_every or 1) > 1 else 1)
+    # Rows and two moments, as much again around a checkpoint, and a gradient for each thread.
+    tables = (6 + (execution.threads or 1)) * table
+    memory = _LIBRARY_BYTES + tables + _sampling_bytes(dataset, plan, workers)
+    copies = workers if (execution.sync_every or 1) > 1 else 1
+    checkpoint = table + 2 * table * copies
     return {
         "steps": plan.steps,
         "batch": plan.batch,
@@ -32,7 +43,7 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
         "subsample": plan.settings.subsample,
         "vocab_size": len(dataset.vocabulary),
         "workers": workers,
-        "memory_bytes_per_worker": int(_LIBRARIES + tables + sampling),
-        "run_disk_bytes": (execution.keep_checkpoints + 1) * (table + moments) + table,
+        "memory_bytes_per_worker": int(memory),
+        "run_disk_bytes": (execution.keep_checkpoints + 1) * checkpoint + table,
         "dataset_disk_bytes": sum(file["bytes"] for file in dataset.stored["files"].values()),
     }

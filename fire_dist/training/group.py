@@ -1,33 +1,42 @@
 """The workers of a run. Without a torch.distributed group there is one, and it talks to nobody."""
 
-from typing import Any
+from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
+Value = TypeVar("Value")
+
 
 class Group:
+    """A group of one rank still talks to itself, so that a single GPU can test NCCL."""
+
     def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.rank, self.size = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+        self._is_distributed = dist.is_initialized()
+        self.rank = dist.get_rank() if self._is_distributed else 0
+        self.size = dist.get_world_size() if self._is_distributed else 1
 
     @property
     def is_leader(self) -> bool:
         return self.rank == 0
 
     def sum(self, tensor: Tensor) -> Tensor:
-        """In place."""
-        if self.size > 1:
+        """Add up every worker's tensor, in place."""
+        if self._is_distributed:
             dist.all_reduce(tensor)
         return tensor
 
-    def gather(self, value: Any) -> list[Any]:
+    def gather(self, value: Value) -> list[Value]:
         """Every worker's value, by rank."""
         values = [value] * self.size
-        if self.size > 1:
+        if self._is_distributed:
             dist.all_gather_object(values, value)
         return values
+
+    def barrier(self) -> None:
+        self.gather(None)
 
     def exchange(self, rows: Tensor, sending: list[int], receiving: list[int]) -> Tensor:
         """Send `sending[r]` consecutive rows to rank r, and return the rows that come, by rank."""

@@ -5,141 +5,129 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
 
 import torch
 
-from fire_dist import stored
-from fire_dist.board import Board
-from fire_dist.dataset import Dataset
-from fire_dist.errors import DivergedError
-from fire_dist.kernels import contract, reference
-from fire_dist.loading import load
-from fire_dist.run import Run
-from fire_dist.settings import Execution
+from fire_dist.kernels import backends
+from fire_dist.kernels.contract import TrainingKernels
+from fire_dist.storage import model_folder
+from fire_dist.storage.tensorboard import TensorBoard
 from fire_dist.training import checkpoints
 from fire_dist.training.group import Group
-from fire_dist.training.mailbox import Progress
-from fire_dist.training.plan import Plan
+from fire_dist.training.job import Job
+from fire_dist.training.meter import Meter, chart
+from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
 from fire_dist.training.table import ReplicatedTable, ShardedTable, State, Table
 
 log = logging.getLogger(__name__)
 
-MAX_LOSS = 1000.0  # a pair's loss starts near K at worst
+_REPORTS = 200  # in a run, at least
+_MOST_STEPS_A_REPORT = 100
+
+Report = Callable[[Progress], bool]
 
 
-@dataclass(frozen=True)
-class Job:
-    """What every worker is told."""
+class _Intervals:
+    """Reports and checkpoints fall on merges, so that neither changes the result."""
 
-    dataset: Dataset
-    run: Run
-    plan: Plan
-    execution: Execution
-    start_from: str | None = None  # a model whose rows the run begins with, where it has the word
-    freeze: bool = False  # those rows stay as they are
+    def __init__(self, job: Job, group: Group) -> None:
+        steps, self._execution = job.plan.steps, job.execution
+        self.merge = (job.execution.sync_every or 1) if group.size > 1 else 1
+        self.report = self._in_whole_merges(min(steps / _REPORTS, _MOST_STEPS_A_REPORT))
+        self.checkpoint = self._in_whole_merges(job.execution.checkpoint_steps or steps)
+        self.saved_at = time.monotonic()
 
-    def begin(self) -> None:
-        start = None
-        if self.start_from:
-            rows = stored.receipt(load(self.start_from).table.tobytes())["sha256"]
-            start = {"model": self.start_from, "rows": rows, "freeze": self.freeze}
-        self.run.begin(self.dataset, self.plan.settings, start)
+    def _in_whole_merges(self, steps: float) -> int:
+        return self.merge * math.ceil(steps / self.merge)
 
-
-Report = Callable[[Progress], bool]  # called on the leader; True asks for a checkpoint and a stop
+    @property
+    def is_checkpoint_overdue(self) -> bool:
+        if self._execution.checkpoint_steps:
+            return False
+        return time.monotonic() - self.saved_at > self._execution.checkpoint_seconds
 
 
-def _open_table(job: Job, group: Group) -> tuple[int, Table]:
-    settings, words = job.plan.settings, job.dataset.vocabulary.words
-    rows, frozen = reference.initial_rows(settings, len(words)), None
-    if job.start_from:
-        earlier = load(job.start_from)
-        earlier_rows = torch.from_numpy(earlier.vocabulary.rows_or_zero(words))
-        rows = torch.where(earlier_rows[:, None] > 0, torch.tensor(earlier.table)[earlier_rows], rows)
-        frozen = earlier_rows > 0 if job.freeze else None
+def _open_table(job: Job, group: Group, kernels: TrainingKernels) -> tuple[int, Table]:
+    """The step to go on from, and the table as it was then."""
+    rows, frozen = job.initial_table()
     replicated = group.size == 1 or (job.execution.sync_every or 1) > 1
-    restored = checkpoints.restore(job.run, group, replicated)
-    step, state = restored or (0, State(rows, torch.zeros_like(rows), torch.zeros_like(rows)))
+    step, state = checkpoints.restore(job.run, group, replicated) or (0, State.of(rows))
     if group.is_leader:
         job.run.prune(step, job.execution.keep_checkpoints)
-    group.gather(None)  # nobody writes a checkpoint before the leftovers of a failed one are gone
-    kernels = contract.choose(settings, group.device.type, job.execution.reference)
-    return step, (ReplicatedTable if replicated else ShardedTable)(state, frozen, job.plan, kernels, group)
+    group.barrier()  # nobody writes a checkpoint before the leftovers of a failed one are gone
+    table_class = ReplicatedTable if replicated else ShardedTable
+    return step, table_class(state, frozen, job.plan, kernels, group)
 
 
-class _Meter:
-    """The loss and the rate between two reports. The loss stays on the device until then."""
+def _run_steps(
+    job: Job, table: Table, first_step: int, report: Report, tensorboard: TensorBoard | None
+) -> int:
+    plan, group = job.plan, table.group
+    began = time.monotonic()
+    batches = Sampler(job.dataset, plan, group.device, group.rank, group.size).batches(first_step)
+    every = _Intervals(job, group)
+    meter = Meter(table, first_step)
+    step, stop = first_step, False
+    while step < plan.steps and not stop:
+        with table.clock("sampling"):
+            triples = next(batches)
+        meter.add(table.step(triples, step))
+        step += 1
+        if step == first_step + 1 and group.is_leader:
+            log.info("the first step is done: it took %.1f s", time.monotonic() - began)
 
-    def __init__(self, table: Table, step: int) -> None:
-        self.table, self.step, self.time = table, step, time.perf_counter()
-        self.loss = torch.zeros((), dtype=torch.float64, device=table.group.device)
-
-    def take(self, step: int) -> Progress:
-        steps, total = step - self.step, self.table.group.sum(self.loss).item()
-        loss, now = total * self.table.scale / steps, time.perf_counter()
-        if not loss < MAX_LOSS:
-            raise DivergedError(f"training diverged by step {step:,} (loss {loss:.3g}): lower --learning-rate")
-        rate = steps * self.table.plan.batch / (now - self.time)
-        self.step, self.time = step, now
-        self.loss.zero_()
-        return Progress(step, loss, rate, self.table.clock.take())
-
-
-def _chart(board: Board, plan: Plan, progress: Progress) -> None:
-    values = {
-        "train/loss": progress.loss,
-        "train/learning_rate": plan.one_cycle(progress.step - 1)[0],
-        "train/triples_per_second": progress.triples_a_second,
-    }
-    board.scalars(values | {f"seconds/{phase}": time for phase, time in progress.seconds.items()}, progress.step)
+        save = step % every.checkpoint == 0 or step == plan.steps
+        if save or step % every.merge == 0:
+            table.merge()
+        if save or step % every.report == 0:
+            progress = meter.take(step)
+            if tensorboard:
+                chart(tensorboard, plan, progress)
+            wishes = group.is_leader and report(progress), every.is_checkpoint_overdue
+            stop, overdue = group.gather(wishes)[0]  # the leader decides for all
+            save = save or stop or overdue
+        if save:
+            checkpoints.save(job, table, step)
+            every.saved_at = time.monotonic()
+            if tensorboard:
+                tensorboard.flush()
+    return step
 
 
-def _finish(job: Job) -> None:
-    """The model is the last checkpoint without the optimiser's state."""
-    load(job.run.checkpoint(job.plan.steps)).save(job.run.model)
-
-
-def train(job: Job, device: torch.device | str = "cpu", report: Report = lambda progress: False) -> int:
-    """Train from the last checkpoint to the end, or to a stop that `report` asks for. Returns the step reached.
+def train(
+    job: Job,
+    device: torch.device | str = "cpu",
+    report: Report = lambda progress: False,
+    kernels: TrainingKernels | None = None,
+) -> int:
+    """Train from the last checkpoint to the end, and leave the model in the run's folder.
 
     Every worker of the process group calls this, after one process has called `job.begin()`.
-    """
-    plan, execution, group = job.plan, job.execution, Group(torch.device(device))
-    if stored.is_committed(job.run.model):
-        return plan.steps
-    step, table = _open_table(job, group)
-    batches = Sampler(job.dataset, plan, group.device, group.rank, group.size).batches(step)
-    # Reports and checkpoints fall on merges, so that neither changes the result.
-    merge_every = (execution.sync_every or 1) if group.size > 1 else 1
-    report_every = merge_every * math.ceil(min(plan.steps / 200, 100) / merge_every)
-    save_every = merge_every * math.ceil((execution.checkpoint_steps or plan.steps) / merge_every)
-    meter, saved_at, stop = _Meter(table, step), time.monotonic(), False
 
-    with Board(job.run.tensorboard, purge_after=step) if group.is_leader else nullcontext() as board:
-        if board:
-            board.settings(plan.settings.to_dict() | execution.to_dict())
-            log.info("training from step %d on %d x %s: %s", step, group.size, group.device.type, table.kernels.name)
-        while step < plan.steps and not stop:
-            with table.clock("sampling"):
-                triples = next(batches)
-            meter.loss += table.step(triples, step)
-            step += 1
-            save = step % save_every == 0 or step == plan.steps
-            if save or step % merge_every == 0:
-                table.merge()
-            if save or step % report_every == 0:
-                progress = meter.take(step)
-                overdue = not execution.checkpoint_steps and time.monotonic() - saved_at > execution.checkpoint_seconds
-                if board:
-                    _chart(board, plan, progress)
-                stop, overdue = group.gather((group.is_leader and report(progress), overdue))[0]
-                if save or stop or overdue:
-                    checkpoints.save(job.run, job.dataset, table, step, execution.keep_checkpoints)
-                    saved_at = time.monotonic()
-                    if board:
-                        board.flush()
+    Args:
+        job: The same for all workers.
+        device: This worker's.
+        report: Called on the leader every few steps. True asks for a checkpoint and a stop.
+        kernels: In place of those that the device and the job call for.
+
+    Returns:
+        The step that was reached.
+    """
+    plan, run = job.plan, job.run
+    if run.is_finished:
+        return plan.steps
+    group = Group(torch.device(device))
+    where = group.device.type
+    kernels = kernels or backends.for_training(plan.settings, where, job.execution.reference)
+    step, table = _open_table(job, group, kernels)
+    events = TensorBoard(run.tensorboard, purge_after=step) if group.is_leader else nullcontext()
+    with events as tensorboard:
+        if tensorboard:
+            tensorboard.settings(plan.settings.to_dict() | job.execution.to_dict())
+            log.info("training from step %d on %d x %s: %s", step, group.size, where, kernels.name)
+        step = _run_steps(job, table, step, report, tensorboard)
     if group.is_leader and step == plan.steps:
-        _finish(job)
+        # The model is the last checkpoint without the optimiser's state.
+        model_folder.write(model_folder.read_path(run.checkpoint(step)), run.model)
     return step

@@ -12,21 +12,24 @@ from typing import Any
 import pyarrow.fs
 import ray
 import ray.train
-import ray.train.torch
+from ray.actor import ActorHandle
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from fire_dist.errors import UserError
+from fire_dist.storage.location import Location
 from fire_dist.training import loop
-from fire_dist.training.loop import Job
-from fire_dist.training.mailbox import Mailbox, Progress
+from fire_dist.training.job import Job
+from fire_dist.training.progress import Mailbox, Progress
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
+_REMINDER_SECONDS = 60
 _FRUITLESS_ATTEMPTS = 3  # failures in a row without a step: a fault that no restart will heal
 
 
 class _Forward(logging.Handler):
-    def __init__(self, mailbox: Any) -> None:
+    def __init__(self, mailbox: ActorHandle) -> None:
         super().__init__()
         self.mailbox = mailbox
 
@@ -35,43 +38,51 @@ class _Forward(logging.Handler):
 
 
 def _work(config: dict[str, Any]) -> None:
-    from fire_dist.kernels import cpu
+    """What each worker runs."""
+    from fire_dist.kernels.cpu.threads import use_threads  # only the workers need numba
 
     job, mailbox = config["job"], config["mailbox"]
-    cpu.use_threads(job.execution.threads)
+    use_threads(job.execution.threads)
     if ray.train.get_context().get_world_rank() == 0:
         logging.getLogger("fire_dist").addHandler(_Forward(mailbox))
         logging.getLogger("fire_dist").setLevel(logging.INFO)
     answer = mailbox.post.remote(None)
 
     def report(progress: Progress) -> bool:
-        nonlocal answer  # read the answer to the last letter, so that training does not wait for this one's
-        stop, answer = ray.get(answer), mailbox.post.remote(progress)
+        """Give the answer to the last letter, so that training does not wait for this one's."""
+        nonlocal answer
+        stop = ray.get(answer)
+        answer = mailbox.post.remote(progress)
         return stop
 
     try:
-        loop.train(job, ray.train.torch.get_device(), report)
+        loop.train(job, get_device(), report)
     except UserError as error:
         ray.get(mailbox.post.remote(error))
         raise
 
 
-def _trainer(job: Job, mailbox: Any) -> Any:
-    execution, scratch = job.execution, job.run.folder / "ray"
-    fewest, most = execution.worker_range
+def _scratch(job: Job) -> Location:
+    """Checkpoints are our own; Ray keeps only its bookkeeping here."""
+    return job.run.folder / "ray"
+
+
+def _trainer(job: Job, mailbox: ActorHandle) -> TorchTrainer:
+    execution, scratch = job.execution, _scratch(job)
+    fewest, most = execution.fewest_workers, execution.most_workers
     on_gpu = execution.device == "cuda"
-    return ray.train.torch.TorchTrainer(
+    return TorchTrainer(
         _work,
         train_loop_config={"job": job, "mailbox": mailbox},
-        torch_config=ray.train.torch.TorchConfig(backend="nccl" if on_gpu else "gloo"),
+        torch_config=TorchConfig(backend="nccl" if on_gpu else "gloo"),
         scaling_config=ray.train.ScalingConfig(
             num_workers=most if fewest == most else (fewest, most),
             use_gpu=on_gpu,
             resources_per_worker={"CPU": execution.threads},
         ),
-        run_config=ray.train.RunConfig(  # checkpoints are our own; Ray keeps only its bookkeeping here
+        run_config=ray.train.RunConfig(
             name=uuid.uuid4().hex,
-            storage_path=scratch.fs._strip_protocol(scratch.url),
+            storage_path=scratch.path,
             storage_filesystem=pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(scratch.fs)),
             worker_runtime_env={"env_vars": {"NUMBA_NUM_THREADS": str(execution.threads)}},
             logging_config=ray.train.LoggingConfig(log_level="ERROR"),
@@ -79,9 +90,9 @@ def _trainer(job: Job, mailbox: Any) -> Any:
     )
 
 
-def _in_background(call: Callable[[], Any]) -> Future[Any]:
-    """On a daemon thread, unlike an executor's, so that an interrupted driver can leave."""
-    future: Future[Any] = Future()
+def _in_background(call: Callable[[], object]) -> Future[object]:
+    """On a daemon thread, unlike a thread pool's, so that an interrupted driver can leave."""
+    future: Future[object] = Future()
 
     def run() -> None:
         try:
@@ -93,52 +104,79 @@ def _in_background(call: Callable[[], Any]) -> Future[Any]:
     return future
 
 
-def _attempt(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> tuple[BaseException | None, bool]:
-    """How one group of workers ended, and whether it made progress. A user's mistake is raised."""
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
-    fitting = _in_background(_trainer(job, mailbox).fit)
-    mistake, arrived, progressed, done = None, False, False, False
-    began = reminded = time.monotonic()
-    while not done:
-        time.sleep(_POLL_SECONDS)
-        done = fitting.done()
-        for letter in ray.get(mailbox.collect.remote(stop.is_set())):
-            arrived = True
+class _Attempt:
+    """One group of workers, from their start to their end."""
+
+    def __init__(self, job: Job, show: Callable[[Progress], None]) -> None:
+        self.has_progressed = False
+        self._has_arrived = False
+        self._mistake: UserError | None = None
+        self._show = show
+        here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+        self._mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
+        self._fitting = _in_background(_trainer(job, self._mailbox).fit)
+
+    def _read_letters(self, stop: bool) -> None:
+        for letter in ray.get(self._mailbox.collect.remote(stop)):
+            self._has_arrived = True
             if isinstance(letter, Progress):
-                progressed = True
-                show(letter)
+                self.has_progressed = True
+                self._show(letter)
             elif isinstance(letter, UserError):
-                mistake = mistake or letter
+                self._mistake = self._mistake or letter
             elif letter:
                 log.log(*letter)
-        if not arrived and time.monotonic() - reminded > 60:
-            reminded = time.monotonic()
-            log.info("still waiting for the workers after %.0f s: `ray status` shows the nodes", reminded - began)
-        if stop.is_set() and not progressed:
-            raise KeyboardInterrupt  # the workers may still be waiting for nodes, and have nothing to save
-    if mistake:
-        raise mistake
-    return fitting.exception(), progressed
+
+    def follow(self, stop: threading.Event) -> BaseException | None:
+        """Wait for the end, and return the failure if there was one. A user's mistake is raised."""
+        began = reminded = time.monotonic()
+        is_done = False
+        while not is_done:
+            time.sleep(_POLL_SECONDS)
+            is_done = self._fitting.done()
+            self._read_letters(stop.is_set())
+            if not self._has_arrived and time.monotonic() - reminded > _REMINDER_SECONDS:
+                reminded = time.monotonic()
+                log.info(
+                    "still waiting for the workers after %.0f s: `ray status` shows the nodes",
+                    reminded - began,
+                )
+            if stop.is_set() and not self.has_progressed:
+                raise KeyboardInterrupt  # they may be waiting for nodes, with nothing to save
+        if self._mistake:
+            raise self._mistake
+        return self._fitting.exception()
 
 
 def _cause(failure: BaseException) -> str:
-    """The first line of the first worker's own error: a traceback's last line may be CUDA's general advice."""
-    error = next(iter(getattr(failure, "worker_failures", {}).values()), failure)
-    return f"{type(error).__name__}: " + str(error).strip().partition("\n")[0]
+    """The first line of a worker's own error: a traceback's last may be CUDA's general advice."""
+    worker_failures = getattr(failure, "worker_failures", {})
+    error = next(iter(worker_failures.values()), failure)
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"
 
 
 def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> None:
-    """Until the run is finished, or has saved a checkpoint because `stop` was set. Ray must be connected."""
-    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")  # Ray looks for the end of training this often
+    """Train on the Ray cluster that this process is connected to, until the run is finished.
+
+    Args:
+        job: It is begun, and its execution has nothing left to choose.
+        show: Called with each report.
+        stop: Once it is set, the workers save a checkpoint and end.
+    """
+    # Ray looks for the end of training this often.
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
     fruitless = 0
     for failures in range(job.execution.max_failures + 1):
-        failure, progressed = _attempt(job, show, stop)
-        (job.run.folder / "ray").remove()
+        attempt = _Attempt(job, show)
+        failure = attempt.follow(stop)
+        _scratch(job).remove()
         if failure is None or stop.is_set():
             return
         cause = _cause(failure)
-        fruitless = 0 if progressed else fruitless + 1
+        fruitless = 0 if attempt.has_progressed else fruitless + 1
         if fruitless == _FRUITLESS_ATTEMPTS or failures == job.execution.max_failures:
-            raise UserError(f"the workers failed {failures + 1} times, at last with: {cause}") from failure
+            raise UserError(
+                f"the workers failed {failures + 1} times, at last with: {cause}"
+            ) from failure
         log.warning("a worker failed, so all go on from the last checkpoint: %.100s", cause)

@@ -2,15 +2,15 @@
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 
+from fire_dist.config.settings import Hyperparameters
 from fire_dist.errors import UserError
-from fire_dist.settings import Settings
 from fire_dist.training.blocks import Text
 
 
 def keep_chances(counts: np.ndarray, threshold: float) -> np.ndarray:
-    """min(1, (sqrt(p / t) + 1) t / p) for a word of frequency p. <unk> is no word, and is never kept."""
+    """min(1, (sqrt(p / t) + 1) t / p) for each word's frequency p. <unk> is never kept."""
     ratio = threshold * counts.sum() / np.maximum(counts, 1)
     chances = np.minimum(np.sqrt(ratio) + ratio, 1)
     chances[0] = 0
@@ -18,9 +18,16 @@ def keep_chances(counts: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Walker's alias method: draw a column evenly, and take it with chance `stay`, else its `alias`."""
-    stay, alias = (weights * (len(weights) / weights.sum())).tolist(), list(range(len(weights)))
-    light, heavy = ([column for column in alias if (stay[column] < 1) == side] for side in (True, False))
+    """Walker's alias method for weights [n].
+
+    Returns:
+        `stay` [n] and `alias` [n]: draw a column evenly, and take it with the chance `stay`, else
+        its `alias`.
+    """
+    stay = (weights * (len(weights) / weights.sum())).tolist()
+    alias = list(range(len(weights)))
+    light = [column for column in alias if stay[column] < 1]
+    heavy = [column for column in alias if stay[column] >= 1]
     while light and heavy:
         column, donor = light.pop(), heavy[-1]
         alias[column] = donor
@@ -31,52 +38,77 @@ def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class TripleMaker:
-    def __init__(self, counts: np.ndarray, settings: Settings, device: torch.device) -> None:
+    """Subsampling, windows and negatives for a vocabulary with these `counts` [words]."""
+
+    def __init__(self, counts: np.ndarray, settings: Hyperparameters, device: torch.device) -> None:
         assert settings.subsample, "the plan resolves it"
         self.settings, self.device = settings, device
-        self._keep = torch.tensor(keep_chances(counts, settings.subsample), dtype=torch.float32, device=device)
-        weights = np.where(counts > 0, counts.astype(np.float64) ** settings.noise_power, 0)
-        weights[0] = 0
-        self._stay, self._alias = (torch.from_numpy(part).to(device) for part in alias_table(weights))
+        chances = keep_chances(counts, settings.subsample)
+        self._keep = torch.tensor(chances, dtype=torch.float32, device=device)
+        noise = np.where(counts > 0, counts.astype(np.float64) ** settings.noise_power, 0)
+        noise[0] = 0
+        self._stay, self._alias = map(self._on_device, alias_table(noise))
 
-    def generator(self, *key: int) -> torch.Generator:
+    def _on_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def generator(self, *key: int) -> Generator:
         """Randomness is a function of the seed and a counter."""
-        seed = np.random.SeedSequence(key).generate_state(1, np.uint64)[0]
-        return torch.Generator(self.device).manual_seed(int(seed))
+        (seed,) = np.random.SeedSequence(key).generate_state(1, np.uint64)
+        return Generator(self.device).manual_seed(int(seed))
 
-    def pairs(self, text: Text, random: torch.Generator, subsample: bool = True) -> tuple[Tensor, Tensor]:
-        """The earlier and the later word of every pair of kept tokens that share a window."""
-        tokens, ends = (torch.from_numpy(part).to(self.device) for part in text)
-        chances, window = self._keep.index_select(0, tokens), self.settings.window
-        draws = torch.rand(len(tokens), generator=random, device=self.device) if subsample else 0
-        places = (chances > draws).nonzero()[:, 0]
-        kept, passages = tokens[places], ends.cumsum(0, dtype=torch.int32)[places] - ends[places].int()
-        index = torch.arange(len(kept), device=self.device)
+    def _reach(self, places: Tensor, passages: Tensor, random: Generator) -> Tensor:
+        """How many of the kept tokens after each are in its window: all three are [kept]."""
+        window = self.settings.window
+        index = torch.arange(len(places), device=self.device)
         if self.settings.window_kind == "fixed":
-            positions, widths = places, torch.tensor(window, device=self.device)
+            positions = places
+            widths = torch.tensor(window, device=self.device)
         else:
-            positions, widths = index, torch.randint(1, window + 1, index.shape, generator=random, device=self.device)
+            positions = index
+            widths = torch.randint(1, window + 1, index.shape, generator=random, device=self.device)
         positions = positions + passages.long() * window  # a gap that no window spans
-        reach = torch.searchsorted(positions, positions + widths, right=True) - index - 1  # [kept] later partners
-        earlier = torch.repeat_interleave(reach)
-        later = torch.arange(len(earlier), device=self.device) + (index + 1 + reach - reach.cumsum(0))[earlier]
-        return kept[earlier], kept[later]
+        return torch.searchsorted(positions, positions + widths, right=True) - index - 1
 
-    def negatives(self, count: int, random: torch.Generator) -> Tensor:
-        draws = torch.rand(count, generator=random, device=self.device, dtype=torch.float64) * len(self._stay)
+    def pairs(self, text: Text, random: Generator, subsample: bool = True) -> tuple[Tensor, Tensor]:
+        """The earlier and the later word of each pair of kept tokens in a window: both [pairs]."""
+        tokens, ends = map(self._on_device, text)
+        draws = torch.rand(len(tokens), generator=random, device=self.device) if subsample else 0
+        places = (self._keep.index_select(0, tokens) > draws).nonzero()[:, 0]
+        passages = ends.cumsum(0, dtype=torch.int32)[places] - ends[places].int()
+        reach = self._reach(places, passages, random)
+
+        earlier = torch.repeat_interleave(reach)  # [pairs], into the kept tokens
+        first_pairs = reach.cumsum(0) - reach
+        distances = torch.arange(1, len(earlier) + 1, device=self.device) - first_pairs[earlier]
+        kept = tokens[places]
+        return kept[earlier], kept[earlier + distances]
+
+    def negatives(self, count: int, random: Generator) -> Tensor:
+        """[count] int32. One draw's whole part picks the column, and its fraction the side."""
+        uniform = torch.rand(count, generator=random, device=self.device, dtype=torch.float64)
+        draws = uniform * len(self._stay)
         columns = draws.int()
         stays = draws - columns < self._stay.index_select(0, columns)
         return torch.where(stays, columns, self._alias.index_select(0, columns))
 
-    def triples(self, text: Text, count: int, random: torch.Generator) -> Tensor:
-        """[count, 2 + negatives] int32: the text's pairs both ways round and shuffled, repeated if they are too few."""
+    def triples(self, text: Text, count: int, random: Generator) -> Tensor:
+        """The text's pairs, both ways round and shuffled, and repeated if they are too few.
+
+        Returns:
+            [count, 2 + negatives] int32, as centre, positive, negatives.
+        """
         earlier, later = self.pairs(text, random)
         if not len(earlier):  # in a tiny text, subsampling can leave nothing
             earlier, later = self.pairs(text, random, subsample=False)
         if not len(earlier):
-            raise UserError("a stretch of the corpus has no two known words on one line: is it one word a line?")
-        order = torch.randperm(2 * len(earlier), generator=random, device=self.device, dtype=torch.int32)
-        order = order.repeat(-(-count // len(order)))[:count]
-        centres, positives = (torch.cat(way).index_select(0, order) for way in ((earlier, later), (later, earlier)))
+            raise UserError(
+                "a stretch of the corpus has no two known words on one line: is it one word a line?"
+            )
+        available = 2 * len(earlier)
+        order = torch.randperm(available, generator=random, device=self.device, dtype=torch.int32)
+        order = order.repeat((count - 1) // available + 1)[:count]
+        centres = torch.cat([earlier, later]).index_select(0, order)
+        positives = torch.cat([later, earlier]).index_select(0, order)
         negatives = self.negatives(count * self.settings.negatives, random).view(-1, count)
         return torch.stack([centres, positives, *negatives], 1)

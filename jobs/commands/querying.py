@@ -2,11 +2,20 @@
 
 import contextlib
 import dataclasses
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from jobs import display
 from jobs.commands import options
+
+if TYPE_CHECKING:
+    from fire_dist import Model, Profiles
+
+
+def _parsed(model: "Model | Profiles", query: str) -> Any:
+    """Each of the two takes what its own `parse` gives, which a type cannot say."""
+    return model.parse(query)
 
 
 @click.command()
@@ -14,28 +23,35 @@ from jobs.commands import options
 @options.as_json
 def info(path: str, as_json: bool) -> None:
     """Describe a dataset, a model, a checkpoint or a run."""
-    from fire_dist import load, stored
-    from fire_dist.dataset import Dataset
-    from fire_dist.location import Location
+    from fire_dist.loading import load
+    from fire_dist.storage.dataset import Dataset
+    from fire_dist.storage.location import Location
+    from fire_dist.storage.stored import Stored
 
-    folder = stored.Stored.open(Location(path), "dataset", "model", "checkpoint", "run", "profile set")
-    display.show_facts((Dataset(path) if folder["kind"] == "dataset" else load(path)).info(), as_json)
+    folder = Stored.open(Location(path), "dataset", "model", "checkpoint", "run", "profile set")
+    described = Dataset(path) if folder["kind"] == "dataset" else load(path)
+    display.show_facts(described.info(), as_json)
 
 
 @click.command()
 @click.argument("model")
 @click.argument("query")
 @click.option("--count", "-n", type=click.IntRange(1), default=10, help="Default: 10.")
-@click.option("--among", type=click.IntRange(2), help="Search this many most frequent words. Default: the common ones.")
+@click.option(
+    "--among",
+    type=click.IntRange(2),
+    help="Search this many most frequent words. Default: the common ones.",
+)
 @options.as_json
 def neighbors(model: str, query: str, count: int, among: int | None, as_json: bool) -> None:
     """The words most similar to a word, a sum or a sentence."""
-    from fire_dist import load
+    from fire_dist.loading import load
 
     loaded = load(model)
-    found = loaded.neighbors(loaded.parse(query), count, among)
+    found = loaded.neighbors(_parsed(loaded, query), count, among)
     if as_json:
-        display.show_json({"neighbors": [{"word": word, "similarity": score} for word, score in found]})
+        records = [{"word": word, "similarity": score} for word, score in found]
+        display.show_json({"neighbors": records})
     else:
         print("\n".join(f"{word}\t{score:.3f}" for word, score in found))
 
@@ -47,10 +63,10 @@ def neighbors(model: str, query: str, count: int, among: int | None, as_json: bo
 @options.as_json
 def similarity(model: str, a: str, b: str, as_json: bool) -> None:
     """The similarity of two words, sums or sentences."""
-    from fire_dist import load
+    from fire_dist.loading import load
 
     loaded = load(model)
-    score = loaded.similarity(loaded.parse(a), loaded.parse(b))
+    score = loaded.similarity(_parsed(loaded, a), _parsed(loaded, b))
     if as_json:
         display.show_json({"similarity": score})
     else:
@@ -64,10 +80,10 @@ def similarity(model: str, a: str, b: str, as_json: bool) -> None:
 @options.as_json
 def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
     """The senses of a word: weight, place and words."""
-    from fire_dist import load
+    from fire_dist.loading import load
 
     loaded = load(model)
-    found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(loaded.parse(word))
+    found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(_parsed(loaded, word))
     if as_json:
         display.show_json({"senses": [dataclasses.asdict(sense) for sense in found]})
         return
@@ -79,60 +95,37 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("model")
 @click.argument("query")
-@click.option("--out", metavar="FILE", help="A .png, .svg or .pdf file. Default: the query's name, as PNG.")
-@click.option("--count", "-n", type=click.IntRange(0, 100), default=30, help="Labelled neighbours. Default: 30.")
+@click.option(
+    "--out", metavar="FILE", help="A .png, .svg or .pdf file. Default: the query's name, as PNG."
+)
+@click.option(
+    "--count",
+    "-n",
+    type=click.IntRange(0, 100),
+    default=30,
+    help="Labelled neighbours. Default: 30.",
+)
 def plot(model: str, query: str, out: str | None, count: int) -> None:
     """Draw the field of a word, a sum such as river+financial, or a sentence."""
-    from fire_dist import plot
     from fire_dist.loading import load_table_model
+    from fire_dist.viz import plot
 
-    loaded, file = load_table_model(model), out or plot.file_name(query)
+    loaded = load_table_model(model)
+    file = out or plot.file_name(query)
     plot.save(plot.figure(loaded, loaded.parse(query), count), file)
     print(file)
 
 
 @click.command()
 @click.argument("model")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, help="0: any free one. Default: 8765.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8765, help="0: any free one. Default: 8765."
+)
 def explore(model: str, port: int) -> None:
     """Serve a page on 127.0.0.1 to browse fields and senses."""
-    from fire_dist.explore.server import Explorer
     from fire_dist.loading import load_table_model
+    from fire_dist.viz.explore.server import Explorer
 
     with Explorer(load_table_model(model), port) as server, contextlib.suppress(KeyboardInterrupt):
         print(server.url, flush=True)
         server.serve_forever()
-
-
-@click.command("import")
-@click.argument("source", metavar="FOLDER|FILE")
-@options.out("MODEL")
-def import_model(source: str, out: str) -> None:
-    """Convert a checkpoint of the FIRE authors, or a word2vec, GloVe or fastText file."""
-    from eval.baselines.vector_files import read_vectors
-    from fire_dist import firelang, stored
-    from fire_dist.location import Location
-
-    stored.require_empty(Location(out))
-    model = firelang.read(source) if Location(source).is_folder() else read_vectors(source)
-    model.save(out)
-    display.show_facts(model.info())
-
-
-@click.command()
-@click.argument("model")
-@click.option(
-    "--format",
-    required=True,
-    type=click.Choice(["word2vec", "word2vec-binary", "projector", "parquet", "firelang"], case_sensitive=False),
-)
-@options.out("PATH")
-@click.option(
-    "--dimensions", type=click.IntRange(1, 1000), default=100, help="Of the approximate vectors. Default: 100."
-)
-def export(model: str, format: str, out: str, dimensions: int) -> None:
-    """Write the parameters, or vectors whose cosines approximate the model."""
-    from fire_dist.export import export
-    from fire_dist.loading import load_table_model
-
-    export(load_table_model(model), format, out, dimensions)

@@ -7,34 +7,41 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fire_dist.executor import Executor, in_process
 from jobs import display
 from jobs.commands import options
+from jobs.engines.base import Engine
+from jobs.engines.choice import engine_for_tasks
 
 if TYPE_CHECKING:
     from eval.results import Result
+    from eval.suite import Benchmark
 
 log = logging.getLogger(__name__)
 
-
-def show_results(results: list["Result"], as_json: bool) -> None:
-    from eval import results as forms
-
-    if as_json:
-        display.show_json(forms.as_json(results))
-    elif results:
-        display.show(forms.as_table(results))
+_FEW_BENCHMARKS = 2  # are scored sooner than workers start
 
 
-def _pieces(benchmarks: str | None, tasks: str | None, pairs: tuple[str, ...]) -> list[Any]:
+def _benchmarks(folder: str | None, tasks: str | None, pairs: tuple[str, ...]) -> list["Benchmark"]:
     """With --pairs alone, only those are scored."""
     from eval import download
-    from eval.suite import BENCHMARK_TASKS, gather_pieces, parse_tasks
-    from fire_dist.location import Location
+    from eval.suite import PUBLIC_TASKS, gather_benchmarks, parse_tasks
+    from fire_dist.storage.location import Location
 
-    chosen = parse_tasks(tasks or ("" if pairs and not benchmarks else options.ALL_TASKS))
-    needed = BENCHMARK_TASKS.intersection(chosen)
-    folder = Location(benchmarks) if benchmarks else download.benchmarks() if needed else None
-    return gather_pieces(folder, chosen, [Location(file) for file in pairs])
+    usual_tasks = "" if pairs and not folder else options.ALL_TASKS
+    chosen = parse_tasks(tasks or usual_tasks)
+    location = Location(folder) if folder else None
+    if not location and PUBLIC_TASKS.intersection(chosen):
+        location = download.benchmarks()
+    return gather_benchmarks(location, chosen, [Location(file) for file in pairs])
+
+
+def _watch(run: str, benchmarks: list["Benchmark"], engine: Engine) -> list["Result"]:
+    from eval.watcher import Watcher
+
+    watcher = Watcher.once_begun(run)
+    watcher.follow(benchmarks, engine.execute_beside_training, threading.Event())
+    return watcher.finish(benchmarks, engine.execute)
 
 
 @click.command("eval")
@@ -42,8 +49,11 @@ def _pieces(benchmarks: str | None, tasks: str | None, pairs: tuple[str, ...]) -
 @options.benchmarks
 @options.tasks
 @options.pairs
-@click.option("--watch", is_flag=True, help="Score a run's checkpoints as they appear, into its TensorBoard.")
+@click.option(
+    "--watch", is_flag=True, help="Score a run's checkpoints as they appear, into its TensorBoard."
+)
 @options.task_workers
+@options.engine
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def evaluate(
@@ -53,6 +63,7 @@ def evaluate(
     pairs: tuple[str, ...],
     watch: bool,
     workers: int | None,
+    engine: str | None,
     as_json: bool,
     as_csv: bool,
 ) -> None:
@@ -60,31 +71,24 @@ def evaluate(
     from eval import results as forms
     from eval.scorers import scorer_of
     from eval.suite import evaluate
-    from fire_dist import load
-    from fire_dist.spread import Spread, in_process
-    from jobs.cluster import Cluster
+    from fire_dist.loading import load
 
-    scorer = None if watch else scorer_of(load(model))
-    pieces = _pieces(benchmarks, tasks, pairs)
-    with Cluster() as cluster:
-        if scorer:
-            is_small = workers == 1 or len(pieces) <= 2  # not worth starting Ray
-            spread: Spread = in_process if is_small else partial(cluster.spread, limit=workers or 1000)
-            results = evaluate(scorer, pieces, spread)
-        else:
-            from eval.watcher import Watcher  # it imports torch, which scoring alone does not need
-
-            watcher = Watcher.once_begun(model)
-            watcher.follow(pieces, cluster.beside_training, threading.Event())
-            results = watcher.finish(pieces, cluster.spread)
+    scorer = None if watch else scorer_of(load(model))  # a wrong model is refused before downloads
+    found = _benchmarks(benchmarks, tasks, pairs)
+    with engine_for_tasks(engine) as opened:
+        executor: Executor = partial(opened.execute, limit=workers)
+        if workers == 1 or len(found) <= _FEW_BENCHMARKS:
+            executor = in_process
+        results = evaluate(scorer, found, executor) if scorer else _watch(model, found, opened)
     if not results:
         log.warning(
-            "no scores: heldout needs a FIRE run and its dataset, pairs need --pairs, profiles take no sentences"
+            "no scores: heldout needs a FIRE run and its dataset, pairs need --pairs, profiles "
+            "take no sentences"
         )
     if as_csv:
         print(forms.as_csv([vars(result) for result in results]), end="")
     else:
-        show_results(results, as_json)
+        display.show_results(results, as_json)
 
 
 @click.command()
@@ -99,21 +103,48 @@ def download(what: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("dataset")
-@click.option("--out", default="comparison", metavar="DIR", help="For the models and the report. Default: comparison.")
-@click.option("--models", default="fire,word2vec,fasttext,glove,lsi,dpwc-latent", help="See docs/comparison.md.")
-@click.option("--parameters", type=click.IntRange(8, 1024), default=50, help="Parameters a word. Default: 50.")
-@click.option("--triples", metavar="N", help="The full length, for all models. Default: as for train.")
 @click.option(
-    "--budget", multiple=True, metavar="MODEL=SHARE", help="Train a slow model for a share of the full length."
+    "--out",
+    default="comparison",
+    metavar="DIR",
+    help="For the models and the report. Default: comparison.",
 )
-@click.option("--words-only", default="", metavar="LIST", help="Models too slow to score on sentences and senses.")
+@click.option(
+    "--models",
+    default="fire,word2vec,fasttext,glove,lsi,dpwc-latent",
+    help="See docs/comparison.md.",
+)
+@click.option(
+    "--parameters",
+    type=click.IntRange(8, 1024),
+    default=50,
+    help="Parameters a word. Default: 50.",
+)
+@click.option(
+    "--triples", metavar="N", help="The full length, for all models. Default: as for train."
+)
+@click.option(
+    "--budget",
+    multiple=True,
+    metavar="MODEL=SHARE",
+    help="Train a slow model for a share of the full length.",
+)
+@click.option(
+    "--words-only",
+    default="",
+    metavar="LIST",
+    help="Models too slow to score on sentences and senses.",
+)
 @click.option("--tune-on", metavar="FILE", help="Labelled pairs for the siamese: models.")
-@click.option("--word", default="bank", help="The polysemous word whose neighbours are drawn. Default: bank.")
+@click.option(
+    "--word", default="bank", help="The polysemous word whose neighbours are drawn. Default: bank."
+)
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0)
 @options.benchmarks
 @options.tasks
 @options.pairs
 @options.task_workers
+@options.engine
 def compare(
     dataset: str,
     out: str,
@@ -122,17 +153,17 @@ def compare(
     tasks: str | None,
     pairs: tuple[str, ...],
     workers: int | None,
+    engine: str | None,
     **choices: Any,
 ) -> None:
     """Train several models on one dataset, score them alike, and write a report."""
-    from eval.compare import report
+    from eval.compare import report, tables
     from eval.compare.contest import Contest, run_contest
-    from jobs.cluster import Cluster
 
-    contest = Contest.of(dataset, out, models, _pieces(benchmarks, tasks, pairs), **choices)
-    with Cluster() as cluster:
-        entries = run_contest(contest, partial(cluster.spread, limit=workers or 1000))
-    display.show(report.summary_table(entries))
+    contest = Contest.of(dataset, out, models, _benchmarks(benchmarks, tasks, pairs), **choices)
+    with engine_for_tasks(engine) as opened:
+        entries = run_contest(contest, partial(opened.execute, limit=workers))
+    display.show(tables.summary_for_terminal(entries))
     log.info("the report is %s", report.write(contest, entries))
     if failed := [entry.name for entry in entries if entry.error]:
         log.warning("no results for %s", ", ".join(failed))

@@ -6,11 +6,14 @@ from typing import Any
 
 import click
 
+from fire_dist.config.recipes import with_recipe
+from fire_dist.config.settings import Execution
+from fire_dist.families.settings import Settings, Shape
 from fire_dist.profiles.settings import ProfileSettings
-from fire_dist.settings import Execution, Settings, with_recipe
-from fire_dist.shape import Shape
 from jobs import display
 from jobs.commands import options
+from jobs.engines.choice import engine_for_tasks
+from jobs.request import RECIPE_KEYS, Request
 from preprocessing.settings import Preparation
 
 log = logging.getLogger(__name__)
@@ -21,14 +24,22 @@ log = logging.getLogger(__name__)
 @options.out("DATASET")
 @options.flags_of(Preparation)
 @options.task_workers
+@options.engine
 @options.as_json
-def prepare(inputs: tuple[str, ...], out: str, workers: int | None, as_json: bool, **given: Any) -> None:
+def prepare(
+    inputs: tuple[str, ...],
+    out: str,
+    workers: int | None,
+    engine: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
     """Turn files, folders or globs of text into a dataset."""
-    from jobs.cluster import Cluster
     from preprocessing.prepare import prepare
 
-    with Cluster() as cluster:
-        dataset = prepare(inputs, out, Preparation.pick(given), partial(cluster.spread, limit=workers or 1000))
+    with engine_for_tasks(engine) as opened:
+        executor = partial(opened.execute, limit=workers)
+        dataset = prepare(inputs, out, Preparation.pick(given), executor)
     display.show_facts(dataset.info(), as_json)
 
 
@@ -54,28 +65,32 @@ def train(
     **given: Any,
 ) -> None:
     """Train a model and score it. Run it again to resume."""
-    values = with_recipe(recipe, given, options.RECIPE_KEYS)
-    preparation, settings, execution = Preparation.pick(values), Settings.pick(values), Execution.pick(values)
+    request = Request.pick(with_recipe(recipe, given, RECIPE_KEYS))
 
     from eval.suite import parse_tasks
-    from fire_dist.run import Run
+    from fire_dist.storage.run import Run
     from jobs import pipeline
-    from jobs.commands.scoring import show_results
 
-    run, chosen = Run(out), parse_tasks(options.ALL_TASKS if tasks is None else tasks)
-    named = [name for name in Preparation.names() if given[name] is not None]
-    pipeline.check_inputs(inputs, run, named)
+    run = Run(out)
+    chosen_tasks = parse_tasks(options.ALL_TASKS if tasks is None else tasks)
+    preparation_flags = [name for name in Preparation.names() if given[name] is not None]
+    pipeline.check_inputs(inputs, run, preparation_flags)
     if dry_run:
-        display.show_facts(pipeline.dry_run(inputs, run, preparation, settings, execution), as_json)
+        display.show_facts(pipeline.dry_run(inputs, run, request), as_json)
         return
-    pieces = pipeline.benchmark_pieces(benchmarks, chosen, pairs)
-    show_results(pipeline.run_pipeline(inputs, run, preparation, settings, execution, pieces), as_json)
+    found = pipeline.find_benchmarks(benchmarks, chosen_tasks, pairs)
+    display.show_results(pipeline.run_pipeline(inputs, run, request, found), as_json)
     log.info("the model is in %s", run.model)
 
 
 @click.command()
 @click.option("--out", metavar="RUN", help="Default: runs/demo, or runs/text8.")
-@click.option("--corpus", type=click.Choice(["sample", "text8"]), default="sample", help="text8 is downloaded.")
+@click.option(
+    "--corpus",
+    type=click.Choice(["sample", "text8"]),
+    default="sample",
+    help="text8 is downloaded.",
+)
 def demo(out: str | None, corpus: str) -> None:
     """Run the whole pipeline on a sample of Wikipedia."""
     from jobs.demo import run_demo
@@ -88,7 +103,9 @@ def demo(out: str | None, corpus: str) -> None:
 @click.argument("texts", nargs=-1, required=True, metavar="TEXT...")
 @options.out("NEW")
 @click.option(
-    "--freeze/--free", default=True, help="Keep the old words' rows as they are (default), or train them too."
+    "--freeze/--free",
+    default=True,
+    help="Keep the old words' rows as they are (default), or train them too.",
 )
 @options.flags_of(Settings, Execution, Preparation, but=tuple(Shape.names()))
 def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: Any) -> None:
@@ -103,13 +120,22 @@ def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: 
 @click.option("--words", required=True, metavar="FILE", help="The words, one on each line.")
 @options.out("MODEL")
 @options.flags_of(ProfileSettings)
-@click.option("--searxng", metavar="URL", help="Fetch the snippets that FOLDER lacks from this SearXNG server.")
-def profile(source: str, words: str, out: str, searxng: str | None, **given: Any) -> None:
-    """Build DPW or DPWC profiles from a dataset or a folder of snippets. Run it again to add words."""
+@click.option(
+    "--searxng",
+    metavar="URL",
+    help="Fetch the snippets that FOLDER lacks from this SearXNG server.",
+)
+@options.engine
+def profile(
+    source: str, words: str, out: str, searxng: str | None, engine: str | None, **given: Any
+) -> None:
+    """Build DPW or DPWC profiles from a dataset or from snippets. Run it again to add words."""
     from fire_dist.profiles.build import build, settings_for
-    from fire_dist.profiles.sources import open_source, read_words
-    from jobs.cluster import Cluster
+    from fire_dist.profiles.sources import open_source
+    from fire_dist.profiles.word_lists import read_words
 
-    with Cluster() as cluster:
-        profiles = build(open_source(source, searxng), read_words(words), settings_for(out, given), out, cluster.spread)
+    text = open_source(source, searxng)
+    listed = read_words(words)
+    with engine_for_tasks(engine) as opened:
+        profiles = build(text, listed, settings_for(out, given), out, opened.execute)
     display.show_facts(profiles.info())

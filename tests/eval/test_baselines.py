@@ -8,14 +8,14 @@ import torch
 from gensim.models.fasttext import FastText, save_facebook_model
 
 from eval.baselines import gensim_models, glove, transformer_training
-from eval.baselines.text import Training
+from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
-from eval.baselines.vector_files import read_vectors
 from eval.pair_files import Pairs, read_pairs
 from eval.scorers import scorer_of
-from fire_dist import UserError, cooccurrence
-from fire_dist.location import Location
-from fire_dist.settings import Settings
+from fire_dist import UserError
+from fire_dist.families.settings import Settings
+from fire_dist.interop.vector_files import read_vectors
+from fire_dist.storage.location import Location
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
 from tests.fetch_models import FILES, SMALL_BERT
@@ -37,10 +37,14 @@ def bert():
         pytest.skip(f"{SMALL_BERT} is not in the cache: run python -m tests.fetch_models")
 
 
-@pytest.mark.parametrize("fit", [gensim_models.word2vec, gensim_models.fasttext, gensim_models.lsi, glove.glove])
+@pytest.mark.parametrize(
+    "fit", [gensim_models.word2vec, gensim_models.fasttext, gensim_models.lsi, glove.glove]
+)
 def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit, tmp_path):
     # GloVe learns only from pairs that occur, so a few lines mix the topics.
-    (tmp_path / "a.txt").write_text(toy_text() + toy_text(400, topics={"all": training.dataset.vocabulary.words[1:]}))
+    (tmp_path / "a.txt").write_text(
+        toy_text() + toy_text(400, topics={"all": training.dataset.vocabulary.words[1:]})
+    )
     training = replace(training, dataset=prepare([tmp_path / "a.txt"], tmp_path / "dataset"))
     model = fit(training)
     assert (model.words, model.table.shape[1]) == (training.dataset.vocabulary.words, 8)
@@ -48,16 +52,22 @@ def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit, tmp_path
 
 
 # gensim's fastText divides a word and its n n-grams by n in training, and by n + 1 afterwards. Here n = 1.
-@pytest.mark.parametrize(("fit", "scale"), [(gensim_models.word2vec, 1), (gensim_models.fasttext, 2)])
+@pytest.mark.parametrize(
+    ("fit", "scale"), [(gensim_models.word2vec, 1), (gensim_models.fasttext, 2)]
+)
 def test_skip_gram_ends_at_the_optimum_of_its_loss(fit, scale, tmp_path, monkeypatch):
     """word . context = log(P(context | word) / P(it is the negative)). gensim skips a negative that is the positive."""
     (tmp_path / "a.txt").write_text("a b\na b\na b\na c\n" * 1000)
     dataset, fitted, train = prepare([tmp_path / "a.txt"], tmp_path / "d"), [], gensim_models._train
-    monkeypatch.setattr(gensim_models, "_train", lambda model, terms: fitted.append(model) or train(model, terms))
+    monkeypatch.setattr(
+        gensim_models, "_train", lambda model, terms: fitted.append(model) or train(model, terms)
+    )
     model = fit(Training(dataset, Settings(subsample=1, holdout=0, noise_power=1), 20, 8))
     contexts = fitted[0].syn1neg[[fitted[0].wv.key_to_index[word] for word in "bc"]]
     expected = np.log([3 / 4 / (3 / 8 * 1 / 4), 1 / 4 / (1 / 8 * 3 / 4)])
-    assert scale * contexts @ model.table[model.vocabulary.row("a")] == pytest.approx(expected, abs=0.15)
+    assert scale * contexts @ model.table[model.vocabulary.row("a")] == pytest.approx(
+        expected, abs=0.15
+    )
 
 
 def test_baselines_read_the_same_tokens(training):
@@ -71,23 +81,21 @@ def test_cosines_and_sif_sentences_by_hand(tmp_path):
     model = read_vectors(str(tmp_path / "v.txt"))
     assert model.similarity("a", "b") == pytest.approx(0.6)
     total = np.array([3, 4]) / (1e-3 + 2 / 3) + np.array([1, 0]) / (1e-3 + 1 / 3)
-    assert scorer_of(model).sentences(["A b zebra"])[0] == pytest.approx(total / np.linalg.norm(total))
+    assert scorer_of(model).sentences(["A b zebra"])[0] == pytest.approx(
+        total / np.linalg.norm(total)
+    )
 
 
 def test_lsi_is_the_svd_of_the_tf_idf_matrix(tmp_path):
     (tmp_path / "a.txt").write_text("a a b\nb c\nc d d d\na d\n")
     dataset = prepare([tmp_path / "a.txt"], tmp_path / "d", Preparation(min_count=1))
     model = gensim_models.lsi(Training(dataset, Settings(), 1, 4))
-    counts = np.array([[2, 0, 0, 1], [1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 3, 1]])  # every word has the same IDF
+    counts = np.array(
+        [[2, 0, 0, 1], [1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 3, 1]]
+    )  # every word has the same IDF
     u, s, _ = np.linalg.svd(counts / np.linalg.norm(counts, axis=0))
     vectors = model.table[model.vocabulary.rows("abcd")]
     np.testing.assert_allclose(vectors @ vectors.T, u * s @ u.T, atol=1e-4)
-
-
-def test_cooccurrence_by_hand():
-    ids, ends = np.array([0, -1, 1, 2, 0, 0]), np.array([0, 0, 0, 1, 0, 1], bool)
-    matrix = cooccurrence.both_ways([cooccurrence.count_ahead(ids, ends, 3, [1, 0.5])] * 3)
-    assert (matrix.toarray() / 3).tolist() == [[2, 1, 0.5], [1, 0, 1], [0.5, 1, 0]]
 
 
 def test_a_step_of_glove_by_hand():
@@ -103,13 +111,20 @@ def test_a_step_of_glove_by_hand():
 @pytest.mark.parametrize("name", ["start.vec", "start.bin"])
 def test_fasttext_continues_from_pretrained_vectors(training, tmp_path, name):
     start = FastText(
-        [line.split() for line in toy_text().splitlines()], vector_size=6, sample=0, bucket=999, workers=1, sg=1
+        [line.split() for line in toy_text().splitlines()],
+        vector_size=6,
+        sample=0,
+        bucket=999,
+        workers=1,
+        sg=1,
     )
     save_facebook_model(start, str(tmp_path / "start.bin"))
     start.wv.save_word2vec_format(tmp_path / "start.vec")
     barely = Training(training.dataset, training.settings, 0.01, 8)
     model = gensim_models.fasttext(barely, str(tmp_path / name))
-    np.testing.assert_allclose(model.table[model.vocabulary.row("river")], start.wv["river"], atol=0.15)
+    np.testing.assert_allclose(
+        model.table[model.vocabulary.row("river")], start.wv["river"], atol=0.15
+    )
 
 
 def test_a_missing_extra_is_named(training, monkeypatch):
@@ -126,7 +141,9 @@ def test_a_transformer_averages_the_subwords_of_a_text_or_its_word_in_question(b
     with torch.no_grad():
         states = encoder.network(**inputs).last_hidden_state[0]
     for focus, part in (None, states[1:6]), ([1, 0], states[2:5]):
-        found = scorer.sentences([text, "a much longer sentence that makes the other one padded"], focus)[0]
+        found = scorer.sentences(
+            [text, "a much longer sentence that makes the other one padded"], focus
+        )[0]
         np.testing.assert_allclose(found, part.mean(0) / part.mean(0).norm(), atol=1e-5)
     assert separation(lambda a, b: scorer.paired(scorer.words([a]), scorer.words([b]))[0]) > 0.8
     labels, places = scorer.neighborhood("bank")
@@ -136,10 +153,15 @@ def test_a_transformer_averages_the_subwords_of_a_text_or_its_word_in_question(b
 
 def test_siamese_tuning_fits_its_pairs(bert, tmp_path):
     pairs = Pairs(
-        "upside down", ["car", "cat", "tea", "sun"], ["automobile", "bridge", "coffee", "shoe"], np.array([0, 1, 0, 1])
+        "upside down",
+        ["car", "cat", "tea", "sun"],
+        ["automobile", "bridge", "coffee", "shoe"],
+        np.array([0, 1, 0, 1]),
     )
     losses = transformer_training.tune_siamese(Encoder(bert), pairs, str(tmp_path), epochs=12)
-    car, automobile, cat, bridge = Encoder(str(tmp_path)).encode(["car", "automobile", "cat", "bridge"])
+    car, automobile, cat, bridge = Encoder(str(tmp_path)).encode(
+        ["car", "automobile", "cat", "bridge"]
+    )
     assert losses[-1] < losses[0] / 2
     assert cat @ bridge > car @ automobile
 
@@ -152,6 +174,8 @@ def test_training_pairs_in_a_test_set_are_reported(pairs_file):
 
 
 def test_roberta_learns_from_the_corpus(dataset, tmp_path):
-    losses = transformer_training.pretrain_roberta(Training(dataset, Settings(), 8, 32), str(tmp_path))
+    losses = transformer_training.pretrain_roberta(
+        Training(dataset, Settings(), 8, 32), str(tmp_path)
+    )
     assert np.mean(losses[-5:]) < 4.2 < 5.5 < losses[0]
     assert Encoder(str(tmp_path)).encode(["river bank"]).shape == (1, 32)

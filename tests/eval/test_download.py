@@ -6,9 +6,9 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 
 from eval import download
-from eval.benchmarks import CHECKSUMS
+from eval.public_sets import CHECKSUMS
 from fire_dist import UserError
-from jobs.pipeline import benchmark_pieces
+from jobs.pipeline import find_benchmarks
 
 
 @pytest.fixture
@@ -50,7 +50,12 @@ def test_text8_is_checked_unpacked(site, monkeypatch):
 
 
 def test_offline_the_message_says_what_to_put_where_and_training_goes_on(site, caplog):
-    with pytest.raises(UserError, match=r"cannot fetch http://127.*: save it as .*cache/benchmarks/.*--benchmarks DIR"):
+    with pytest.raises(
+        UserError,
+        match=r"cannot fetch http://127.*: save it as .*cache/benchmarks/.*--benchmarks DIR",
+    ):
         download.benchmarks()
-    assert [piece.task for piece in benchmark_pieces(None, ["words", "heldout"])] == ["heldout"]
+    assert [benchmark.task for benchmark in find_benchmarks(None, ["words", "heldout"])] == [
+        "heldout"
+    ]
     assert "going on without benchmark scores" in caplog.text

@@ -1,10 +1,9 @@
 import pytest
 
-from eval import pair_files
 from eval.pair_files import read_pairs
-from eval.suite import gather_pieces
+from eval.suite import gather_benchmarks
 from fire_dist import UserError
-from fire_dist.location import Location
+from fire_dist.storage.location import Location
 
 ROWS = [("café", "null", 1.5), ("nan", "na", 2), ("1990", "<unk>", -0.25)]
 
@@ -15,7 +14,10 @@ def read(tmp_path, text):
 
 
 def rows(pairs):
-    return [(a.lower(), b.lower(), score) for a, b, score in zip(pairs.left, pairs.right, pairs.gold, strict=True)]
+    return [
+        (a.lower(), b.lower(), score)
+        for a, b, score in zip(pairs.left, pairs.right, pairs.gold, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -86,21 +88,38 @@ def test_an_unclear_file_names_its_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize(("limit", "message"), [("MAX_PAIRS", "limit of 2 pairs"), ("MAX_BYTES", "limit of 2 bytes")])
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("cells.MAX_PAIRS", "limit of 2 pairs"), ("MAX_BYTES", "limit of 2 bytes")],
+)
 def test_limits(tmp_path, monkeypatch, limit, message):
-    monkeypatch.setattr(pair_files, limit, 2)
+    monkeypatch.setattr(f"eval.pair_files.{limit}", 2)
     with pytest.raises(UserError, match=message):
         read(tmp_path, "a,b,1\n" * 3)
 
 
 def test_files_of_one_name_stay_apart(tmp_path):
-    files = [Location(tmp_path / name) for name in ("en/test.csv", "de/test.csv", "de/dev.csv", "de/dev.csv")]
+    files = [
+        Location(tmp_path / name)
+        for name in ("en/test.csv", "de/test.csv", "de/dev.csv", "de/dev.csv")
+    ]
     for file in files:
         file.write(b"a,b,1")
-    assert [piece.pairs.name for piece in gather_pieces(None, [], files)] == [files[0].url, files[1].url, "dev"]
+    assert [benchmark.pairs.name for benchmark in gather_benchmarks(None, [], files)] == [
+        files[0].url,
+        files[1].url,
+        "dev",
+    ]
 
 
 def test_203_pairs_stay_203(shared):
     assert (
-        len(read_pairs(Location(shared / "data/benchmarks/word-similarity/monolingual/en/wordsim353-sim.csv"))) == 203
+        len(
+            read_pairs(
+                Location(
+                    shared / "data/benchmarks/word-similarity/monolingual/en/wordsim353-sim.csv"
+                )
+            )
+        )
+        == 203
     )

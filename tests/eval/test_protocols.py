@@ -13,9 +13,10 @@ from eval.pair_files import Pairs
 from eval.protocols import Comparison
 from eval.results import as_csv
 from eval.scorers import scorer_of
-from eval.suite import evaluate, gather_pieces
-from fire_dist import UserError, firelang
-from fire_dist.location import Location
+from eval.suite import evaluate, gather_benchmarks
+from fire_dist import UserError
+from fire_dist.interop import firelang
+from fire_dist.storage.location import Location
 from tests.helpers import random_model
 
 
@@ -26,9 +27,15 @@ def word_pairs(*rows):
 
 def scores_of(shared, name, chosen):
     model = firelang.read(shared / "reference" / name)
-    results = evaluate(scorer_of(model), gather_pieces(Location(shared / "data/benchmarks"), chosen), bootstrap=False)
+    results = evaluate(
+        scorer_of(model),
+        gather_benchmarks(Location(shared / "data/benchmarks"), chosen),
+        bootstrap=False,
+    )
     expected = json.loads((shared / "reference" / name / "expected.json").read_text())
-    return {(r.task, r.dataset, r.metric): r.score for r in results if r.protocol == "paper"}, expected
+    return {
+        (r.task, r.dataset, r.metric): r.score for r in results if r.protocol == "paper"
+    }, expected
 
 
 def test_the_authors_word_sentence_and_wic_scores(shared):
@@ -40,14 +47,23 @@ def test_the_authors_word_sentence_and_wic_scores(shared):
         assert scores["sts", name, "pearson"] == pytest.approx(score, abs=0.1)
     for split, score in expected["wic_accuracy"].items():
         assert scores["wic", split, "accuracy"] == pytest.approx(score, abs=0.3)
-    for name, metric, key in ("words-12", "spearman", "word_similarity_spearman"), ("sts-24", "pearson", "sts_pearson"):
-        assert scores["mean", name, metric] == pytest.approx(np.mean(list(expected[key].values())), abs=0.1)
+    for name, metric, key in (
+        ("words-12", "spearman", "word_similarity_spearman"),
+        ("sts-24", "pearson", "sts_pearson"),
+    ):
+        assert scores["mean", name, metric] == pytest.approx(
+            np.mean(list(expected[key].values())), abs=0.1
+        )
 
 
 def test_the_authors_sense_scores_and_the_controls(shared):
     scores, expected = scores_of(shared, "k1", ["senses"])
     scores = {metric: score for (_, _, metric), score in scores.items()}
-    assert scores["accuracy"] == scores["accuracy@0.4"] == pytest.approx(expected["senses"]["accuracy"], abs=0.3)
+    assert (
+        scores["accuracy"]
+        == scores["accuracy@0.4"]
+        == pytest.approx(expected["senses"]["accuracy"], abs=0.3)
+    )
     assert scores["pearson"] == pytest.approx(100 * expected["senses"]["pearson"], abs=0.3)
     assert scores["accuracy_of_frequency"] == pytest.approx(79, abs=0.5)
     assert scores["accuracy_of_majority"] == pytest.approx(100 * 276 / 542)
@@ -58,18 +74,29 @@ def test_the_word_protocols_written_out(model):
     comparison = Comparison(scorer_of(model), pairs)
     occurrences = ["river", "river", "song", "bank", "<unk>", "cake"]
     for protocol, others in ("paper", occurrences), ("strict", model.words[1:]):
-        song, cake = ([model.closeness(word, other) for other in others] for word in ("song", "cake"))
+        song, cake = (
+            [model.closeness(word, other) for other in others] for word in ("song", "cake")
+        )
         centred = model.closeness("song", "cake") - np.mean(song) / 2 - np.mean(cake) / 2
-        assert comparison.scores(protocol)[2] == pytest.approx(centred / (np.std(song) * np.std(cake)) ** 0.5, rel=1e-4)
+        assert comparison.scores(protocol)[2] == pytest.approx(
+            centred / (np.std(song) * np.std(cake)) ** 0.5, rel=1e-4
+        )
     assert comparison.scored("paper").tolist() == [True, True, True]
     assert comparison.scored("strict").tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("are_sentences", [False, True])
 def test_strict_never_looks_at_other_items(model, are_sentences):
-    texts = ["river fish", "bank", "song drum", "cake"] if are_sentences else ["river", "bank", "song", "cake"]
+    texts = (
+        ["river fish", "bank", "song drum", "cake"]
+        if are_sentences
+        else ["river", "bank", "song", "cake"]
+    )
     alone, together = (
-        Comparison(scorer_of(model), Pairs("mine", texts[0:n:2], texts[1:n:2], np.zeros(n // 2), are_sentences))
+        Comparison(
+            scorer_of(model),
+            Pairs("mine", texts[0:n:2], texts[1:n:2], np.zeros(n // 2), are_sentences),
+        )
         for n in (2, 4)
     )
     assert alone.scores("strict")[0] == pytest.approx(together.scores("strict")[0], rel=1e-5)
@@ -78,7 +105,9 @@ def test_strict_never_looks_at_other_items(model, are_sentences):
 
 def test_strict_takes_wic_s_threshold_from_the_training_split(model):
     def split(name, right, same):
-        return Pairs(name, ["river bank"] * len(same), right, np.array(same), True, [0] * 2 * len(same))
+        return Pairs(
+            name, ["river bank"] * len(same), right, np.array(same), True, [0] * 2 * len(same)
+        )
 
     train = split("train", ["lake bank", "loan bank"], [True, False])
     dev = split("dev", ["fish bank", "boat bank", "mud bank", "reed bank"], [True] * 4)
@@ -91,8 +120,12 @@ def test_nothing_known_gives_no_score(shape):
     scorer = scorer_of(random_model(["a", "b"], **shape))
     sentences = Pairs("s", ["x y", "y"], ["z", "x z"], np.array([0, 1]), True, [0] * 4)
     results = [
-        *tasks.similarity(scorer, "words", word_pairs(("x", "y", 1), ("z", "<unk>", 2), ("y", "z", 3))),
-        *tasks.similarity(scorer, "sts", Pairs("s", sentences.left, sentences.right, sentences.gold, True)),
+        *tasks.similarity(
+            scorer, "words", word_pairs(("x", "y", 1), ("z", "<unk>", 2), ("y", "z", 3))
+        ),
+        *tasks.similarity(
+            scorer, "sts", Pairs("s", sentences.left, sentences.right, sentences.gold, True)
+        ),
         *tasks.wic(scorer, sentences, sentences),
         *tasks.senses(scorer, "senses", {"x": 1, "y": 2}),
     ]
@@ -101,21 +134,23 @@ def test_nothing_known_gives_no_score(shape):
 
 def test_a_file_too_large_for_paper_is_scored_under_strict(model, monkeypatch):
     monkeypatch.setattr(tasks, "MAX_PAPER_TEXTS", 3)
-    results = tasks.similarity(scorer_of(model), "pairs", word_pairs(("river", "lake", 1), ("song", "cake", 0)))
+    results = tasks.similarity(
+        scorer_of(model), "pairs", word_pairs(("river", "lake", 1), ("song", "cake", 0))
+    )
     assert {(result.protocol, round(result.score)) for result in results} == {("strict", 100)}
 
 
 def test_held_out_loss_is_near_the_training_loss(model, run):
-    (result,) = evaluate(scorer_of(model), gather_pieces(None, ["heldout"]))
+    (result,) = evaluate(scorer_of(model), gather_benchmarks(None, ["heldout"]))
     assert (result.task, result.metric) == ("heldout", "loss")
     late = EventAccumulator(run.tensorboard.url).Reload().Scalars("train/loss")[-20:]
     assert result.score == pytest.approx(np.mean([event.value for event in late]), abs=0.02)
-    assert evaluate(scorer_of(random_model(["a"])), gather_pieces(None, ["heldout"])) == []
+    assert evaluate(scorer_of(random_model(["a"])), gather_benchmarks(None, ["heldout"])) == []
 
 
 def test_a_folder_without_benchmarks_is_refused(tmp_path):
     with pytest.raises(UserError, match="holds no benchmarks"):
-        gather_pieces(Location(tmp_path), ["words"])
+        gather_benchmarks(Location(tmp_path), ["words"])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -134,7 +169,9 @@ def test_the_statistics_are_scipy_s():
         stats.pearsonr(a, b).confidence_interval(), abs=0.02
     )
     residuals = [x - np.polyval(np.polyfit(fixed, x, 1), fixed) for x in (a, b)]
-    assert statistics.partial_pearson(a, b, fixed) == pytest.approx(stats.pearsonr(*residuals).statistic)
+    assert statistics.partial_pearson(a, b, fixed) == pytest.approx(
+        stats.pearsonr(*residuals).statistic
+    )
 
 
 def test_names_stay_text_in_a_spreadsheet():

@@ -5,57 +5,64 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from eval import watcher as module
 from eval.scorers import scorer_of
-from eval.suite import evaluate, gather_pieces
+from eval.suite import evaluate, gather_benchmarks
 from eval.watcher import Watcher
 from fire_dist import load
-from fire_dist.location import Location
-from fire_dist.run import Run
-from fire_dist.spread import in_process
+from fire_dist.executor import in_process
+from fire_dist.storage.location import Location
+from fire_dist.storage.run import Run
 from fire_dist.training.loop import train
 from preprocessing.prepare import prepare
 from tests.helpers import make_job, wait_for
 
 
 @pytest.fixture
-def pieces(pairs_file):
-    return gather_pieces(None, ["heldout"], [Location(pairs_file)])
+def benchmarks(pairs_file):
+    return gather_benchmarks(None, ["heldout"], [Location(pairs_file)])
 
 
 def events_of(run):
     return EventAccumulator((run.tensorboard / "eval").url).Reload()
 
 
-def test_checkpoints_are_scored_as_they_appear_and_only_once(dataset, pieces, tmp_path):
+def test_checkpoints_are_scored_as_they_appear_and_only_once(dataset, benchmarks, tmp_path):
     job = make_job(dataset, tmp_path, {"checkpoint_steps": 200})
     watcher = Watcher(job.run)
-    following = threading.Thread(target=watcher.follow, args=[pieces, in_process, threading.Event()])
+    following = threading.Thread(
+        target=watcher.follow, args=[benchmarks, in_process, threading.Event()]
+    )
     train(job, report=lambda progress: progress.step == 200)
     following.start()
     wait_for((tmp_path / "scores/step-000000000200.json").exists)
     train(job)
     following.join()
-    results = watcher.finish(pieces, in_process)
+    results = watcher.finish(benchmarks, in_process)
 
     def forbidden(work, items, label):
         raise AssertionError("everything was scored already")
 
-    assert Watcher(job.run).finish(pieces, forbidden) == results
+    assert Watcher(job.run).finish(benchmarks, forbidden) == results
     events = events_of(job.run)
     assert [event.step for event in events.Scalars("pairs/toy/strict_spearman")] == [200, 400]
     assert [event.step for event in events.Images("fields/bank")] == [200, 400]
-    assert events.Scalars("heldout/corpus/strict_loss")[-1].value == pytest.approx(results[-1].score)
+    assert events.Scalars("heldout/corpus/strict_loss")[-1].value == pytest.approx(
+        results[-1].score
+    )
 
 
-def test_a_second_watcher_adds_its_own_benchmarks_and_loses_none(dataset, pieces, tmp_path):
+def test_a_second_watcher_adds_its_own_benchmarks_and_loses_none(dataset, benchmarks, tmp_path):
     job = make_job(dataset, tmp_path, {"checkpoint_steps": 10}, triples=10_000)
     train(job)
-    first, second = (Watcher(job.run).finish([piece], in_process) for piece in pieces)
+    first, second = (Watcher(job.run).finish([benchmark], in_process) for benchmark in benchmarks)
     for tag in "pairs/toy/strict_spearman", "heldout/corpus/strict_loss":
         assert [event.step for event in events_of(job.run).Scalars(tag)] == [10, 20]
-    assert [Watcher(job.run).finish([piece], None) for piece in pieces] == [first, second]
+    assert [Watcher(job.run).finish([benchmark], None) for benchmark in benchmarks] == [
+        first,
+        second,
+    ]
 
 
-def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, pieces, tmp_path, monkeypatch):
+def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, benchmarks, tmp_path, monkeypatch):
     job, read = make_job(dataset, tmp_path, {"checkpoint_steps": 150}), module.load_table_model
     train(job)
 
@@ -65,14 +72,14 @@ def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, pieces, tmp_path, 
         return read(folder)
 
     monkeypatch.setattr(module, "load_table_model", pruned_first)
-    Watcher(job.run).finish(pieces[:1], in_process)
+    Watcher(job.run).finish(benchmarks[:1], in_process)
     assert job.run.scores.names() == ["model.json", "step-000000000300.json"]
 
 
-def test_a_moved_run_keeps_its_held_out_loss(corpus, pieces, tmp_path):
+def test_a_moved_run_keeps_its_held_out_loss(corpus, benchmarks, tmp_path):
     job = make_job(prepare([corpus], tmp_path / "run/dataset"), tmp_path / "run", triples=5000)
     train(job)
-    (before,) = evaluate(scorer_of(load(tmp_path / "run")), pieces[1:])
+    (before,) = evaluate(scorer_of(load(tmp_path / "run")), benchmarks[1:])
     moved = Run((tmp_path / "run").rename(tmp_path / "moved"))
     for folder in moved.folder, moved.checkpoint(10):
-        assert evaluate(scorer_of(load(folder)), pieces[1:]) == [before]
+        assert evaluate(scorer_of(load(folder)), benchmarks[1:]) == [before]

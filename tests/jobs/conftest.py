@@ -32,12 +32,18 @@ def is_listening(port):
 def started(command, log, **options):
     """A process, with its output in `log`. It and its descendants end with the block."""
     with open(log, "w") as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, **options)
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, **options
+        )
     try:
         yield process
     finally:
         with suppress(psutil.NoSuchProcess):
-            family = [*psutil.Process(process.pid).children(recursive=True), process] if process.poll() is None else []
+            family = (
+                [*psutil.Process(process.pid).children(recursive=True), process]
+                if process.poll() is None
+                else []
+            )
             for member in family:
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
@@ -49,25 +55,46 @@ def started(command, log, **options):
 def s3(tmp_path_factory):
     """A local S3 server with s3://bucket. The environment leads this process and its children to it."""
     port, log = free_port(), tmp_path_factory.mktemp("s3") / "moto.log"
-    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_DEFAULT_REGION": "us-east-1"}
-    variables = keys | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"}
-    with mock.patch.dict(os.environ, variables), started([BIN / "moto_server", "-H", "127.0.0.1", "-p", port], log):
+    keys = {
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+    }
+    variables = keys | {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    with (
+        mock.patch.dict(os.environ, variables),
+        started([BIN / "moto_server", "-H", "127.0.0.1", "-p", port], log),
+    ):
         wait_for(lambda: is_listening(port))
         storage = fsspec.filesystem("s3", use_listings_cache=False)
         storage.mkdir("bucket")
         yield storage
 
 
+def require_loopback():
+    if [name for name, state in psutil.net_if_stats().items() if state.isup] != ["lo"]:
+        pytest.skip("Ray may call outside addresses: run under tests/isolated")
+
+
 @contextmanager
 def ray_head(folder, *flags, port=None, **variables):
     """Yields the head's process and the environment of a client."""
-    if [name for name, state in psutil.net_if_stats().items() if state.isup] != ["lo"]:
-        pytest.skip("`ray start` calls outside addresses: run under tests/isolated")
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")  # keeps Ray from probing cloud metadata addresses
+    require_loopback()
+    (folder / "ray_bootstrap_config.yaml").write_text(
+        "{}"
+    )  # keeps Ray from probing cloud metadata addresses
     # Two clusters may be up at once, so none takes a port that is the default.
     ports = {
         name: free_port()
-        for name in ("port", "dashboard-port", "dashboard-agent-listen-port", "ray-client-server-port")
+        for name in (
+            "port",
+            "dashboard-port",
+            "dashboard-agent-listen-port",
+            "ray-client-server-port",
+        )
     }
     ports |= {"port": port or ports["port"], "min-worker-port": 0, "max-worker-port": 0}
     environment = os.environ | {
@@ -82,12 +109,28 @@ def ray_head(folder, *flags, port=None, **variables):
         "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "120",
         **variables,
     }
-    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as short:  # sockets need short paths
-        command = [BIN / "ray", "start", "--head", "--block", *(f"--{name}={n}" for name, n in ports.items()), *flags]
+    with tempfile.TemporaryDirectory(
+        prefix="ray", ignore_cleanup_errors=True
+    ) as short:  # sockets need short paths
+        command = [
+            BIN / "ray",
+            "start",
+            "--head",
+            "--block",
+            *(f"--{name}={n}" for name, n in ports.items()),
+            *flags,
+        ]
         with started(command, folder / "head.log", env=environment | {"RAY_TMPDIR": short}) as head:
-            wait_for(lambda: "Ray runtime started" in (folder / "head.log").read_text() or head.poll() is not None)
+            wait_for(
+                lambda: (
+                    "Ray runtime started" in (folder / "head.log").read_text()
+                    or head.poll() is not None
+                )
+            )
             assert head.poll() is None
-            wait_for(lambda: is_listening(ports["dashboard-agent-listen-port"]))  # it takes the jobs
+            wait_for(
+                lambda: is_listening(ports["dashboard-agent-listen-port"])
+            )  # it takes the jobs
             addresses = {
                 "RAY_ADDRESS": f"127.0.0.1:{ports['port']}",
                 "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{ports['dashboard-port']}",

@@ -6,7 +6,7 @@ import requests
 import yaml
 
 import fire_dist
-from jobs import nodes
+from jobs.engines import nodes
 from tests.helpers import QUICK, separation, wait_for
 from tests.jobs.conftest import BIN, ray_head
 
@@ -25,7 +25,7 @@ def test_the_cluster_file_passes_ray_s_validator():
         for node in config["available_node_types"].values()
     ] == [(0, "spot")] * 2
     assert "--dashboard-host=127.0.0.1" in " ".join(config["head_start_ray_commands"])
-    assert nodes._from_file("ray_cluster.yaml") == [
+    assert nodes.read_cluster_file("ray_cluster.yaml") == [
         nodes.NodeType(*node) for node in [(0, 0, 1), (16, 0, 16), (8, 1, 8)]
     ]
     assert "ray-wheels" not in str(config)  # Ray's defaults install a nightly build
@@ -34,7 +34,11 @@ def test_the_cluster_file_passes_ray_s_validator():
 def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tmp_path):
     from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID
 
-    provider = {"type": "external", "module": f"{FAKE}.FakeMultiNodeProvider", "use_node_id_as_ip": True}
+    provider = {
+        "type": "external",
+        "module": f"{FAKE}.FakeMultiNodeProvider",
+        "use_node_id_as_ip": True,
+    }
     config = {
         "cluster_name": "fake",
         "max_workers": 2,
@@ -51,9 +55,22 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
             },
         },
     }
-    steps = ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+    steps = (
+        "initialization",
+        "setup",
+        "head_setup",
+        "worker_setup",
+        "head_start_ray",
+        "worker_start_ray",
+    )
     config |= {f"{step}_commands": [] for step in steps}
-    config |= {"auth": {}, "docker": {}, "file_mounts": {}, "cluster_synced_files": [], "upscaling_speed": 1.0}
+    config |= {
+        "auth": {},
+        "docker": {},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        "upscaling_speed": 1.0,
+    }
     (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(config))
     settings = QUICK | {"recipe": "default", "tasks": "heldout", "workers": "1:2", "sync_every": 8}
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(settings))
@@ -67,18 +84,28 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
         "FIRE_DIST_OUT": str(tmp_path / "run"),
         "FIRE_DIST_SETTINGS": str(tmp_path / "job.yaml"),
     }
-    with ray_head(tmp_path, "--num-cpus=0", f"--autoscaling-config={tmp_path}/cluster.yaml", **variables) as (
+    with ray_head(
+        tmp_path, "--num-cpus=0", f"--autoscaling-config={tmp_path}/cluster.yaml", **variables
+    ) as (
         _,
         environment,
     ):
 
         def states():
-            answer = requests.get(f"{environment['RAY_API_SERVER_ADDRESS']}/api/v0/nodes", timeout=30).json()
-            return [node["state"] for node in answer["data"]["result"]["result"] if not node["is_head_node"]]
+            answer = requests.get(
+                f"{environment['RAY_API_SERVER_ADDRESS']}/api/v0/nodes", timeout=30
+            ).json()
+            return [
+                node["state"]
+                for node in answer["data"]["result"]["result"]
+                if not node["is_head_node"]
+            ]
 
         assert states() == []
         submit = [sys.executable, BIN / "ray", "job", "submit", "jobs/train_wacky.py"]
-        result = subprocess.run(submit, env=environment, capture_output=True, text=True, timeout=400)
+        result = subprocess.run(
+            submit, env=environment, capture_output=True, text=True, timeout=400
+        )
         assert result.returncode == 0, result.stdout + result.stderr
         assert "training from step 0" in result.stdout
         assert separation(fire_dist.load(tmp_path / "run").similarity) > 0.99

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from fire_dist.location import Location
 from fire_dist.profiles.sources import open_source
+from fire_dist.storage.location import Location
 from preprocessing.inputs import find_files
 from preprocessing.prepare import prepare
 
@@ -18,7 +18,9 @@ def texts(s3, corpus, dataset):
 
 
 def test_a_dataset_in_a_bucket_is_not_taken_for_text(command, texts, dataset, tmp_path):
-    status, out, _ = command("train", f"{texts}/prepared", "--out", tmp_path / "run", "--dry-run", "--json")
+    status, out, _ = command(
+        "train", f"{texts}/prepared", "--out", tmp_path / "run", "--dry-run", "--json"
+    )
     assert (status, json.loads(out)["vocab_size"]) == (0, len(dataset.vocabulary))
     assert not (tmp_path / "run").exists()
     assert open_source(f"{texts}/prepared").is_dataset

@@ -4,14 +4,9 @@ import json
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
-from fire_dist import UserError
-from fire_dist.settings import Execution
-from jobs.nodes import CLUSTER_FILE, NodeType, node_types
-from jobs.placement import place
 from tests.helpers import random_model
 
 
@@ -25,15 +20,27 @@ def test_info(command, dataset, run):
 
 
 def test_queries(command, run, model, tmp_path):
-    assert command("similarity", run.folder, "River", "bank")[1] == f"{model.similarity('river', 'bank'):.4f}\n"
-    listed = json.loads(command("neighbors", run.folder, "river+lake", "-n", 3, "--json")[1])["neighbors"]
-    assert [n["word"] for n in listed] == [word for word, _ in model.neighbors(model["river"] + model["lake"], 3)]
+    assert (
+        command("similarity", run.folder, "River", "bank")[1]
+        == f"{model.similarity('river', 'bank'):.4f}\n"
+    )
+    listed = json.loads(command("neighbors", run.folder, "river+lake", "-n", 3, "--json")[1])[
+        "neighbors"
+    ]
+    assert [n["word"] for n in listed] == [
+        word for word, _ in model.neighbors(model["river"] + model["lake"], 3)
+    ]
     assert "boat" in command("senses", run.folder, "bank", "--sentence", "A fish by the bank")[1]
-    assert command("plot", run.folder, "bank", "--out", tmp_path / "bank.svg")[:2] == (0, f"{tmp_path}/bank.svg\n")
+    assert command("plot", run.folder, "bank", "--out", tmp_path / "bank.svg")[:2] == (
+        0,
+        f"{tmp_path}/bank.svg\n",
+    )
 
 
 def test_export_then_import(command, run, tmp_path):
-    assert command("export", run.folder, "--format", "firelang", "--out", tmp_path / "theirs")[0] == 0
+    assert (
+        command("export", run.folder, "--format", "firelang", "--out", tmp_path / "theirs")[0] == 0
+    )
     assert command("import", tmp_path / "theirs", "--out", tmp_path / "ours")[0] == 0
     assert command("similarity", tmp_path / "ours", "river", "bank") == command(
         "similarity", run.folder, "river", "bank"
@@ -44,17 +51,30 @@ def test_eval_in_its_three_forms(command, run, pairs_file):
     arguments = "eval", run.folder, "--pairs", pairs_file
     results = json.loads(command(*arguments, "--json")[1])["results"]
     assert {result["protocol"] for result in results} == {"paper", "strict"}
-    assert {"task": "pairs", "dataset": "toy", "metric": "spearman", "pairs": 120, "covered": 120}.items() <= results[
-        0
-    ].items()
+    assert {
+        "task": "pairs",
+        "dataset": "toy",
+        "metric": "spearman",
+        "pairs": 120,
+        "covered": 120,
+    }.items() <= results[0].items()
     assert results[0]["low"] < results[0]["score"] < results[0]["high"]
     assert f"{results[0]['score']:.1f} (" in command(*arguments)[1]
-    assert command(*arguments, "--csv")[1].startswith("task,dataset,protocol,metric,score,pairs,covered,low,high\n")
+    assert command(*arguments, "--csv")[1].startswith(
+        "task,dataset,protocol,metric,score,pairs,covered,low,high\n"
+    )
 
 
 def test_a_dry_run_trains_nothing(command, dataset, tmp_path):
     status, out, _ = command(
-        "train", dataset.folder, "--out", tmp_path / "run", "--recipe", "wacky", "--dry-run", "--json"
+        "train",
+        dataset.folder,
+        "--out",
+        tmp_path / "run",
+        "--recipe",
+        "wacky",
+        "--dry-run",
+        "--json",
     )
     facts = json.loads(out)
     assert (status, facts["steps"], facts["batch"]) == (0, 60_000, 163_840)
@@ -92,7 +112,9 @@ def test_a_dry_run_trains_nothing(command, dataset, tmp_path):
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(command, dataset, run, tmp_path, arguments, message):
-    status, out, err = command(*arguments.format(dataset=dataset.folder, run=run.folder, new=tmp_path / "new").split())
+    status, out, err = command(
+        *arguments.format(dataset=dataset.folder, run=run.folder, new=tmp_path / "new").split()
+    )
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not list(tmp_path.iterdir())
@@ -102,7 +124,10 @@ def test_what_a_model_cannot_do_is_said(command, corpus, tmp_path, caplog):
     random_model(["a", "b"], model="vectors").save(tmp_path / "m")
     assert command("eval", tmp_path / "m", "--tasks", "heldout")[:2] == (0, "")
     assert "no scores" in caplog.text
-    assert "cannot be trained further" in command("extend", tmp_path / "m", corpus, "--out", tmp_path / "new")[2]
+    assert (
+        "cannot be trained further"
+        in command("extend", tmp_path / "m", corpus, "--out", tmp_path / "new")[2]
+    )
     assert not (tmp_path / "new").exists()
 
 
@@ -115,14 +140,21 @@ def test_help_imports_no_heavy_library():
 
 def test_words_are_printed_on_an_ascii_terminal(tmp_path):
     random_model(["a", "été"]).save(tmp_path)
-    command, environment = [sys.executable, "-m", "jobs", "neighbors", tmp_path, "a"], {"PYTHONIOENCODING": "ascii"}
+    command, environment = (
+        [sys.executable, "-m", "jobs", "neighbors", tmp_path, "a"],
+        {"PYTHONIOENCODING": "ascii"},
+    )
     assert subprocess.check_output(command, env=os.environ | environment).startswith(rb"\xe9t\xe9")
 
 
 def job(*arguments, cwd, **environment):
     script = os.path.abspath("jobs/train_wacky.py")
     return subprocess.run(
-        [sys.executable, script, *arguments], cwd=cwd, env=os.environ | environment, capture_output=True, text=True
+        [sys.executable, script, *arguments],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
     )
 
 
@@ -137,60 +169,14 @@ def test_the_job_takes_flags_then_the_environment_then_its_settings_file(dataset
     (tmp_path / "fire-dist.toml").write_text(
         f'corpus = "{dataset.folder}"\nout = "run"\ntriples = 1\nbatch = 1\nworkers = 1'
     )
-    result = job("--dry-run", "--json", "--batch", "50", cwd=tmp_path, FIRE_DIST_TRIPLES="1k", FIRE_DIST_BATCH="7")
+    result = job(
+        "--dry-run",
+        "--json",
+        "--batch",
+        "50",
+        cwd=tmp_path,
+        FIRE_DIST_TRIPLES="1k",
+        FIRE_DIST_BATCH="7",
+    )
     facts = json.loads(result.stdout)
     assert (facts["triples"], facts["batch"], facts["subsample"]) == (1000, 50, 1e-5)
-
-
-LAPTOP, CLOUD = [NodeType(8, 0, 1)], [NodeType(0, 0, 1), NodeType(16, 0, 20), NodeType(4, 1, 8)]
-
-
-@pytest.mark.parametrize(
-    ("nodes", "asked", "placed"),
-    [
-        (LAPTOP, {}, ("1", "cpu", 8, 1)),
-        (LAPTOP, {"workers": "3"}, ("3", "cpu", 2, 1)),
-        (LAPTOP, {"workers": "2:99", "sync_every": 4}, ("2:8", "cpu", 1, 4)),
-        (CLOUD, {}, ("1", "cuda", 2, 1)),
-        (CLOUD, {"workers": "2:16"}, ("2:8", "cuda", 2, 64)),
-        (CLOUD, {"workers": "4", "device": "cpu"}, ("4", "cpu", 16, 64)),
-    ],
-)
-def test_placement(nodes, asked, placed):
-    execution = place(Execution(**asked), nodes)
-    assert (execution.workers, execution.device, execution.threads, execution.sync_every) == placed
-
-
-@pytest.mark.parametrize(
-    ("nodes", "asked"), [(LAPTOP, {"device": "cuda"}), (LAPTOP, {"threads": 9}), (CLOUD, {"workers": "9:12"})]
-)
-def test_a_request_that_can_never_be_met(nodes, asked):
-    with pytest.raises(UserError, match="never"):
-        place(Execution(**asked), nodes)
-
-
-def nodes_from(tmp_path, monkeypatch, **config):
-    (tmp_path / "cluster.yaml").write_text(json.dumps(config))
-    monkeypatch.setenv(CLUSTER_FILE, str(tmp_path / "cluster.yaml"))
-    return node_types(SimpleNamespace(nodes=lambda: [{"Alive": True, "Resources": {"CPU": 6}}]))
-
-
-def test_max_workers_bounds_all_node_types_together(tmp_path, monkeypatch):
-    types = {name: {"resources": {"CPU": 8, "GPU": gpus}} for name, gpus in [("head", 1), ("one", 1), ("two", 2)]}
-    types["two"]["max_workers"] = 3
-    nodes = nodes_from(tmp_path, monkeypatch, max_workers=4, head_node_type="head", available_node_types=types)
-    assert place(Execution(workers="1:99"), nodes).workers == f"1:{1 + 3 * 2 + 1}"
-
-
-def test_on_premises_nodes_count_as_ray_finds_them(tmp_path, monkeypatch):
-    types = {"local.cluster.node": {"resources": {}, "max_workers": 3}}
-    assert nodes_from(tmp_path, monkeypatch, available_node_types=types) == [NodeType(6, 0, 1)]
-
-
-def test_a_worker_s_failure_is_named_by_its_first_line():
-    from ray.train.v2.api.exceptions import WorkerGroupError
-
-    from fire_dist.training.on_ray import _cause
-
-    failure = WorkerGroupError("Traceback\n...", {1: RuntimeError("CUDA error: out of memory\nCompile with DSA")})
-    assert _cause(failure) == "RuntimeError: CUDA error: out of memory"

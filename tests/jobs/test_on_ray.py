@@ -12,18 +12,14 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fire_dist
-from fire_dist.dataset import Dataset
-from fire_dist.kernels import cpu
-from fire_dist.run import Run
+from fire_dist.kernels.cpu.threads import use_threads
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.run import Run
 from fire_dist.training.loop import train
-from tests.helpers import QUICK, TOPICS, make_job, separation, toy_text, wait_for
+from tests.helpers import TOPICS, flags, make_job, separation, toy_text, wait_for
 from tests.jobs.conftest import ray_head, started
 
 FIRE_DIST = [sys.executable, "-m", "jobs"]
-
-
-def flags(**settings):
-    return [f"--{name.replace('_', '-')}={value}" for name, value in (QUICK | {"tasks": "heldout"} | settings).items()]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +32,11 @@ def cluster(tmp_path_factory, s3):
 def fire(cluster):
     def run(*arguments, status=0):
         result = subprocess.run(
-            [*FIRE_DIST, *map(str, arguments)], env=cluster[1], capture_output=True, text=True, timeout=300
+            [*FIRE_DIST, *map(str, arguments)],
+            env=cluster[1],
+            capture_output=True,
+            text=True,
+            timeout=300,
         )
         assert result.returncode == status, result.stderr
         return result
@@ -55,7 +55,13 @@ def train_workers(head):
 def test_a_run_heals_and_ends_on_the_unbroken_table(cluster, fire, dataset, tmp_path):
     head, environment = cluster
     run, length = Run(tmp_path / "run"), {"triples": 10_000_000, "batch": 4000}
-    arguments = ["train", dataset.folder, "--out", run.folder, *flags(**length, threads=1, checkpoint_steps=200)]
+    arguments = [
+        "train",
+        dataset.folder,
+        "--out",
+        run.folder,
+        *flags(**length, threads=1, checkpoint_steps=200),
+    ]
 
     def progresses():
         before = run.checkpoint_steps()[-1:]
@@ -80,10 +86,12 @@ def test_a_run_heals_and_ends_on_the_unbroken_table(cluster, fire, dataset, tmp_
     assert not run.is_finished
 
     assert f"training from step {run.checkpoint_steps()[-1]} " in fire(*arguments).stderr
-    cpu.use_threads(1)
+    use_threads(1)
     train(make_job(dataset, tmp_path / "unbroken", **length))
-    cpu.use_threads(2)
-    assert np.array_equal(fire_dist.load(run.model).table, fire_dist.load(tmp_path / "unbroken").table)
+    use_threads(2)
+    assert np.array_equal(
+        fire_dist.load(run.model).table, fire_dist.load(tmp_path / "unbroken").table
+    )
 
     files = {path: path.stat().st_mtime_ns for path in (tmp_path / "run").rglob("*")}
     assert "already finished" in fire(*arguments).stderr
@@ -94,31 +102,69 @@ def test_input_dataset_and_run_in_a_bucket(fire, s3, corpus, dataset, pairs_file
     s3.put_file(corpus, "bucket/text/toy.txt")
     s3.pipe_file("bucket/run/.lock", b"left by a trainer that was killed")
     out = fire(
-        "train", "s3://bucket/text/*.txt", "--out", "s3://bucket/run", *flags(workers=2, pairs=pairs_file), "--json"
+        "train",
+        "s3://bucket/text/*.txt",
+        "--out",
+        "s3://bucket/run",
+        *flags(workers=2, pairs=pairs_file),
+        "--json",
     )
     s3.get("bucket/run", str(tmp_path / "run"), recursive=True)
     assert "on 2 x cpu" in out.stderr
     assert json.loads(out.stdout)["results"][0]["score"] > 60
     assert Dataset(tmp_path / "run/dataset").vocabulary.words == dataset.vocabulary.words
     assert separation(fire_dist.load(tmp_path / "run").similarity) == 1
-    assert EventAccumulator(str(tmp_path / "run/tensorboard")).Reload().Scalars("train/loss")[-1].step == 400
-    assert EventAccumulator(str(tmp_path / "run/tensorboard/eval")).Reload().Images("fields/bank")[-1].step == 400
+    assert (
+        EventAccumulator(str(tmp_path / "run/tensorboard")).Reload().Scalars("train/loss")[-1].step
+        == 400
+    )
+    assert (
+        EventAccumulator(str(tmp_path / "run/tensorboard/eval"))
+        .Reload()
+        .Images("fields/bank")[-1]
+        .step
+        == 400
+    )
 
 
 def test_mistakes_found_on_the_cluster_are_one_line(fire, dataset, tmp_path):
     (tmp_path / "a.txt").write_bytes("café".encode("cp1252"))
-    assert "--encoding" in fire("prepare", tmp_path / "a.txt", "--out", tmp_path / "out", status=2).stderr
-    assert "never 4" in fire("train", dataset.folder, "--out", tmp_path / "out", *flags(workers=4), status=2).stderr
+    assert (
+        "--encoding"
+        in fire("prepare", tmp_path / "a.txt", "--out", tmp_path / "out", status=2).stderr
+    )
+    assert (
+        "never 4"
+        in fire(
+            "train", dataset.folder, "--out", tmp_path / "out", *flags(workers=4), status=2
+        ).stderr
+    )
     assert not (tmp_path / "out").exists()
-    diverged = fire("train", dataset.folder, "--out", tmp_path / "out", *flags(learning_rate=1000), status=2).stderr
+    diverged = fire(
+        "train", dataset.folder, "--out", tmp_path / "out", *flags(learning_rate=1000), status=2
+    ).stderr
     assert "diverged" in diverged.splitlines()[-1]
     assert "Traceback" not in diverged
 
 
 def test_extend_adds_words_and_leaves_frozen_ones_alone(fire, run, model, tmp_path):
-    topics = {"music": [*TOPICS["music"], "violin"], "river": [*TOPICS["river"], "canoe"], "money": TOPICS["money"]}
+    topics = {
+        "music": [*TOPICS["music"], "violin"],
+        "river": [*TOPICS["river"], "canoe"],
+        "money": TOPICS["money"],
+    }
     (tmp_path / "new.txt").write_text(toy_text(600, 1, topics))
-    fire("extend", run.folder, tmp_path / "new.txt", "--out", tmp_path / "new", "--triples", "200k", "--batch", 500)
+    fire(
+        "extend",
+        run.folder,
+        tmp_path / "new.txt",
+        "--out",
+        tmp_path / "new",
+        "--triples",
+        "200k",
+        "--batch",
+        500,
+    )
     new = fire_dist.load(tmp_path / "new")
     assert set(new.words) - set(model.words) == {"violin", "canoe"}
     assert np.array_equal(new.table[new.vocabulary.rows(model.words)], model.table)
@@ -129,7 +175,9 @@ def test_extend_adds_words_and_leaves_frozen_ones_alone(fire, run, model, tmp_pa
 
 def test_profile_and_compare(fire, dataset, pairs_file, tmp_path):
     (tmp_path / "words.txt").write_text("river\nlake\nsong\n")
-    fire("profile", dataset.folder, "--words", tmp_path / "words.txt", "--out", tmp_path / "profiles")
+    fire(
+        "profile", dataset.folder, "--words", tmp_path / "words.txt", "--out", tmp_path / "profiles"
+    )
     assert fire("neighbors", tmp_path / "profiles", "river").stdout.startswith("lake\t")
     choices = "--models", "fire,dpw", "--triples", "50k", "--pairs", pairs_file
     table = fire("compare", dataset.folder, "--out", tmp_path / "c", *choices).stdout

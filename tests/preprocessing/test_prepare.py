@@ -14,21 +14,44 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fire_dist import UserError, tokenizer
-from fire_dist.spread import in_process
-from fire_dist.vocabulary import Vocabulary
+from fire_dist import UserError
+from fire_dist.executor import in_process
+from fire_dist.storage.arrow_files import vocabulary_bytes
+from fire_dist.text import tokenizer
+from fire_dist.text.vocabulary import Vocabulary
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
 from tests.helpers import all_words, toy_text
 
 LINES = ["The café isn't open. Null, NaN and NA!", "Москва и 東京"]
 TEXT = "\n".join(LINES) + "\n"
-WORDS = ["the", "café", "is", "n't", "open", ".", "null", ",", "nan", "and", "na", "!", "москва", "и", "東京"]
+WORDS = [
+    "the",
+    "café",
+    "is",
+    "n't",
+    "open",
+    ".",
+    "null",
+    ",",
+    "nan",
+    "and",
+    "na",
+    "!",
+    "москва",
+    "и",
+    "東京",
+]
 
 
 def prepared(folder, name, data, piece_chars=8_000_000, **settings):
     (folder / name).write_bytes(data)
-    return prepare([folder / name], folder / "out", Preparation(**{"min_count": 1} | settings), piece_chars=piece_chars)
+    return prepare(
+        [folder / name],
+        folder / "out",
+        Preparation(**{"min_count": 1} | settings),
+        piece_chars=piece_chars,
+    )
 
 
 def zipped(**members):
@@ -64,7 +87,9 @@ SAME_TEXT = {
     "a.zst": two_frames(zstd),
     "a.zip": zipped(**{"1.txt": LINES[0], "2.txt": LINES[1], "__MACOSX/._1.txt": "\0"}),
     "odd [1]*.txt": TEXT.encode(),
-    "a.jsonl": "\r\n\r\n".join(json.dumps({"id": 1, "text": text}) for text in [*LINES, None]).encode("utf-8-sig"),
+    "a.jsonl": "\r\n\r\n".join(
+        json.dumps({"id": 1, "text": text}) for text in [*LINES, None]
+    ).encode("utf-8-sig"),
     "a.parquet": parquet(id=[1, 2, 3], text=[*LINES, None]),
     "wiki_00": f'<doc id="1" title="a > b">\n{LINES[0]}<br>\n</doc>\n<doc id="2">\n<b>{LINES[1]}</b>\n</doc>'.encode(),
 }
@@ -114,7 +139,11 @@ def test_a_named_encoding(tmp_path, text):
         ("a.jsonl", b'{"text": ["x"]}', "line 1 is not text"),
         ("a.jsonl", b'{"text": "x"}\n\n{"text": ', "line 3 is not a JSON object"),
         ("a.JSONL", b'// exported\n{"text": "x"}', "line 1 is not a JSON object"),
-        ("a.txt", b'My export\r\n\r\n{"text": "x"}\r\n{"text": "x"}', "line 1 is not a JSON object"),
+        (
+            "a.txt",
+            b'My export\r\n\r\n{"text": "x"}\r\n{"text": "x"}',
+            "line 1 is not a JSON object",
+        ),
         ("a.parquet", parquet(body=LINES), r"\['body'\] as --text-field"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -126,13 +155,15 @@ def test_bad_input_names_its_cause_and_leaves_nothing(tmp_path, name, data, mess
 
 
 def test_a_vocabulary_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("fire_dist.vocabulary.MAX_WORDS", 3)
+    monkeypatch.setattr("fire_dist.text.vocabulary.MAX_WORDS", 3)
     with pytest.raises(UserError, match="exceeds 3 words: raise --min-count"):
         prepared(tmp_path, "a.txt", b"a b c d")
 
 
 def test_a_few_numbered_lines_are_no_table(tmp_path):
-    assert prepared(tmp_path, "a.txt", b"1\tOne\n2\tTwo\n3\tThree\n" + b"A boat.\n" * 4).tokens == 18
+    assert (
+        prepared(tmp_path, "a.txt", b"1\tOne\n2\tTwo\n3\tThree\n" + b"A boat.\n" * 4).tokens == 18
+    )
 
 
 def test_a_pipe_and_an_empty_path_are_refused(tmp_path):
@@ -143,12 +174,24 @@ def test_a_pipe_and_an_empty_path_are_refused(tmp_path):
 
 
 def test_files_folders_and_globs(tmp_path):
-    for name in "in/b.txt", "in/a/c.txt", "in/d.md", "in/.git/config", "in/Thumbs.db", "in/manifest.json":
+    for name in (
+        "in/b.txt",
+        "in/a/c.txt",
+        "in/d.md",
+        "in/.git/config",
+        "in/Thumbs.db",
+        "in/manifest.json",
+    ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(name.rpartition("/")[2].partition(".")[0])
     every = Preparation(min_count=1)
     for out in "in/first", "in/second":  # a dataset among the texts is not read as text
-        assert all_words(prepare([tmp_path / "in"], tmp_path / out, every)) == ["c", "b", "d", "manifest"]
+        assert all_words(prepare([tmp_path / "in"], tmp_path / out, every)) == [
+            "c",
+            "b",
+            "d",
+            "manifest",
+        ]
     inputs = [tmp_path / "in/d.md", tmp_path / "in/**/*.txt", tmp_path / "in/b.txt"]
     assert all_words(prepare(inputs, tmp_path / "glob", every)) == ["d", "c", "b"]
     (tmp_path / "links").mkdir()
@@ -171,12 +214,17 @@ def test_other_files_and_other_datasets_are_not_overwritten(corpus, tmp_path):
 
 def test_rare_words_and_the_order_of_the_vocabulary(tmp_path):
     dataset = prepared(tmp_path, "a.txt", b"b a c c x b a c y", min_count=2)
-    assert (dataset.vocabulary.words, dataset.vocabulary.counts.tolist()) == (["<unk>", "c", "a", "b"], [2, 3, 2, 2])
+    assert (dataset.vocabulary.words, dataset.vocabulary.counts.tolist()) == (
+        ["<unk>", "c", "a", "b"],
+        [2, 3, 2, 2],
+    )
     assert dataset.info()["dropped"] == {"rare words": 2, "rare tokens": 2}
 
 
 def test_special_looking_words_are_ordinary(tmp_path):
-    dataset = prepared(tmp_path, "a.txt", b"<unk> <s> null nan NA " * 2 + b"rare", format="tokenized", min_count=2)
+    dataset = prepared(
+        tmp_path, "a.txt", b"<unk> <s> null nan NA " * 2 + b"rare", format="tokenized", min_count=2
+    )
     vocabulary = dataset.vocabulary
     assert all_words(dataset) == ["<unk>", "<s>", "null", "nan", "na"] * 2 + [vocabulary.words[0]]
     assert len(set(vocabulary.words)) == 6
@@ -186,9 +234,16 @@ def test_special_looking_words_are_ordinary(tmp_path):
 def test_counts_past_32_bits_are_exact():
     from preprocessing.tasks import _summed
 
-    parts = [pa.table({"word": ["a", "b"], "count": [2**31, 2**32]}), pa.table({"word": ["b", "a"], "count": [5, 5]})]
+    parts = [
+        pa.table({"word": ["a", "b"], "count": [2**31, 2**32]}),
+        pa.table({"word": ["b", "a"], "count": [5, 5]}),
+    ]
     vocabulary = Vocabulary.from_counts(_summed(parts), 0)
-    assert pa.ipc.open_file(vocabulary.to_bytes()).read_all()["count"].to_pylist() == [0, 2**32 + 5, 2**31 + 5]
+    assert pa.ipc.open_file(vocabulary_bytes(vocabulary)).read_all()["count"].to_pylist() == [
+        0,
+        2**32 + 5,
+        2**31 + 5,
+    ]
 
 
 def test_one_huge_line_is_split_over_tasks_and_loses_no_word(tmp_path):
@@ -200,21 +255,32 @@ def test_one_huge_line_is_split_over_tasks_and_loses_no_word(tmp_path):
 
 
 @given(
-    st.text("ab .\n\"'é", min_size=1, max_size=150), st.integers(8, 80), st.sampled_from(["text", "jsonl", "vertical"])
+    st.text("ab .\n\"'é", min_size=1, max_size=150),
+    st.integers(8, 80),
+    st.sampled_from(["text", "jsonl", "vertical"]),
 )
 def test_ids_and_bounds_do_not_depend_on_the_pieces(tmp_path_factory, text, piece_chars, format):
     text += " a"
     if format == "jsonl":
         text = json.dumps({"text": text})
     elif format == "vertical":
-        text = "".join({" ": "</s>\n<s>\n", "\n": "</s>\n</text>\n<text>\n"}.get(c, f"{c}\tX\n") for c in text)
+        text = "".join(
+            {" ": "</s>\n<s>\n", "\n": "</s>\n</text>\n<text>\n"}.get(c, f"{c}\tX\n") for c in text
+        )
     whole, cut = (
-        prepared(tmp_path_factory.mktemp("p"), "a", text.encode(), size, format=format, encoding="utf-8")
+        prepared(
+            tmp_path_factory.mktemp("p"), "a", text.encode(), size, format=format, encoding="utf-8"
+        )
         for size in (10_000, piece_chars)
     )
-    assert (cut.vocabulary.words, cut.info()["sentences"]) == (whole.vocabulary.words, whole.info()["sentences"])
+    assert (cut.vocabulary.words, cut.info()["sentences"]) == (
+        whole.vocabulary.words,
+        whole.info()["sentences"],
+    )
     for end in tokenizer.SENTENCE_END, tokenizer.PASSAGE_END:
-        np.testing.assert_array_equal(cut.read(0, cut.tokens, end), whole.read(0, whole.tokens, end))
+        np.testing.assert_array_equal(
+            cut.read(0, cut.tokens, end), whole.read(0, whole.tokens, end)
+        )
 
 
 def test_counts_merged_in_many_parts_are_exact(tmp_path, monkeypatch):
@@ -242,9 +308,16 @@ def test_a_second_call_does_only_what_is_left(corpus, dataset, tmp_path, stage):
         return in_process(work, items, label)
 
     with pytest.raises(KeyboardInterrupt):
-        prepare([corpus], tmp_path, spread=interrupted, piece_chars=40_000)
-    assert prepare([corpus], tmp_path, spread=counted, piece_chars=40_000).fingerprint == dataset.fingerprint
-    assert (calls["cut"], calls["count"], calls["encode"]) == (1, dataset.shard_count, dataset.shard_count)
+        prepare([corpus], tmp_path, executor=interrupted, piece_chars=40_000)
+    assert (
+        prepare([corpus], tmp_path, executor=counted, piece_chars=40_000).fingerprint
+        == dataset.fingerprint
+    )
+    assert (calls["cut"], calls["count"], calls["encode"]) == (
+        1,
+        dataset.shard_count,
+        dataset.shard_count,
+    )
     assert not (tmp_path / "work").exists()
 
 
@@ -252,7 +325,7 @@ def test_an_expired_credential_is_not_taken_for_damage(corpus, tmp_path, monkeyp
     def refuse(file):
         raise PermissionError("ExpiredToken")
 
-    monkeypatch.setattr("preprocessing.tasks.streams", refuse)
+    monkeypatch.setattr("preprocessing.pieces.streams", refuse)
     with pytest.raises(PermissionError):
         prepare([corpus], tmp_path)
     assert (tmp_path / "work").exists()
@@ -267,18 +340,27 @@ def test_wacky_s_columns(tmp_path):
 
 @pytest.mark.parametrize("markup", ['<doc id="1" title="x">', "CURRENT URL http://a.b"])
 def test_a_title_does_not_turn_markup_into_words(tmp_path, markup):
-    assert all_words(prepared(tmp_path, "a.txt", f"Title\n\n{markup}\nword\n".encode())) == ["title", "word"]
+    assert all_words(prepared(tmp_path, "a.txt", f"Title\n\n{markup}\nword\n".encode())) == [
+        "title",
+        "word",
+    ]
 
 
 def test_wacky_s_plain_text(tmp_path):
     dataset = prepared(
-        tmp_path, "ukwac_preproc", b"CURRENT URL http://a.b/c\nA na\xefve text . Two !\nCURRENT URL x\nb\n"
+        tmp_path,
+        "ukwac_preproc",
+        b"CURRENT URL http://a.b/c\nA na\xefve text . Two !\nCURRENT URL x\nb\n",
     )
-    assert (all_words(dataset), dataset.info()["sentences"]) == (["a", "naïve", "text", ".", "two", "!", "b"], 3)
+    assert (all_words(dataset), dataset.info()["sentences"]) == (
+        ["a", "naïve", "text", ".", "two", "!", "b"],
+        3,
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "tokens", "sentences"), [("pukwac_head_6col.gz", 9239, 340), ("dewac_german_3col.txt.gz", 12_946, 818)]
+    ("name", "tokens", "sentences"),
+    [("pukwac_head_6col.gz", 9239, 340), ("dewac_german_3col.txt.gz", 12_946, 818)],
 )
 @pytest.mark.parametrize("piece_chars", [8_000_000, 5000])
 def test_the_real_wacky_samples(shared, tmp_path, name, tokens, sentences, piece_chars):

@@ -10,10 +10,12 @@ import pytest
 import fire_dist
 from fire_dist import UserError
 from fire_dist.profiles import mathematics
-from fire_dist.profiles.build import Neighborhood, build, finish, settings_for
+from fire_dist.profiles.build import build, finish, settings_for
+from fire_dist.profiles.counts import Neighborhood
 from fire_dist.profiles.model import Category, Profile, Profiles
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
-from fire_dist.profiles.sources import open_source, read_words
+from fire_dist.profiles.sources import open_source
+from fire_dist.profiles.word_lists import read_words
 from tests.helpers import TOPICS, separation, toy_text
 
 WORDS = sorted({word for words in TOPICS.values() for word in words})
@@ -22,9 +24,13 @@ KEEP_ALL = {"cutoff": "top", "share": 0.999}
 
 def test_a_dpw_counted_by_hand(tmp_path):
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/cat.txt").write_text("The cats, it is 3 fish! Dog.\n" * 4 + "cat fishes\n" * 4 + "cat owl\n" * 3)
+    (tmp_path / "in/cat.txt").write_text(
+        "The cats, it is 3 fish! Dog.\n" * 4 + "cat fishes\n" * 4 + "cat owl\n" * 3
+    )
     settings = ProfileSettings(variant="dpw", window=1, min_term_count=4, **KEEP_ALL)
-    profiles = build(open_source(tmp_path / "in"), ["Cat", "dog", "zebra"], settings, tmp_path / "out")
+    profiles = build(
+        open_source(tmp_path / "in"), ["Cat", "dog", "zebra"], settings, tmp_path / "out"
+    )
     # Near the stem cat: cat 7, cats 4, fish 4, fishes 4, and owl 3, which is too few. Near dog: dog 4, fish 4.
     (category,) = profiles["cat"].categories
     assert (category.stems, category.weights) == (["cat", "fish"], pytest.approx([11 / 19, 8 / 19]))
@@ -32,10 +38,14 @@ def test_a_dpw_counted_by_hand(tmp_path):
     assert profiles.similarity("cat", "zebra") == 0
 
 
-@pytest.mark.parametrize(("cutoff", "kept"), [("top", 2), ("mass", 3), ("knee", 4), ("significance", 3)])
+@pytest.mark.parametrize(
+    ("cutoff", "kept"), [("top", 2), ("mass", 3), ("knee", 4), ("significance", 3)]
+)
 def test_the_cut_offs(cutoff, kept):
     counts = np.array([100.0, 50, 30, 8, 7, 6, 5, 5, 5, 4])
-    assert mathematics.cut(counts, np.full(10, 5), cutoff, 0.2).tolist() == [True] * kept + [False] * (10 - kept)
+    assert mathematics.cut(counts, np.full(10, 5), cutoff, 0.2).tolist() == [True] * kept + [
+        False
+    ] * (10 - kept)
 
 
 def test_the_latent_matrix_fills_in_what_is_missing():
@@ -49,8 +59,15 @@ def test_the_latent_matrix_fills_in_what_is_missing():
 
 def test_a_dpwc_worked_out_by_hand():
     profiles = np.array([[0, 0.6, 0.1, 0.2], [0.5, 0, 0, 0], [0, 0, 0, 0.3], [0.1, 0, 0.7, 0]])
-    first, second = finish(ProfileSettings(variant="dpwc"), Neighborhood(9, [*"abcd"], [*"abcd"], profiles)).categories
-    assert (first.stems, first.weights, second.stems, second.weights) == (["a", "b"], [1, 0.6], ["d", "c"], [0.2, 0.1])
+    first, second = finish(
+        ProfileSettings(variant="dpwc"), Neighborhood(9, [*"abcd"], [*"abcd"], profiles)
+    ).categories
+    assert (first.stems, first.weights, second.stems, second.weights) == (
+        ["a", "b"],
+        [1, 0.6],
+        ["d", "c"],
+        [0.2, 0.1],
+    )
     assert (first.affinity, second.affinity) == pytest.approx((0.8 / 0.95, 0.15 / 0.95))
     other = Profile(9, [Category(0.9, ["x"], ["x"], [1]), Category(0.1, ["c"], ["c"], [1])])
     both = Profiles({"a": Profile(9, [first, second]), "x": other}, ProfileSettings(), "")
@@ -59,7 +76,9 @@ def test_a_dpwc_worked_out_by_hand():
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_it_learns_and_survives_a_round_trip(dataset, tmp_path, variant):
-    built = build(open_source(dataset.folder), WORDS, ProfileSettings(variant=variant, **KEEP_ALL), tmp_path)
+    built = build(
+        open_source(dataset.folder), WORDS, ProfileSettings(variant=variant, **KEEP_ALL), tmp_path
+    )
     loaded = fire_dist.load(tmp_path)
     assert loaded.profiles == built.profiles
     assert separation(loaded.similarity) > 0.95
@@ -67,7 +86,9 @@ def test_it_learns_and_survives_a_round_trip(dataset, tmp_path, variant):
 
 
 def test_senses_and_queries_without_torch_or_ray(dataset, tmp_path):
-    profiles = build(open_source(dataset.folder), ["bank"], ProfileSettings(variant="dpwc", **KEEP_ALL), tmp_path)
+    profiles = build(
+        open_source(dataset.folder), ["bank"], ProfileSettings(variant="dpwc", **KEEP_ALL), tmp_path
+    )
     assert sorted(len(sense.words) for sense in profiles.senses("bank")) == [10, 11]
     assert "river" in profiles.sense_in("bank", "Boats on the bank").words
     code = "import sys, fire_dist; fire_dist.load(sys.argv[1]).similarity('bank', 'bank'); print(*sys.modules)"
@@ -79,21 +100,32 @@ def test_senses_and_queries_without_torch_or_ray(dataset, tmp_path):
 def test_adding_a_word_builds_only_that_word(dataset, tmp_path):
     source, settings, jobs = open_source(dataset.folder), ProfileSettings(variant="dpwc"), []
 
-    def spread(work, items, label):
-        jobs.extend(word.forms[0] for group in items for word in group) if label == "profile" else None
+    def executor(work, items, label):
+        jobs.extend(
+            word.forms[0] for group in items for word in group
+        ) if label == "profile" else None
         return map(work, items)
 
     before = build(source, ["river", "song"], settings, tmp_path)
-    build(source, ["song", "cake"], settings_for(tmp_path, {"variant": None}), tmp_path, spread)
+    build(source, ["song", "cake"], settings_for(tmp_path, {"variant": None}), tmp_path, executor)
     after = fire_dist.load(tmp_path)
-    assert (jobs, after.words, after["song"]) == (["cake"], ["river", "song", "cake"], before["song"])
+    assert (jobs, after.words, after["song"]) == (
+        ["cake"],
+        ["river", "song", "cake"],
+        before["song"],
+    )
     with pytest.raises(UserError, match="variant was dpwc and is now dpwc-latent"):
         build(source, ["mud"], ProfileSettings(), tmp_path)
 
 
 def test_words_with_vowel_signs_are_terms_and_an_empty_profile_is_named(tmp_path, caplog):
     (tmp_path / "a.txt").write_text("पानी नदी झील\n" * 9)
-    profiles = build(open_source(tmp_path), ["पानी", "नदी", "zebra"], ProfileSettings(**KEEP_ALL), tmp_path / "out")
+    profiles = build(
+        open_source(tmp_path),
+        ["पानी", "नदी", "zebra"],
+        ProfileSettings(**KEEP_ALL),
+        tmp_path / "out",
+    )
     assert profiles.similarity("पानी", "नदी") > 0
     profiles.parse("zebra")
     assert "its profile is empty" in caplog.messages[-1]
@@ -113,13 +145,22 @@ def test_snippets_come_from_searxng_once(serve, tmp_path):
         def do_GET(self):
             query = {key: value for key, (value,) in parse_qs(urlsplit(self.path).query).items()}
             assert (urlsplit(self.path).path, query["format"]) == ("/search", "json")
-            lines = [line for line in toy_text(200).splitlines() if query["q"] in line] * (query["pageno"] == "1")
+            lines = [line for line in toy_text(200).splitlines() if query["q"] in line] * (
+                query["pageno"] == "1"
+            )
             asked.extend([query["q"]] * (query["pageno"] == "1"))
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"results": [{"title": None, "content": line} for line in lines]}).encode())
+            self.wfile.write(
+                json.dumps(
+                    {"results": [{"title": None, "content": line} for line in lines]}
+                ).encode()
+            )
 
-    source, words = open_source(tmp_path / "snippets", serve(Engine)), ["song", "drum", "cake", "../up"]
+    source, words = (
+        open_source(tmp_path / "snippets", serve(Engine)),
+        ["song", "drum", "cake", "../up"],
+    )
     for out in "first", "second":
         profiles = build(source, words, ProfileSettings(variant="dpwc", **KEEP_ALL), tmp_path / out)
         assert profiles.similarity("song", "drum") > profiles.similarity("song", "cake")
@@ -127,13 +168,21 @@ def test_snippets_come_from_searxng_once(serve, tmp_path):
     assert len(list((tmp_path / "snippets").iterdir())) == len(asked)
     with pytest.raises(UserError, match="check the address"):
         build(
-            open_source(tmp_path / "new", serve(BaseHTTPRequestHandler)), words, ProfileSettings(), tmp_path / "third"
+            open_source(tmp_path / "new", serve(BaseHTTPRequestHandler)),
+            words,
+            ProfileSettings(),
+            tmp_path / "third",
         )
 
 
 @pytest.mark.parametrize(
     "text",
-    ["café\nnull\n", '\ufeffWord\r\n\r\n"CAFÉ"\r\n# no\r\n null \r\n', "cafe\u0301, null", "café;;\nnull\t\ncafé"],
+    [
+        "café\nnull\n",
+        '\ufeffWord\r\n\r\n"CAFÉ"\r\n# no\r\n null \r\n',
+        "cafe\u0301, null",
+        "café;;\nnull\t\ncafé",
+    ],
 )
 def test_word_lists_as_people_save_them(tmp_path, text):
     (tmp_path / "words.txt").write_bytes(text.encode())

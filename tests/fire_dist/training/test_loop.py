@@ -8,12 +8,18 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import fire_dist
 from fire_dist import UserError
+from fire_dist.config.settings import Execution
 from fire_dist.errors import DamagedError, DivergedError
-from fire_dist.lock import exclusive
-from fire_dist.run import Run
-from fire_dist.settings import Execution, Settings
+from fire_dist.families.settings import Settings
+from fire_dist.kernels import backends
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.lock import exclusive
+from fire_dist.storage.run import Run
 from fire_dist.training import loop
-from fire_dist.training.loop import Job, train
+from fire_dist.training.group import Group
+from fire_dist.training.job import Job
+from fire_dist.training.loop import train
+from fire_dist.training.meter import Meter
 from fire_dist.training.plan import make_plan
 from fire_dist.training.sampler import Sampler
 from preprocessing.prepare import prepare
@@ -34,7 +40,9 @@ def test_it_learns_and_keeps_the_last_checkpoints(run, model):
 
 def test_tensorboard_has_the_curves_and_the_settings(run):
     events = EventAccumulator(run.tensorboard.url).Reload()
-    losses, rates = ([e.value for e in events.Scalars(f"train/{name}")] for name in ("loss", "learning_rate"))
+    losses, rates = (
+        [e.value for e in events.Scalars(f"train/{name}")] for name in ("loss", "learning_rate")
+    )
     assert losses[-1] < 0.6 < losses[0]
     assert (rates[0], rates[-1]) == pytest.approx(
         (0.02, 0.02 / fire_dist.load(run.model).history["settings"]["final_divisor"])
@@ -46,7 +54,9 @@ def test_tensorboard_has_the_curves_and_the_settings(run):
 def test_the_fused_kernels_train_the_reference_s_table(dataset, tmp_path):
     for name, reference in ("fused", False), ("plain", True):
         train(make_job(dataset, tmp_path / name, {"reference": reference}, triples=5000))
-    np.testing.assert_allclose(table_of(tmp_path / "fused"), table_of(tmp_path / "plain"), atol=2e-3)
+    np.testing.assert_allclose(
+        table_of(tmp_path / "fused"), table_of(tmp_path / "plain"), atol=2e-3
+    )
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -59,7 +69,9 @@ def test_it_learns_and_resumes_on_a_gpu(dataset, tmp_path):
 
 def test_stops_change_nothing(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr("fire_dist.training.sampler.ROUND_IDS", 60_000)
-    unbroken, broken = (make_job(dataset, tmp_path / name, triples=75_000) for name in ("unbroken", "broken"))
+    unbroken, broken = (
+        make_job(dataset, tmp_path / name, triples=75_000) for name in ("unbroken", "broken")
+    )
     edge = Sampler(dataset, broken.plan, torch.device("cpu")).round_steps
     assert 4 < edge < 100
     train(unbroken)
@@ -70,7 +82,9 @@ def test_stops_change_nothing(dataset, tmp_path, monkeypatch):
     assert np.array_equal(table_of(broken.run.model), table_of(unbroken.run.model))
 
 
-def test_a_damaged_checkpoint_is_reported_and_the_one_before_it_used(dataset, model, tmp_path, caplog):
+def test_a_damaged_checkpoint_is_reported_and_the_one_before_it_used(
+    dataset, model, tmp_path, caplog
+):
     job = make_job(dataset, tmp_path, EVERY_100)
     train(job, report=stop_at(200))
     flip_a_byte(tmp_path / "checkpoints/step-000000000200/moments-0.safetensors")
@@ -90,7 +104,9 @@ def test_when_all_checkpoints_are_damaged_none_is_deleted(dataset, tmp_path):
     assert fire_dist.load(tmp_path).history["step"] == 2
 
 
-def test_a_full_disk_keeps_the_last_checkpoint_and_the_next_save_works(dataset, model, tmp_path, monkeypatch):
+def test_a_full_disk_keeps_the_last_checkpoint_and_the_next_save_works(
+    dataset, model, tmp_path, monkeypatch
+):
     job = make_job(dataset, tmp_path, EVERY_100)
     train(job, report=stop_at(100))
     room = iter([True])
@@ -115,10 +131,12 @@ def test_a_learning_rate_of_1000_stops_the_run(dataset, tmp_path):
 
 
 def test_the_loss_meter_moves_past_two_to_the_27(dataset, tmp_path):
-    _, table = loop._open_table(make_job(dataset, tmp_path), loop.Group(torch.device("cpu")))
-    meter = loop._Meter(table, 0)
-    meter.loss += 2**27
-    meter.loss += torch.tensor(0.5)
+    job = make_job(dataset, tmp_path)
+    kernels = backends.for_training(job.plan.settings, "cpu")
+    _, table = loop._open_table(job, Group(torch.device("cpu")), kernels)
+    meter = Meter(table, 0)
+    meter.add(torch.tensor(2.0**27))
+    meter.add(torch.tensor(0.5))
     assert meter.take(2**20).loss == (2**27 + 0.5) / 1000 / 2**20
 
 
@@ -142,7 +160,7 @@ def test_a_corrupt_shard_is_named_before_training_and_prepare_mends_it(corpus, t
     for damage in flip_a_byte, lambda path: path.write_bytes(path.read_bytes()[:-9]), os.remove:
         damage(shard)
         with pytest.raises(DamagedError, match=r"000000\.arrow .* prepare again"):
-            make_job(fire_dist.dataset.Dataset(tmp_path / "data"), tmp_path / "run")
+            make_job(Dataset(tmp_path / "data"), tmp_path / "run")
         assert not (tmp_path / "run").exists()
         assert prepare([corpus], tmp_path / "data").fingerprint == fingerprint
 
@@ -156,7 +174,9 @@ def test_a_run_resumes_only_from_the_rows_that_it_began_with(dataset, tmp_path, 
     for seed, name in enumerate("ab"):
         random_model(["river"], seed).save(tmp_path / name)
     if not has_checksum:
-        Run(tmp_path / "run").begin(dataset, plan.settings, {"model": str(tmp_path / "a"), "freeze": False})
+        Run(tmp_path / "run").begin(
+            dataset, plan.settings.to_dict(), {"model": str(tmp_path / "a"), "freeze": False}
+        )
     begin("a")
     with pytest.raises(UserError, match="began from other rows"):
         begin("b")

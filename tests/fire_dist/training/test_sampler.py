@@ -6,25 +6,29 @@ import pytest
 import torch
 
 from fire_dist import UserError
-from fire_dist.settings import Settings
-from fire_dist.tokenizer import PASSAGE_END
+from fire_dist.families.settings import Settings
+from fire_dist.text.tokenizer import PASSAGE_END
+from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.blocks import Blocks
 from fire_dist.training.plan import Plan, make_plan
 from fire_dist.training.sampler import Sampler, held_out_triples
 from fire_dist.training.triples import TripleMaker, alias_table, keep_chances
-from fire_dist.vocabulary import Vocabulary
 from tests.helpers import QUICK, write_dataset
 
 CPU = torch.device("cpu")
 
 
 def stream(dataset, plan, steps, first=0, rank=0, workers=1):
-    return torch.stack(list(islice(Sampler(dataset, plan, CPU, rank, workers).batches(first), steps)))
+    return torch.stack(
+        list(islice(Sampler(dataset, plan, CPU, rank, workers).batches(first), steps))
+    )
 
 
 def pairs(ids, ends, **settings):
     maker = TripleMaker(np.ones(max(ids) + 1, int), Settings(subsample=1, **settings), CPU)
-    earlier, later = maker.pairs((np.array(ids, np.int32), np.array(ends, bool)), maker.generator(0))
+    earlier, later = maker.pairs(
+        (np.array(ids, np.int32), np.array(ends, bool)), maker.generator(0)
+    )
     return list(zip(earlier.tolist(), later.tolist(), strict=True))
 
 
@@ -35,8 +39,12 @@ def test_the_fixed_window_counts_dropped_tokens_and_stops_at_a_passage_s_end():
 
 def test_the_shrunk_window_skips_dropped_tokens_and_thins_out_evenly():
     ids = np.ravel([np.arange(1, 20_001), np.zeros(20_000, int)], "F")
-    distances = Counter(b - a for a, b in pairs(ids, np.zeros(len(ids)), window=4, window_kind="shrunk"))
-    assert [distances[d] / 20_000 for d in range(1, 6)] == pytest.approx([1, 0.75, 0.5, 0.25, 0], abs=0.015)
+    distances = Counter(
+        b - a for a, b in pairs(ids, np.zeros(len(ids)), window=4, window_kind="shrunk")
+    )
+    assert [distances[d] / 20_000 for d in range(1, 6)] == pytest.approx(
+        [1, 0.75, 0.5, 0.25, 0], abs=0.015
+    )
 
 
 def test_subsampling_follows_the_formula():
@@ -82,14 +90,18 @@ def test_the_stream_resumes_anywhere_and_follows_the_seed(dataset):
 def unique_word_dataset(folder, shard_sizes):
     """Token i is word 1 + i // 100, so that a triple tells where in the corpus it came from."""
     ids = np.arange(sum(shard_sizes)) // 100 + 1
-    shards = [(part, np.zeros(len(part), np.uint8)) for part in np.split(ids, np.cumsum(shard_sizes)[:-1])]
+    shards = [
+        (part, np.zeros(len(part), np.uint8)) for part in np.split(ids, np.cumsum(shard_sizes)[:-1])
+    ]
     counts = np.bincount(ids)
     return write_dataset(folder, shards, Vocabulary(list(map(str, range(len(counts)))), counts))
 
 
 def test_unequal_shards_are_sampled_evenly_and_mixed(tmp_path):
     dataset = unique_word_dataset(tmp_path, [30, 19_000, 970])
-    plan = make_plan(dataset, Settings(**QUICK | {"holdout": 0, "triples": 1_000_000, "batch": 1000}))
+    plan = make_plan(
+        dataset, Settings(**QUICK | {"holdout": 0, "triples": 1_000_000, "batch": 1000})
+    )
     centres = stream(dataset, plan, 1000)[..., 0]
     shares = np.bincount(centres.ravel())[1:] / centres.numel() * 200
     assert shares.min() > 0.8
@@ -120,7 +132,9 @@ def test_held_out_text_is_never_trained_on(tmp_path):
 
 def test_a_corpus_without_pairs_is_refused(tmp_path):
     dataset = write_dataset(
-        tmp_path, [(np.ones(50, int), np.full(50, 2, np.uint8))], Vocabulary(["<unk>", "a"], [0, 50])
+        tmp_path,
+        [(np.ones(50, int), np.full(50, 2, np.uint8))],
+        Vocabulary(["<unk>", "a"], [0, 50]),
     )
     with pytest.raises(UserError, match="no two known words"):
         make_plan(dataset, Settings())
@@ -130,7 +144,9 @@ def test_a_corpus_without_pairs_is_refused(tmp_path):
 def test_the_schedule_is_torch_s_one_cycle(steps):
     plan = Plan(Settings(learning_rate=0.005, final_divisor=20), 1, steps, 1.0)
     optimizer = torch.optim.AdamW([torch.zeros(1, requires_grad=True)])
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, steps, div_factor=1, final_div_factor=20)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, 0.005, steps, div_factor=1, final_div_factor=20
+    )
     for step in range(steps):
         group = optimizer.param_groups[0]
         assert plan.one_cycle(step) == pytest.approx((group["lr"], group["betas"][0]))

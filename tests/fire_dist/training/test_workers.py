@@ -44,7 +44,9 @@ def folder(dataset, tmp_path_factory):
         ("killed", {"settings": SHORT, "fault": "kill"}),
     ]
     assert run_group(folder, dataset, 2, two)[1] == -9
-    assert run_group(folder, dataset, 3, [("grown", {"settings": SHORT}), ("local-grown", local)]) == [0, 0, 0]
+    assert run_group(
+        folder, dataset, 3, [("grown", {"settings": SHORT}), ("local-grown", local)]
+    ) == [0, 0, 0]
     return folder
 
 

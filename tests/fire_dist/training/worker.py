@@ -8,9 +8,10 @@ from unittest import mock
 
 import torch.distributed as dist
 
-from fire_dist import UserError, stored
-from fire_dist.dataset import Dataset
-from fire_dist.kernels import cpu
+from fire_dist import UserError
+from fire_dist.kernels.cpu.threads import use_threads
+from fire_dist.storage import stored
+from fire_dist.storage.dataset import Dataset
 from fire_dist.training import loop
 from fire_dist.training.table import Table
 from tests.helpers import make_job, stop_at
@@ -37,8 +38,10 @@ def fault(kind, rank):
 
 
 def main(folder, dataset, rank, size):
-    dist.init_process_group("gloo", f"file://{folder}/rendezvous-{size}", rank=rank, world_size=size)
-    cpu.use_threads(1)
+    dist.init_process_group(
+        "gloo", f"file://{folder}/rendezvous-{size}", rank=rank, world_size=size
+    )
+    use_threads(1)
     for name, scenario in json.loads((folder / f"scenarios-{size}.json").read_text()):
         execution = {"checkpoint_steps": 100, "sync_every": scenario.get("sync_every", 1)}
         if rank == 0:  # it begins the run, and the others join

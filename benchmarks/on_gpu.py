@@ -1,0 +1,101 @@
+"""Training on a GPU at WaCky's shape, on generated text; and how fast the host can feed it."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from benchmarks import training
+from benchmarks.generated import make_dataset
+from benchmarks.measuring import seconds, table
+from benchmarks.sections import Inputs
+from benchmarks.training import WACKY_WORDS, Rate, recipe, whole_loop
+from fire_dist.families.settings import Settings
+from fire_dist.storage.dataset import Dataset
+from fire_dist.training.plan import make_plan
+from fire_dist.training.sampler import READERS, STRIPES, Sampler
+
+_WACKY_TRIPLES_A_TOKEN = 9.83e9 / (3 * 3e9)  # the paper's triples, in three epochs of 3B tokens
+
+
+class RowSize(NamedTuple):
+    layers: int
+    locations: int
+
+
+PAPER_SIZES = [RowSize(4, 10), RowSize(8, 20)]  # in the order in which the yardstick times them
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How large a measurement is. The defaults are the paper's run on WaCky."""
+
+    steps: int = 60_000
+    tokens: int = 400_000_000
+    words: int = WACKY_WORDS
+    batch: int = 163_840
+    device: str = "cuda"
+    compiler: str = "inductor"  # torch.compile's back end
+
+
+def _others(dataset: Dataset, settings: Settings, scale: Scale, scratch: Path) -> Iterator[Rate]:
+    reference_rate = partial(training.reference_rate, dataset, settings, scale.device)
+    yield "eager reference", reference_rate()
+    larger = make_dataset(scratch / "tenfold", scale.tokens, 10 * scale.words)
+    shorter = replace(settings, triples=max(scale.steps // 10, 1) * scale.batch)
+    yield "whole loop, ten times the vocabulary", whole_loop(larger, shorter, scale.device).rate
+    yield "reference under torch.compile", reference_rate(scale.compiler)
+
+
+def print_speed(size: RowSize, scale: Scale, scratch: Path, yardsticks: Path | None) -> None:
+    """The tables of one size of row. What matters most is measured and printed first."""
+    print(
+        f"L = {size.layers}, K = {size.locations}, {scale.words:,} words, {scale.steps:,} steps "
+        f"of {scale.batch:,} triples, on {scale.device}\n",
+        flush=True,
+    )
+    dataset = make_dataset(scratch / "wacky-shaped", scale.tokens, scale.words)
+    settings = recipe("wacky", scale.steps, batch=scale.batch, **size._asdict())
+    ours = whole_loop(dataset, settings, scale.device, warm=True)
+    training.print_phases(ours, scale.words, scale.device)
+    on_gpu = scale.device == "cuda"
+    yardstick = training.yardstick_rates(yardsticks, "fire_cuda.py") if on_gpu else []
+    by_size = dict(zip(PAPER_SIZES, yardstick, strict=False))
+    known = [("CUDA yardstick: gradient and AdamW", by_size[size])] if size in by_size else []
+    training.print_rates(ours, chain(known, _others(dataset, settings, scale, scratch)))
+
+
+def _print_feeding(scratch: Path) -> None:
+    """The host's part of the work: how much text the readers deliver. It needs no GPU."""
+    dataset = make_dataset(scratch / "fed", 200_000_000, WACKY_WORDS)
+    plan = make_plan(dataset, recipe("wacky", Scale.steps))
+    unchecked = Dataset(dataset.folder)  # planning has compared the other's checksums already
+    sampler = Sampler(unchecked, plan, torch.device("cpu"))
+    round_tokens = STRIPES * sampler.stripe_blocks * sampler.blocks.size
+    rounds = round(dataset.tokens / round_tokens)
+
+    def read_an_epoch(readers: ThreadPoolExecutor) -> None:
+        for index in range(rounds):
+            for text in sampler.read_ahead(index, readers).values():
+                text.result()
+
+    rows = []
+    with ThreadPoolExecutor(READERS) as readers:
+        for name in "first epoch, with the shards' checksums", "later epochs":
+            millions = rounds * round_tokens / seconds(partial(read_an_epoch, readers)) / 1e6
+            rows.append([name, f"{millions:.0f}M", f"{millions * _WACKY_TRIPLES_A_TOKEN:.0f}M"])
+    table(["Reading text for a GPU", "Tokens a second", "Enough for triples a second"], rows)
+
+
+def rates(inputs: Inputs) -> None:
+    _print_feeding(inputs.scratch)
+    if not torch.cuda.is_available():
+        print("No GPU: not measured.\n")
+        return
+    for size, steps in zip(PAPER_SIZES, [Scale.steps, Scale.steps // 3], strict=True):
+        print_speed(size, Scale(steps), inputs.scratch, inputs.yardsticks)

@@ -1,0 +1,60 @@
+"""The sections, and what they read. Each is imported when it runs: a GPU machine may lack much."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from fire_dist.storage.dataset import Dataset
+
+
+@dataclass
+class Inputs:
+    """What was not named is downloaded when a section first asks for it."""
+
+    scratch: Path
+    named_corpus: str | None
+    data: Path | None
+
+    @property
+    def yardsticks(self) -> Path | None:
+        return self.data / "yardsticks" if self.data else None
+
+    @cached_property
+    def corpus(self) -> str:
+        from eval import download
+
+        return self.named_corpus or str(
+            self.data / "data/wiki17" if self.data else download.text8()
+        )
+
+    @cached_property
+    def benchmarks(self) -> str:
+        from eval import download
+
+        return str(self.data / "data/benchmarks" if self.data else download.benchmarks())
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        from preprocessing.prepare import prepare
+
+        return prepare([self.corpus], self.scratch / "dataset")
+
+
+# The module and the function of each, in the order in which they run.
+SECTIONS = {
+    "prepare": "preparing:beside_nltk",
+    "start": "starting:first_step",
+    "cpu": "on_cpu:rates",
+    "gpu": "on_gpu:rates",
+    "workers": "workers:one_and_two",
+    "queries": "queries:waiting_times",
+    "scoring": "queries:scoring",
+    "size": "at_size:time_and_memory",
+}
+USUAL = [name for name in SECTIONS if name != "size"]
+
+
+def section(name: str) -> Callable[[Inputs], None]:
+    return pkgutil.resolve_name(f"benchmarks.{SECTIONS[name]}")

@@ -1,0 +1,106 @@
+"""What a model must do to be compared: be trained into a folder, and be opened as a scorer."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+
+from eval.baselines.training import Training
+from eval.pair_files import Pairs
+from eval.scorers import Scorer, scorer_of
+from eval.suite import Benchmark
+from fire_dist.loading import load
+from fire_dist.storage import stored
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.location import Location
+from fire_dist.training.plan import Plan
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What all models are given."""
+
+    dataset: Dataset
+    plan: Plan  # FIRE's default, which sets the window, the subsampling and the length
+    parameters: int
+    benchmarks: list[Benchmark]
+    tune_on: Pairs | None
+    word: str  # whose neighbours are drawn
+
+
+@dataclass
+class Contestant(ABC):
+    """One model of a comparison, named KIND or KIND:ARGUMENT."""
+
+    kind: str
+    argument: str
+    conditions: Conditions
+    budget: float  # its share of the full length
+    out: Location  # the comparison's folder
+
+    takes_argument: ClassVar[Literal["never", "maybe", "always"]] = "never"
+    is_trained_here: ClassVar[bool] = True
+    needs_labelled_pairs: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}:{self.argument}" if self.argument else self.kind
+
+    def own_inputs(self) -> list[Any]:
+        """What this model depends on, beyond what all models do."""
+        return []
+
+    @cached_property
+    def home(self) -> Location:
+        """Its name changes with all that the model depends on, so a stale one is never used."""
+        conditions = self.conditions
+        inputs = [
+            self.name,
+            self.budget,
+            conditions.dataset.fingerprint,
+            conditions.plan.settings.to_dict(),
+            conditions.parameters,
+        ]
+        if self.argument and (source := Location(self.argument)).exists():
+            inputs.append([source.fs.ukey(path) for path in source.fs.find(source.url)])
+        checksum = stored.digest(inputs + self.own_inputs())
+        return self.out / "models" / f"{self.kind}-{checksum[:10]}"
+
+    @property
+    def folder(self) -> Location:
+        """Where `train` writes."""
+        return self.home / "model"
+
+    @property
+    def model_folder(self) -> Location:
+        """What `fire_dist.load` opens."""
+        return self.folder
+
+    @property
+    def training(self) -> Training:
+        plan, dataset = self.conditions.plan, self.conditions.dataset
+        triples = self.budget * plan.triples
+        epochs = triples / plan.triples_a_token / dataset.tokens
+        settings = replace(plan.settings, triples=math.ceil(triples), batch=None)
+        return Training(dataset, settings, epochs, self.conditions.parameters)
+
+    @abstractmethod
+    def train(self) -> None: ...
+
+    def scorer(self) -> Scorer:
+        return scorer_of(load(self.model_folder))
+
+    def benchmarks(self) -> list[Benchmark]:
+        return self.conditions.benchmarks
+
+    def parameters(self) -> float | None:
+        """A word's."""
+        return load(self.model_folder).info().get("parameters")
+
+    def disk_bytes(self) -> int:
+        return self.model_folder.fs.du(self.model_folder.url)
+
+    def notes(self) -> list[str]:
+        """Warnings for the report."""
+        return []

@@ -1,0 +1,51 @@
+"""Small functions of numpy arrays that queries and scoring share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_TERMS_AT_ONCE = 2**19
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    """Rows [n, width] scaled to length 1. A row of zeros stays one."""
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the `count` highest of scores [n], best first."""
+    count = min(max(count, 1), len(scores))
+    best = np.sort(np.argpartition(-scores, count - 1)[:count])
+    return best[np.argsort(-scores[best], kind="stable")]
+
+
+def paired_sums(
+    a: "csr_array", b: "csr_array", similarity: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """sum_jk a[i, j] b[i, k] similarity(j, k) for each i, in time linear in the terms.
+
+    Args:
+        a, b: Weights [n, words].
+        similarity: From two arrays of column numbers [terms] to their similarities [terms].
+
+    Returns:
+        The sums [n].
+    """
+    sizes_b = np.diff(b.indptr).astype(np.int64)
+    term_counts = np.diff(a.indptr) * sizes_b
+    first_terms = np.append(0, np.cumsum(term_counts))  # [n + 1]
+    total = first_terms[-1]
+    sums = np.zeros(a.shape[0])
+    for start in range(0, total, _TERMS_AT_ONCE):
+        terms = np.arange(start, min(start + _TERMS_AT_ONCE, total))
+        pairs = first_terms.searchsorted(terms, "right") - 1
+        within_a, within_b = np.divmod(terms - first_terms[pairs], sizes_b[pairs])
+        j = a.indptr[pairs] + within_a
+        k = b.indptr[pairs] + within_b
+        similarities = similarity(a.indices[j], b.indices[k]).astype(np.float64)
+        np.add.at(sums, pairs, a.data[j] * b.data[k] * similarities)
+    return sums

@@ -1,0 +1,1 @@
+"""Settings: how they are declared, the ones that all families share, and recipes."""

@@ -1,0 +1,52 @@
+"""Word2Cloud: a word is K points of equal mass, and words are compared by Sinkhorn's distance."""
+
+import torch
+from torch import Generator, Tensor
+
+from fire_dist.config.settings import Hyperparameters
+from fire_dist.families.base import MarginTrained
+
+# The entropic regulariser, as a share of a pair's largest cost: the kernel stays above exp(-20).
+BLUR = 0.05
+ITERATIONS = 10
+
+
+@torch.no_grad()
+def _transport_plan(cost: Tensor) -> Tensor:
+    """cost [..., K, K] -> the regularised plan [..., K, K], which sums to 1."""
+    largest = cost.amax((-2, -1), keepdim=True).clamp(min=1e-6)
+    kernel = torch.exp(cost / (-BLUR * largest))
+    u = torch.ones_like(cost[..., :1])  # a column
+    v = torch.ones_like(cost[..., :1, :])  # a row
+    for _ in range(ITERATIONS):
+        # Both scalings move at once, by half a step, which keeps the result symmetric.
+        row_sums = (v @ kernel.mT).mT
+        column_sums = u.mT @ kernel
+        u = (u / row_sums).sqrt()
+        v = (v / column_sums).sqrt()
+    plan = u * kernel * v
+    return plan / plan.sum((-2, -1), keepdim=True)
+
+
+class Word2Cloud(MarginTrained):
+    usual_dim = 2
+    usual_locations = 64  # as in its paper
+
+    @property
+    def parts(self) -> dict[str, int]:
+        return {"points": self.locations * self.dim}
+
+    @classmethod
+    def sizes_for(cls, parameters: int) -> dict[str, int]:
+        return {"locations": parameters // cls.usual_dim}
+
+    def similarity(self, a: Tensor, b: Tensor) -> Tensor:
+        """Minus the cost of the transport plan, which is held constant in the gradient."""
+        a, b = torch.broadcast_tensors(a, b)
+        points_a = a.unflatten(-1, (self.locations, self.dim))
+        points_b = b.unflatten(-1, (self.locations, self.dim))
+        cost = torch.cdist(points_a, points_b, compute_mode="use_mm_for_euclid_dist")
+        return -(_transport_plan(cost) * cost).sum((-2, -1))
+
+    def initial_rows(self, words: int, settings: Hyperparameters, random: Generator) -> Tensor:
+        return torch.randn(words, self.width, generator=random) * 0.1

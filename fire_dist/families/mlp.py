@@ -1,0 +1,25 @@
+"""FIRE with a plain MLP as its field: L - 1 tanh layers of D units, and one linear output."""
+
+from torch import Tensor
+
+from fire_dist.families.fire import Fire
+
+
+def _affine(units: Tensor, x: Tensor) -> Tensor:
+    """units [..., n, D + 1], each D weights and a bias, on x [..., D]: [..., n]."""
+    weights, biases = units[..., :-1], units[..., -1]
+    return (weights * x[..., None, :]).sum(-1) + biases
+
+
+class Mlp(Fire):
+    @property
+    def field_width(self) -> int:
+        units = (self.layers - 1) * self.dim + 1
+        return units * (self.dim + 1)
+
+    def network(self, parameters: Tensor, x: Tensor) -> Tensor:
+        units = parameters.unflatten(-1, (-1, self.dim + 1))
+        *hidden, output = units.split(self.dim, -2)
+        for layer in hidden:
+            x = _affine(layer, x).tanh()
+        return _affine(output, x)[..., 0]

@@ -1,0 +1,31 @@
+"""The table of families. A module is imported only when its family is asked for."""
+
+import pkgutil
+
+from fire_dist.errors import UserError, suggestion
+from fire_dist.families.base import Family
+
+# MODEL, or MODEL/FIELD where `--field` chooses among several: the module and its class.
+FAMILIES = {
+    "fire/planar": "planar:Planar",
+    "fire/mlp": "mlp:Mlp",
+    "word2gauss": "gaussians:Word2Gauss",
+    "word2gauss-diagonal": "gaussians:DiagonalWord2Gauss",
+    "word2gm": "gaussians:Word2GM",
+    "word2gm-diagonal": "gaussians:DiagonalWord2GM",
+    "word2cloud": "cloud:Word2Cloud",
+    "vectors": "vectors:Vectors",
+}
+
+MODELS = list(dict.fromkeys(name.partition("/")[0] for name in FAMILIES))
+FIELDS = list(dict.fromkeys(name.partition("/")[2] for name in FAMILIES if "/" in name))
+
+
+def family_class(model: str, field: str = FIELDS[0]) -> type[Family]:
+    """The family that `--model` and `--field` name. A model with one form ignores the field."""
+    home = FAMILIES.get(f"{model}/{field}") or FAMILIES.get(model)
+    if home is None:
+        raise UserError(
+            f"there is no model {model!r} with the field {field!r}{suggestion(model, MODELS)}"
+        )
+    return pkgutil.resolve_name(f"fire_dist.families.{home}")

@@ -1,0 +1,66 @@
+"""The choice of a back end: a family's fused kernels if it has any, else the torch reference.
+
+A family whose `kernels` is NAME has `Queries` in `cpu/NAME_queries.py` and, if it is trainable,
+`Gradient` in `cpu/NAME_gradient.py` and `gpu/NAME_gradient.py`. Each is made from the family.
+Modules are imported when they are chosen, since each loads a compiler.
+"""
+
+import importlib
+from subprocess import CalledProcessError
+from types import ModuleType
+from typing import cast
+
+from fire_dist.errors import UserError
+from fire_dist.families.base import Family, HasField
+from fire_dist.families.settings import Settings
+from fire_dist.kernels.contract import FieldKernels, QueryKernels, TrainingKernels
+
+_BACK_ENDS = {
+    "cpu": ("cpu", "fused CPU kernel (numba)"),
+    "cuda": ("gpu", "fused GPU kernel (Triton)"),
+}
+
+
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"fire_dist.kernels.{name}")
+
+
+def _require_triton() -> None:
+    try:
+        _module("gpu.launcher").build()
+    except (ImportError, RuntimeError, CalledProcessError) as error:
+        raise UserError(
+            "the GPU kernels need Triton, and Triton needs a C compiler and Python's headers "
+            f"({error!s:.100}): install them, or pass --reference"
+        ) from error
+
+
+def for_training(settings: Settings, device: str, reference: bool = False) -> TrainingKernels:
+    """The gradient and the optimiser for a run.
+
+    Args:
+        settings: They name the family.
+        device: "cpu" or "cuda".
+        reference: Take plain torch even where fused kernels exist.
+    """
+    plain = _module("reference")
+    if reference:
+        return TrainingKernels("torch reference", plain.Gradient(settings), plain.adamw)
+    if device == "cuda":
+        _require_triton()
+    package, name = _BACK_ENDS[device]
+    adamw = _module(f"{package}.adamw").adamw
+    family = settings.family
+    if not family.kernels:
+        return TrainingKernels("torch reference, with fused AdamW", plain.Gradient(settings), adamw)
+    gradient = _module(f"{package}.{family.kernels}_gradient").Gradient(family)
+    return TrainingKernels(name, gradient, adamw)
+
+
+def for_queries(family: Family) -> QueryKernels:
+    name = f"cpu.{family.kernels}_queries" if family.kernels else "reference"
+    return _module(name).Queries(family)
+
+
+def for_fields(family: HasField) -> FieldKernels:
+    return cast(FieldKernels, for_queries(family))

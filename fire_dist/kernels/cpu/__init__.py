@@ -1,0 +1,1 @@
+"""The fused CPU kernels, in numba. Those for queries need no torch."""

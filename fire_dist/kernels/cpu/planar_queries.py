@@ -1,0 +1,80 @@
+"""Similarities and fields of planar FIRE with D = 2."""
+
+import numba
+import numpy as np
+
+from fire_dist.families.planar import Planar
+from fire_dist.kernels.cpu import tiles
+from fire_dist.kernels.cpu.planar_integral import LAYER_WIDTH, Layout, forward, layout_of, new_tapes
+from fire_dist.kernels.cpu.simd import WIDTH, jit, splat, store, threaded
+
+_BLOCK = 64 * WIDTH  # rows of `b` that one thread takes at a time
+
+
+@jit
+def _one_block(
+    a: np.ndarray,
+    b: np.ndarray,
+    start: int,
+    layout: Layout,
+    paired: bool,
+    both_ways: bool,
+    out: np.ndarray,
+) -> None:
+    """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
+    left = tiles.new_tiles(1, a.shape[1])[0]
+    right = tiles.new_tiles(1, b.shape[1])[0]
+    tape = new_tapes(1, layout)[0]
+    rows = np.empty(WIDTH, np.int64)
+    for first in range(start, min(start + _BLOCK, len(b)), WIDTH):
+        for lane in range(WIDTH):
+            rows[lane] = min(first + lane, len(b) - 1)
+        tiles.gather(b, rows, right)
+        for i in range(len(out)):
+            if paired:
+                tiles.gather(a, rows, left)
+            else:
+                for column in range(a.shape[1]):
+                    store(left, column * WIDTH, splat(a[i, column]))
+            value = forward(left, right, tape, layout)
+            if both_ways:
+                value = value + forward(right, left, tape, layout)
+            store(out, i * out.shape[1] + first, value)
+
+
+@threaded
+def _all_blocks(
+    a: np.ndarray, b: np.ndarray, layout: Layout, paired: bool, both_ways: bool, out: np.ndarray
+) -> None:
+    for block in numba.prange((len(b) + _BLOCK - 1) // _BLOCK):
+        _one_block(a, b, np.int64(block) * _BLOCK, layout, paired, both_ways, out)
+
+
+def _integrals(
+    a: np.ndarray, b: np.ndarray, layout: Layout, paired: bool, both_ways: bool
+) -> np.ndarray:
+    """Of a's fields over b's measures, and the reverse too if `both_ways`: [1 or len(a), len(b)]"""
+    padded = len(b) + -len(b) % WIDTH
+    out = np.empty((1 if paired else len(a), padded), np.float32)
+    # numba would compile once more for a read-only or strided array.
+    a, b = (np.require(rows, np.float32, ["C", "W"]) for rows in (a, b))
+    _all_blocks(a, b, layout, paired, both_ways, out)
+    return out[:, : len(b)]
+
+
+class Queries:
+    def __init__(self, family: Planar) -> None:
+        self._layout = layout_of(family)
+
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return _integrals(a, b, self._layout, paired=True, both_ways=True)[0]
+
+    def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return _integrals(a, b, self._layout, paired=False, both_ways=True)
+
+    def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """A point is the measure of a word with one location and a fixed mass."""
+        layers, _, _, trace_factor = self._layout
+        measures = np.pad(points, ((0, 0), (LAYER_WIDTH * layers, 0)))
+        one_point = (layers, 1, 2, trace_factor)
+        return _integrals(rows, measures, one_point, paired=False, both_ways=False)

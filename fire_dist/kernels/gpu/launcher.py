@@ -1,0 +1,10 @@
+"""Triton launches kernels through a small C module, which it compiles on first use."""
+
+import torch
+import triton
+
+
+def build() -> None:
+    """Compile it now, so that a missing compiler shows before training."""
+    if torch.cuda.is_available():
+        triton.runtime.driver.active.get_current_target()

@@ -1,0 +1,1 @@
+"""The model that people query: sums of words, similarities, neighbours and senses."""

@@ -1,0 +1,77 @@
+"""Weighted sums of words."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Lexicon(Protocol):
+    """What a blend needs of its model."""
+
+    @property
+    def words(self) -> list[str]: ...
+
+    def blend(self, query: "Query") -> "Blend": ...
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The weighted sum of some words' fields and measures: a word, a sum of words or a sentence.
+
+    Blends and words add and subtract, and a blend times or over a number is a blend.
+
+    Attributes:
+        model: The model whose words they are.
+        rows: The words' rows in its table [n]. A row may repeat.
+        weights: [n]
+
+    Example:
+        >>> model["river"] + 0.5 * model["bank"] - "money"
+        river + 0.5*bank + -1*money
+    """
+
+    model: Lexicon
+    rows: np.ndarray
+    weights: np.ndarray
+
+    __array_ufunc__ = None  # so that a numpy number times a blend is a blend
+
+    def __add__(self, other: "Query") -> "Blend":
+        other = self.model.blend(other)
+        rows = np.append(self.rows, other.rows)
+        return Blend(self.model, rows, np.append(self.weights, other.weights))
+
+    def __radd__(self, other: "Query | int") -> "Blend":
+        if isinstance(other, int) and other == 0:  # where `sum` starts
+            return self
+        return self + other  # type: ignore[operator]
+
+    def __mul__(self, factor: float) -> "Blend":
+        return Blend(self.model, self.rows, self.weights * float(factor))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Blend":
+        return self * (1 / divisor)
+
+    def __neg__(self) -> "Blend":
+        return self * -1
+
+    def __sub__(self, other: "Query") -> "Blend":
+        return self + -self.model.blend(other)
+
+    @property
+    def words(self) -> list[str]:
+        """The word of each row."""
+        return [self.model.words[row] for row in self.rows]
+
+    def __repr__(self) -> str:
+        terms = [
+            word if weight == 1 else f"{weight:.2g}*{word}"
+            for word, weight in zip(self.words, self.weights, strict=True)
+        ]
+        return " + ".join(terms)
+
+
+Query = str | Blend

@@ -1,0 +1,1 @@
+"""Locations, manifests and locks, and the folders of datasets, checkpoints, runs and models."""

@@ -1,0 +1,31 @@
+"""Arrow's file format, and a folder's vocabulary in it."""
+
+import pyarrow as pa
+
+from fire_dist.storage.stored import Stored
+from fire_dist.text.vocabulary import Vocabulary
+
+VOCABULARY = "vocabulary.arrow"
+
+
+def to_bytes(*batches: pa.RecordBatch, compression: str | None = None) -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    with pa.ipc.new_file(sink, batches[0].schema, options=options) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+    return sink.getvalue().to_pybytes()
+
+
+def first_batch(data: bytes | pa.Buffer) -> pa.RecordBatch:
+    return pa.ipc.open_file(data).get_batch(0)
+
+
+def vocabulary_bytes(vocabulary: Vocabulary) -> bytes:
+    words = pa.array(vocabulary.words, pa.string())
+    return to_bytes(pa.record_batch({"word": words, "count": vocabulary.counts}))
+
+
+def read_vocabulary(folder: Stored) -> Vocabulary:
+    batch = first_batch(folder.read(VOCABULARY))
+    return Vocabulary(batch["word"].to_pylist(), batch["count"].to_numpy())

@@ -1,0 +1,130 @@
+"""A prepared corpus: Arrow shards of token ids, read through memory maps."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fire_dist.errors import DamagedError
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.location import Location, PathLike, cache_folder
+from fire_dist.text.vocabulary import Vocabulary
+
+_CURE = "run fire-dist prepare again to rebuild it"
+
+
+class Shard(NamedTuple):
+    tokens: np.ndarray  # [tokens] int32
+    offsets: np.ndarray  # [sentences + 1] int64
+    ends: np.ndarray  # [sentences] uint8: what follows each; 0 if it goes on in the next shard
+
+
+def shard_name(index: int) -> str:
+    return f"shards/{index:06d}.arrow"
+
+
+def shard_bytes(ids: np.ndarray, ends: np.ndarray) -> bytes:
+    """A shard, with a row for each sentence, from the tokeniser's `ids` and `ends`, each [n]."""
+    is_last = ends > 0
+    is_last[-1:] = True
+    last_tokens = np.flatnonzero(is_last)
+    offsets = np.append(0, last_tokens + 1)
+    sentences = pa.LargeListArray.from_arrays(offsets, pa.array(ids, pa.int32()))
+    return arrow_files.to_bytes(pa.record_batch({"tokens": sentences, "end": ends[last_tokens]}))
+
+
+class Dataset:
+    """The shards in the folder at `path`, as one long sequence of tokens."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.stored = stored.Stored.open(Location(path), "dataset")
+        self.folder = self.stored.folder
+        self.fingerprint: str = self.stored["fingerprint"]
+        self.tokenizer: dict[str, Any] = self.stored["tokenizer"]
+        self.starts = np.cumsum([0, *self.stored["shard_tokens"]], dtype=np.int64)  # [shards + 1]
+        self.tokens = int(self.starts[-1])
+        self.shard_count = len(self.starts) - 1
+        self._mapped: dict[int, Shard] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dataset, (self.folder,)  # a worker maps the shards itself
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return arrow_files.read_vocabulary(self.stored)
+
+    def info(self) -> dict[str, Any]:
+        keys = "tokens", "sentences", "vocab_size", "min_count", "dropped"
+        return {
+            "kind": "dataset",
+            **{key: self.stored[key] for key in keys},
+            "shards": self.shard_count,
+            "fingerprint": self.fingerprint,
+        }
+
+    def check_sizes(self) -> None:
+        """Find missing and truncated shards from one listing. Checksums wait for the first read."""
+        listing = self.folder.fs.find((self.folder / "shards").url, detail=True)
+        sizes = {path.rpartition("/")[2]: entry["size"] for path, entry in listing.items()}
+        for name in map(shard_name, range(self.shard_count)):
+            file = self.folder / name
+            if sizes.get(file.name) != self.stored["files"][name]["bytes"]:
+                raise DamagedError(f"{file} is missing or truncated: {_CURE}")
+
+    def shard(self, index: int) -> Shard:
+        if index not in self._mapped:
+            name = shard_name(index)
+            try:
+                batch = arrow_files.first_batch(self._map(name))
+            except (DamagedError, FileNotFoundError) as error:
+                file = self.folder / name
+                raise DamagedError(f"{file} is missing or damaged: {_CURE}") from error
+            sentences = batch["tokens"]
+            self._mapped[index] = Shard(
+                sentences.values.to_numpy(), sentences.offsets.to_numpy(), batch["end"].to_numpy()
+            )
+        return self._mapped[index]
+
+    def _map(self, name: str) -> pa.Buffer:
+        file = self.folder / name
+        if file.is_local:
+            return self._checked(name, file)
+        copy = cache_folder() / "shards" / stored.digest(self.stored["files"][name])
+        with suppress(FileNotFoundError, DamagedError):
+            return self._checked(name, copy)
+        copy.write(self.stored.read(name))
+        return self._checked(name, copy)
+
+    def _checked(self, name: str, file: Location) -> pa.Buffer:
+        with pa.memory_map(file.url) as mapped:
+            data = mapped.read_buffer()
+        self.stored.verify(name, data)
+        return data
+
+    def read(self, start: int, stop: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        """A stretch of the corpus.
+
+        Args:
+            start, stop: The places of its first token, and of the one after its last.
+            end: The weakest end to report: the tokeniser's `SENTENCE_END` or `PASSAGE_END`.
+
+        Returns:
+            Token ids [n] int32, and whether such an end follows each [n]. One follows the last.
+        """
+        tokens = np.empty(stop - start, np.int32)
+        is_end = np.zeros(stop - start, bool)
+        first_shard = self.starts.searchsorted(start, "right") - 1
+        for index in range(first_shard, self.starts.searchsorted(stop)):
+            shard = self.shard(index)
+            shift = int(self.starts[index]) - start  # from a place in the shard to one in `tokens`
+            low = max(-shift, 0)
+            high = min(len(tokens) - shift, len(shard.tokens))
+            tokens[low + shift : high + shift] = shard.tokens[low:high]
+            sentence_stops = shard.offsets[1:]
+            inside = slice(*sentence_stops.searchsorted([low, high], "right"))
+            stops = sentence_stops[inside][shard.ends[inside] >= end]
+            is_end[stops + (shift - 1)] = True
+        is_end[-1:] = True
+        return tokens, is_end

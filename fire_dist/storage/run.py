@@ -1,0 +1,116 @@
+"""A run's folder: its settings, its checkpoints and, at the end, its model."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from fire_dist.errors import DamagedError, UserError
+from fire_dist.storage import stored
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.stored import Stored
+
+log = logging.getLogger(__name__)
+
+Loaded = TypeVar("Loaded")
+
+
+def _same_origin(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    """By the checksum of the first rows; by their model's path only where a manifest has none."""
+    keys = ("rows" if "rows" in before else "model", "freeze")
+    return all(before.get(key) == now.get(key) for key in keys)
+
+
+class Run:
+    def __init__(self, path: PathLike) -> None:
+        self.folder = Location(path)
+        self.model = self.folder / "model"
+        self.dataset = self.folder / "dataset"  # where raw input is prepared
+        self.checkpoints = self.folder / "checkpoints"
+        self.tensorboard = self.folder / "tensorboard"
+        self.scores = self.folder / "scores"
+
+    def require_usable(self) -> None:
+        """Raise `UserError` unless the folder is a run, or may become one."""
+        if stored.is_committed(self.folder):
+            Stored.open(self.folder, "run")
+        else:
+            stored.require_empty(self.folder, but=(self.dataset.name,))
+
+    def begin(
+        self, dataset: Dataset, settings: dict[str, Any], origin: dict[str, Any] | None = None
+    ) -> None:
+        """Record what the run trains, or check that it is still the same.
+
+        Args:
+            dataset: It may have moved since the run began, but not changed.
+            settings: All that decides the trained table.
+            origin: If the first rows come from a model: its path (`model`), their checksum
+                (`rows`), and whether they stay as they are (`freeze`).
+        """
+        self.require_usable()
+        if stored.is_committed(self.folder):
+            before = Stored.open(self.folder, "run")
+            changes = stored.changes(before["settings"], settings)
+            if before["fingerprint"] != dataset.fingerprint:
+                changes = [f"its dataset was {before['dataset']}, which holds other text or words"]
+            if not _same_origin(before["start"] or {}, origin or {}):
+                changes.append("it began from other rows")
+            if changes:
+                raise UserError(
+                    f"{self.folder} holds another run ({'; '.join(changes)}): use a new --out"
+                )
+            if before["dataset"] == dataset.folder.url:
+                return
+        stored.commit(
+            self.folder,
+            "run",
+            {},
+            dataset=dataset.folder.url,
+            settings=settings,
+            fingerprint=dataset.fingerprint,
+            start=origin,
+        )
+
+    @property
+    def is_finished(self) -> bool:
+        return stored.is_committed(self.model)
+
+    def checkpoint(self, step: int) -> Location:
+        return self.checkpoints / f"step-{step:012d}"
+
+    def _steps(self) -> list[int]:
+        numbers = [name.removeprefix("step-") for name in self.checkpoints.names()]
+        return [int(number) for number in numbers if number.isdecimal()]
+
+    def checkpoint_steps(self) -> list[int]:
+        """Of the complete checkpoints, oldest first."""
+        return [step for step in self._steps() if stored.is_committed(self.checkpoint(step))]
+
+    def newest(self, read: Callable[[Stored], Loaded]) -> Loaded | None:
+        """What `read` makes of the newest sound checkpoint, or None if there is no checkpoint.
+
+        Damaged ones are reported and passed over.
+        """
+        steps = self.checkpoint_steps()
+        for step in reversed(steps):
+            try:
+                return read(Stored.open(self.checkpoint(step), "checkpoint"))
+            except DamagedError as error:
+                log.warning("%s; going back to the checkpoint before it", error)
+        if steps:  # starting afresh would delete what may yet be mended
+            raise DamagedError(
+                f"every checkpoint is damaged: restore one, or delete {self.checkpoints}"
+            )
+        return None
+
+    def remove_checkpoint(self, step: int) -> None:
+        # The manifest first, so that no reader sees half a checkpoint.
+        (self.checkpoint(step) / stored.MANIFEST).remove()
+        self.checkpoint(step).remove()
+
+    def prune(self, newest: int, keep: int) -> None:
+        """Keep the last `keep` complete checkpoints up to `newest`. Any later one is unsound."""
+        kept = [step for step in self.checkpoint_steps() if step <= newest][-keep:]
+        for step in set(self._steps()) - set(kept):
+            self.remove_checkpoint(step)

@@ -1,0 +1,133 @@
+"""Stored folders: inert files, and a manifest that is written last and vouches for them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from fire_dist.errors import DamagedError, UserError
+from fire_dist.storage.location import Location
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MANIFEST = "manifest.json"
+VERSION = 1
+
+_MANIFEST_HEAD = b'{\n "kind": "'
+
+Receipt = dict[str, Any]  # {"bytes": size, "sha256": checksum}
+
+
+def digest(value: Any) -> str:
+    """A checksum of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def receipt(data: "bytes | pa.Buffer") -> Receipt:
+    return {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+
+
+def put(file: Location, data: bytes) -> Receipt:
+    """Write a file, and return what its folder's manifest will say of it."""
+    file.write(data)
+    return receipt(data)
+
+
+def put_json(file: Location, value: Any) -> None:
+    file.write(json.dumps(value, indent=1).encode())
+
+
+def commit(folder: Location, kind: str, files: Mapping[str, Receipt], **facts: Any) -> None:
+    """Write the manifest: from here on the folder exists.
+
+    Args:
+        folder: Its files are already written.
+        kind: What it holds, such as "dataset".
+        files: The receipt of each file, by its name within the folder.
+        facts: Further keys of the manifest.
+    """
+    content = {"kind": kind, "version": VERSION, **facts, "files": dict(files)}
+    put_json(folder / MANIFEST, {**content, "checksum": digest(content)})
+
+
+def is_committed(folder: Location) -> bool:
+    return (folder / MANIFEST).exists()
+
+
+def looks_ours(manifest: Location) -> bool:
+    """Whether we wrote this file. A folder of texts may have a manifest.json of its own."""
+    if not manifest.exists():
+        return False
+    return manifest.fs.cat_file(manifest.url, start=0, end=len(_MANIFEST_HEAD)) == _MANIFEST_HEAD
+
+
+def require_empty(folder: Location, but: tuple[str, ...] = ()) -> None:
+    """Refuse to write among a user's files. Hidden ones, and those named in `but`, may be there."""
+    if folder.exists() and not folder.is_folder():
+        raise UserError(f"{folder} is a file: give --out a new folder")
+    if any(name not in but and not name.startswith(".") for name in folder.names()):
+        raise UserError(f"{folder} already holds other files: give --out a new or empty folder")
+
+
+def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """How settings differ from those that a manifest recorded, in words for a refusal."""
+    return [
+        f"{name} was {before.get(name)} and is now {value}"
+        for name, value in now.items()
+        if before.get(name) != value
+    ]
+
+
+def _one_of(kinds: tuple[str, ...]) -> str:
+    *others, last = kinds
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A committed folder. `stored[key]` is a key of its manifest."""
+
+    folder: Location
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Location, *kinds: str) -> "Stored":
+        """Read and check the manifest of a folder, which must be of one of the `kinds`."""
+        if not is_committed(folder):
+            cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
+            raise UserError(f"{folder} is not a {_one_of(kinds)}: {cause}")
+        file = folder / MANIFEST
+        try:
+            manifest = json.loads(file.read())
+            kind, version = manifest["kind"], manifest["version"]
+            checksum = manifest.pop("checksum")
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise DamagedError(f"{file} is damaged, or not written by fire-dist") from error
+        if version != VERSION:
+            raise UserError(
+                f"{folder} has format version {version!r}; this release reads {VERSION}: "
+                "upgrade fire-dist"
+            )
+        if checksum != digest(manifest):
+            raise DamagedError(f"{file} is damaged: its checksum does not match")
+        if kind not in kinds:
+            raise UserError(f"{folder} is a {kind}, not a {_one_of(kinds)}")
+        return cls(folder, manifest)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.manifest[key]
+
+    def read(self, name: str) -> bytes:
+        """The content of one of its files. Raises `DamagedError` if that is not as written."""
+        try:
+            data = (self.folder / name).read()
+        except FileNotFoundError as error:
+            raise DamagedError(f"{self.folder / name} is missing") from error
+        self.verify(name, data)
+        return data
+
+    def verify(self, name: str, data: "bytes | pa.Buffer") -> None:
+        if receipt(data) != self["files"].get(name):
+            raise DamagedError(f"{self.folder / name} is damaged: its checksum does not match")

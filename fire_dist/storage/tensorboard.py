@@ -1,0 +1,55 @@
+"""TensorBoard's event files, on a disk or in a bucket."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+
+from fire_dist.storage.location import Location
+
+
+class TensorBoard:
+    """A context manager that writes events into `folder`.
+
+    An object in a bucket cannot be appended to, so there the events are written locally, and
+    `flush` uploads them. `purge_after` hides what a failed attempt logged past that step.
+    """
+
+    def __init__(self, folder: Location, purge_after: int | None = None) -> None:
+        self.folder = folder
+        self._spool = None if folder.is_local else tempfile.TemporaryDirectory(prefix="fire-dist-")
+        self._writer = SummaryWriter(
+            self._spool.name if self._spool else folder.url,
+            purge_step=None if purge_after is None else purge_after + 1,
+            flush_secs=5,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.flush()
+        self._writer.close()
+        if self._spool:
+            self._spool.cleanup()
+
+    def scalars(self, values: Mapping[str, float], step: int) -> None:
+        for tag, value in values.items():
+            self._writer.add_scalar(tag, value, step)
+
+    def image(self, tag: str, pixels: np.ndarray, step: int) -> None:
+        """pixels: [height, width, 3] uint8"""
+        self._writer.add_image(tag, pixels, step, dataformats="HWC")
+
+    def settings(self, values: Mapping[str, Any]) -> None:
+        lines = [f"    {name} = {value!r}" for name, value in values.items()]  # Markdown's code
+        self._writer.add_text("settings", "\n".join(lines), 0)
+
+    def flush(self) -> None:
+        self._writer.flush()
+        if self._spool:
+            for file in Path(self._spool.name).iterdir():
+                (self.folder / file.name).write(file.read_bytes())

@@ -1,0 +1,96 @@
+"""How NLTK splits chunks, a chunk being the text between two spaces. NLTK sees few of them."""
+
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fire_dist.text.vocabulary import normalize
+
+if TYPE_CHECKING:
+    from nltk.tokenize import NLTKWordTokenizer
+
+_TITLES = "mr mrs ms dr prof st mt jr sr rev gen col lt sgt capt gov sen"
+_SHORT_FORMS = "vs inc ltd corp co vol pp ca cf approx e.g i.e u.s u.k u.n d.c a.m p.m b.c a.d ph.d"
+ABBREVIATIONS = frozenset(f"{_TITLES} {_SHORT_FORMS}".split())
+
+_CONTRACTIONS = ("cannot", "gimme", "gonna", "gotta", "lemme", "wanna")  # words that NLTK splits
+_SEPARATOR = "\x03"  # between chunks; cleaned text has none
+_OPENERS = "\"'([{«“‘"
+_CLOSERS = "\"')]}>»”’"
+
+# The letters of most scripts. With \pL the pattern is ten times as slow.
+_LETTER = r"[\w\x{c0}-\x{1fff}\x{3040}-\x{d7ff}]"
+# Inside, a word has only what NLTK leaves alone: well-known, and/or, 3.5, 1,000.
+_WORD = rf"{_LETTER}+(?:(?:[-/.]{_LETTER}|[,:]\d){_LETTER}*)*"
+_BEFORE = r"""["(\[“]*"""
+_AFTER = r"""(?:['’]s)?[-.,;:!?%"')\]”’]*"""
+_FRAMED_WORD = rf"^(?P<before>{_BEFORE})(?P<word>{_WORD})(?P<after>{_AFTER})$"
+
+
+@cache
+def _nltk() -> "NLTKWordTokenizer":
+    from nltk.tokenize import NLTKWordTokenizer  # a second to import; most queries never need it
+
+    return NLTKWordTokenizer()
+
+
+@lru_cache(maxsize=50_000)
+def nltk_tokens(sentence: str) -> tuple[str, ...]:
+    """NLTK itself, on one sentence, as the benchmarks' protocol asks."""
+    return tuple(_nltk().tokenize(normalize(sentence)))
+
+
+def _split_sentence_end(chunk: str) -> tuple[str, bool]:
+    """Set a sentence's full stop apart. Initials, abbreviations and ellipses end no sentence."""
+    body = chunk.rstrip(_CLOSERS)
+    if not body.endswith("."):
+        return chunk, body.endswith(("?", "!"))
+    stem = body[:-1]
+    word = stem.lstrip(_OPENERS)
+    is_initial = len(word) == 1 and word.isalpha()
+    if is_initial or word in ABBREVIATIONS or word.endswith("."):
+        return chunk, False
+    return f"{stem} {chunk[len(stem) :]}", True
+
+
+def _by_nltk(chunks: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """As `split_chunks`, in one call to NLTK for all, since a call costs 200 microseconds."""
+    parts = [_split_sentence_end(chunk) for chunk in chunks.to_pylist()]
+    joined = f" {_SEPARATOR} ".join(["", *(text for text, _ in parts), ""])
+    spaced = " ".join(_nltk().tokenize(joined)).split(_SEPARATOR)[1:-1]
+    return pa.array(spaced, pa.string()), np.array([ends for _, ends in parts], bool)
+
+
+def _is_ordinary(words: pa.Array) -> pa.Array:
+    is_abbreviation = pc.is_in(words, pa.array(ABBREVIATIONS))
+    is_initial = pc.equal(pc.utf8_length(words), 1)
+    is_contracted = pc.match_substring_regex(words, "|".join(_CONTRACTIONS))
+    is_special = pc.or_(pc.or_(is_abbreviation, is_initial), is_contracted)
+    return pc.invert(is_special).fill_null(False)
+
+
+def may_split(chunks: pa.Array) -> pa.Array:
+    """Whether each chunk could be more than one token."""
+    has_marks = pc.invert(pc.ascii_is_alnum(chunks))
+    return pc.or_(has_marks, pc.is_in(chunks, pa.array(_CONTRACTIONS)))
+
+
+def split_chunks(chunks: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each chunk's tokens with spaces between them, and whether it ends a sentence.
+
+    The same punctuation splits alike around all ordinary words, so NLTK sees it once, around xx.
+    """
+    before, words, after = pc.extract_regex(chunks, _FRAMED_WORD).flatten()
+    is_ordinary = _is_ordinary(words)
+    frames = pc.binary_join_element_wise(before, "xx", after, "")
+    patterns = pc.if_else(is_ordinary, frames, chunks).dictionary_encode()
+    spaced, ends_sentence = _by_nltk(patterns.dictionary)
+
+    sides = pc.extract_regex(spaced, "^(?P<left>[^x]*)xx(?P<right>[^x]*)$").flatten()
+    left, right = (side.take(patterns.indices) for side in sides)
+    refilled = pc.binary_join_element_wise(left, words, right, "")
+    tokens = pc.if_else(is_ordinary, refilled, spaced.take(patterns.indices))
+    return tokens, ends_sentence[patterns.indices]

@@ -1,0 +1,52 @@
+"""The loss and the rate between two reports, and their curves in TensorBoard."""
+
+import time
+
+import torch
+from torch import Tensor
+
+from fire_dist.errors import DivergedError
+from fire_dist.storage.tensorboard import TensorBoard
+from fire_dist.training.plan import Plan
+from fire_dist.training.progress import Progress
+from fire_dist.training.table import Table
+
+MAX_LOSS = 1000.0  # a pair's loss starts near K at worst
+
+
+class Meter:
+    """The loss stays on the device until it is taken, so that no step waits for it."""
+
+    def __init__(self, table: Table, step: int) -> None:
+        self._table = table
+        self._loss = torch.zeros((), dtype=torch.float64, device=table.group.device)
+        self._step = step
+        self._time = time.perf_counter()
+
+    def add(self, loss: Tensor) -> None:
+        self._loss += loss
+
+    def take(self, step: int) -> Progress:
+        """The progress of all workers since the last call. Every worker calls this."""
+        steps = step - self._step
+        loss = self._table.group.sum(self._loss).item() * self._table.scale / steps
+        if not loss < MAX_LOSS:
+            raise DivergedError(
+                f"training diverged by step {step:,} (loss {loss:.3g}): lower --learning-rate"
+            )
+        now = time.perf_counter()
+        rate = steps * self._table.plan.batch / (now - self._time)
+        self._step, self._time = step, now
+        self._loss.zero_()
+        return Progress(step, loss, rate, self._table.clock.take())
+
+
+def chart(tensorboard: TensorBoard, plan: Plan, progress: Progress) -> None:
+    learning_rate, _ = plan.one_cycle(progress.step - 1)
+    values = {
+        "train/loss": progress.loss,
+        "train/learning_rate": learning_rate,
+        "train/triples_per_second": progress.triples_a_second,
+    }
+    values |= {f"seconds/{phase}": seconds for phase, seconds in progress.seconds.items()}
+    tensorboard.scalars(values, progress.step)

@@ -1,0 +1,35 @@
+"""Places for labels, so that none hides another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+# The spots that a label may take: 24 directions on each of many rings, the nearest ring first.
+_RADII, _ANGLES = np.meshgrid(
+    np.arange(0.012, 0.5, 0.012), np.linspace(0, 2 * np.pi, 24, endpoint=False), indexing="ij"
+)
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], -1).reshape(-1, 2)
+
+
+def place_labels(anchors: np.ndarray, words: Sequence[str], letter: float) -> np.ndarray:
+    """Give each label in turn the nearest spot that covers no anchor and no earlier label.
+
+    Args:
+        anchors: The points to label [n, 2], in the unit square.
+        words: Their n labels.
+        letter: The font's size, as a share of the square's side.
+
+    Returns:
+        The labels' centres [n, 2].
+    """
+    centres = list(anchors)  # of the boxes that are taken, with their half widths and heights
+    halves = [np.full(2, letter / 4)] * len(anchors)
+    for anchor, word in zip(anchors, words, strict=True):
+        half = letter * np.array([0.31 * len(word) + 0.3, 0.68])
+        spots = anchor + _DIRECTIONS * (_RADII.reshape(-1, 1) + half)
+        gaps = abs(spots[:, None] - np.array(centres))  # [spots, boxes, 2]
+        clashes = (gaps < half + np.array(halves)).all(-1).sum(1)
+        is_outside = (abs(spots - 0.5) > 0.5 - half).any(1)
+        centres.append(spots[np.argmin(clashes + 100 * is_outside)])
+        halves.append(half)
+    return np.array(centres[len(anchors) :]).reshape(-1, 2)

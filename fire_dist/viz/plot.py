@@ -1,0 +1,218 @@
+"""Pictures of fields. Words are drawn as text, never read as mathematics."""
+
+import io
+import logging
+import textwrap
+import unicodedata
+import warnings
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.contour import QuadContourSet
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from fire_dist.errors import UserError
+from fire_dist.query.blend import Blend, Query
+from fire_dist.query.model import Model
+from fire_dist.storage.location import Location, PathLike
+from fire_dist.viz.labels import place_labels
+from fire_dist.viz.scene import SHADES, Scene, color, color_limits, scene_of
+
+log = logging.getLogger(__name__)
+
+FORMATS = ("png", "svg", "pdf")
+
+_COLORMAP = LinearSegmentedColormap.from_list("field", SHADES)
+_INCHES = 7.0
+_FONT_POINTS = 10
+_MOST_PANELS = 3
+_ARROWS = slice(4, None, 8)  # the lines of the grid that get one
+_LABEL_BOX = {
+    "boxstyle": "round,pad=0.12",
+    "facecolor": "white",
+    "edgecolor": "none",
+    "alpha": 0.85,
+}
+
+
+def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, title: str) -> QuadContourSet:
+    levels = np.linspace(*color_limits(field), 15)
+    filled = axes.contourf(scene.xs, scene.ys, field, levels, cmap=_COLORMAP, extend="both")
+    axes.set_title(textwrap.shorten(title, 80) or title[:80], parse_math=False)
+    axes.set(xlim=scene.xs[[0, -1]], ylim=scene.ys[[0, -1]], aspect="equal")
+    axes.tick_params(labelsize=8, colors="#555")
+    return filled
+
+
+def _draw_gradient(axes: Axes, scene: Scene, field: np.ndarray) -> None:
+    """Arrows uphill. They grow with the root of the slope, so that ridges do not drown the rest."""
+    dy, dx = (part[_ARROWS, _ARROWS] for part in np.gradient(field, scene.ys, scene.xs))
+    slope = np.hypot(dx, dy) + 1e-12
+    steepness = np.minimum(slope / np.percentile(slope, 90), 1)
+    longest = scene.xs[6] - scene.xs[0]
+    factor = np.sqrt(steepness) * longest / slope
+    axes.quiver(
+        scene.xs[_ARROWS],
+        scene.ys[_ARROWS],
+        dx * factor,
+        dy * factor,
+        angles="xy",
+        scale_units="xy",
+        scale=1,
+        pivot="mid",
+        color="#555",
+        alpha=0.45,
+    )
+
+
+def label_points(
+    axes: Axes, points: np.ndarray, words: list[str], colors: list[str], inches: float
+) -> None:
+    """Draw dots with labels that keep clear of each other.
+
+    Args:
+        axes: Their limits are already set.
+        points: [n, 2]
+        words, colors: One for each point.
+        inches: The width of the axes.
+    """
+    low, high = np.array([axes.get_xlim(), axes.get_ylim()]).T
+    in_unit_square = (points - low) / (high - low)
+    centres = low + (high - low) * place_labels(in_unit_square, words, _FONT_POINTS / 72 / inches)
+    xs, ys = points.T
+    axes.scatter(xs, ys, s=22, c=colors, edgecolors="white", linewidths=0.6, zorder=4)
+    for point, (x, y), word, shade in zip(points, centres, words, colors, strict=True):
+        axes.plot([point[0], x], [point[1], y], color=shade, linewidth=0.5, alpha=0.7, zorder=3)
+        axes.text(
+            x,
+            y,
+            word,
+            color=shade,
+            size=_FONT_POINTS,
+            ha="center",
+            va="center",
+            bbox=_LABEL_BOX,
+            zorder=5,
+            parse_math=False,
+        )
+
+
+def _draw_own_points(axes: Axes, scene: Scene) -> None:
+    masses = abs(scene.masses)
+    sizes = 30 + 170 * masses / (masses.max() or 1)
+    xs, ys = scene.points.T
+    axes.scatter(
+        xs, ys, s=sizes, marker="*", facecolors="none", edgecolors="#222", linewidths=0.8, zorder=2
+    )
+
+
+def _draw_legend(axes: Axes, scene: Scene) -> None:
+    marks, names = [], []
+    for index, sense in enumerate(scene.senses):
+        marks.append(Line2D([], [], marker="o", linestyle="", color=color(index)))
+        names.append(f"{sense.weight:.0%}: {', '.join(sense.words[:3])}")
+    star = Line2D([], [], marker="*", linestyle="", markersize=11, mfc="none", color="#222")
+    legend = axes.legend(
+        [*marks, star],
+        [*names, "its own points, by mass"],
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.04),
+        ncols=2,
+        frameon=False,
+        fontsize=9,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
+    filled = _draw_field(axes, scene, scene.field, repr(scene.blend))
+    drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="{x:z.1f}", label="field")
+    if len(scene.blend.rows) > 1:
+        _draw_gradient(axes, scene, scene.field)
+    _draw_own_points(axes, scene)
+    words = [neighbor.word for neighbor in scene.neighbors]
+    colors = [color(neighbor.sense) for neighbor in scene.neighbors]
+    label_points(axes, scene.neighbor_places, words, colors, 0.85 * _INCHES)
+    _draw_legend(axes, scene)
+
+
+def _terms_to_show(blend: Blend) -> list[Blend]:
+    count = len(blend.rows)
+    if not 1 < count <= _MOST_PANELS:
+        return []
+    return [Blend(blend.model, blend.rows[[i]], blend.weights[[i]]) for i in range(count)]
+
+
+def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
+    """Draw a field, with its neighbours coloured by sense.
+
+    Args:
+        model: One with a field in the plane.
+        query: A word or a blend. A sum has its gradient drawn too, and a short one its terms.
+        neighbors: How many to label.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure(model, model["river"] + model["money"]).savefig("sum.png")
+    """
+    scene = scene_of(model, query, neighbors)
+    terms = _terms_to_show(scene.blend)
+    side = _INCHES / len(terms) if terms else 0
+    drawing = Figure((_INCHES + 0.6 + side, _INCHES + 0.8), layout="constrained")
+    if terms:
+        grid = drawing.add_gridspec(len(terms), 2, width_ratios=[side, _INCHES])
+    else:
+        grid = drawing.add_gridspec(1, 1)
+    for index, term in enumerate(terms):
+        axes = drawing.add_subplot(grid[index, 0])
+        field = model.field(term, scene.grid)
+        _draw_field(axes, scene, field, repr(term))
+        _draw_gradient(axes, scene, field)
+    _draw_main_panel(drawing, drawing.add_subplot(grid[:, -1]), scene)
+    return drawing
+
+
+def pixels(drawing: Figure) -> np.ndarray:
+    """A figure as an image: [height, width, 3] uint8"""
+    canvas = FigureCanvasAgg(drawing)
+    with warnings.catch_warnings(action="ignore"):  # a letter that the font lacks is drawn as a box
+        canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3]
+
+
+def picture(model: Model, word: str) -> np.ndarray:
+    """A word's field with few labels, as `pixels` for TensorBoard."""
+    return pixels(figure(model, word, neighbors=15))
+
+
+def file_name(query: str) -> str:
+    """A PNG's name for a query. It keeps letters, marks, digits and signs, so that names differ."""
+
+    def is_kept(character: str) -> bool:
+        return character in "+-" or unicodedata.category(character)[0] in "LMN"
+
+    kept = "".join(character if is_kept(character) else " " for character in query)
+    stem = "_".join(kept.split()).lstrip("-")[:60]
+    return f"{stem or 'field'}.png"
+
+
+def save(drawing: Figure, path: PathLike) -> None:
+    """Write a figure to a disk or a bucket, in the one of `FORMATS` that the name ends in."""
+    file = Location(path)
+    format = file.name.rpartition(".")[2].lower()
+    if format not in FORMATS:
+        raise UserError(f"cannot draw into {file.name}: end the name in .png, .svg or .pdf")
+    data = io.BytesIO()
+    with warnings.catch_warnings(record=True) as caught:
+        drawing.savefig(data, format=format, dpi=130)
+    if any("missing from" in str(warning.message) for warning in caught):
+        log.warning(
+            "the font lacks some letters, which are drawn as boxes: fire-dist explore shows them"
+        )
+    file.write(data.getvalue())

@@ -1,0 +1,107 @@
+"""What a picture of a field shows, apart from how it is drawn. Plots and the explorer share it."""
+
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from fire_dist.errors import UserError
+from fire_dist.families.base import HasField
+from fire_dist.query.blend import Blend, Query
+from fire_dist.query.model import Model
+from fire_dist.query.senses import Sense, places
+
+# Of senses; they stay apart for colour-blind eyes.
+COLORS = ("#0072b2", "#c8480c", "#00805e", "#a8457f", "#6b5b00", "#444444")
+# Of the field, from low to high; light enough for dark labels on any of them.
+SHADES = ("#c5d3e3", "#f7f7f2", "#fde6a8", "#f6b455")
+_GRID = 160
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    word: str
+    similarity: float
+    sense: int
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Scene:
+    blend: Blend
+    xs: np.ndarray  # [grid]
+    ys: np.ndarray  # [grid]
+    field: np.ndarray  # [y, x]
+    points: np.ndarray  # [n, 2] the query's own locations
+    masses: np.ndarray  # [n]
+    senses: list[Sense]
+    neighbors: list[Neighbor]
+
+    @property
+    def grid(self) -> np.ndarray:
+        """[y, x, 2]"""
+        return _grid(self.xs, self.ys)
+
+    @property
+    def neighbor_places(self) -> np.ndarray:
+        """[neighbors, 2]"""
+        return np.array([(neighbor.x, neighbor.y) for neighbor in self.neighbors]).reshape(-1, 2)
+
+
+def _grid(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    return np.stack(np.meshgrid(xs, ys), -1)
+
+
+def color_limits(field: np.ndarray) -> tuple[float, float]:
+    """Fields have thin ridges of extreme values, which would leave all else one shade."""
+    low, high = np.percentile(field, [2, 99]).tolist()
+    return low, max(high, low + 1e-6)
+
+
+def color(sense: int) -> str:
+    return COLORS[min(sense, len(COLORS) - 1)]
+
+
+def is_drawable(model: Model) -> bool:
+    return isinstance(model.family, HasField) and model.family.dim == 2
+
+
+def require_drawable(model: Model) -> None:
+    if not is_drawable(model):
+        raise UserError("only a FIRE model with D = 2 has a field in the plane to draw")
+
+
+def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> list[Neighbor]:
+    """The senses take turns in supplying them, so that a small sense is seen too."""
+    by_sense = [[(word, index) for word in sense.words] for index, sense in enumerate(senses)]
+    in_turns = chain.from_iterable(zip_longest(*by_sense))
+    chosen = [entry for entry in in_turns if entry][:count]
+    words = [word for word, _ in chosen]
+    where = places(model, blend, words)
+    (similarities,) = model.cross_similarity([blend], words)
+    return [
+        Neighbor(word, float(similarity), sense, float(x), float(y))
+        for (word, sense), similarity, (x, y) in zip(chosen, similarities, where, strict=True)
+    ]
+
+
+def _square_around(shown: np.ndarray) -> list[np.ndarray]:
+    """The grid's xs and ys, for points [n, 2] and a margin."""
+    centre = (shown.max(0) + shown.min(0)) / 2
+    half_side = max(np.ptp(shown, axis=0).max() * 0.62, 1.0)
+    return [np.linspace(middle - half_side, middle + half_side, _GRID) for middle in centre]
+
+
+def scene_of(model: Model, query: Query, neighbors: int) -> Scene:
+    """A query's field, in a square around so many `neighbors` and its own heavier points."""
+    require_drawable(model)
+    blend = model.blend(query)
+    senses = model.senses(blend)
+    found = _neighbors(model, blend, senses, max(neighbors, 1))
+    points, masses = model.measure(blend)
+    heavier = points[abs(masses) >= np.median(abs(masses))]
+    where = np.array([(neighbor.x, neighbor.y) for neighbor in found], points.dtype)
+    xs, ys = _square_around(np.concatenate([where, heavier]))
+    field = model.field(blend, _grid(xs, ys))
+    return Scene(blend, xs, ys, field, points, masses, senses, found[:neighbors])

@@ -1,0 +1,42 @@
+"""Commands that bring models in from other tools, and take them out."""
+
+import click
+
+from jobs import display
+from jobs.commands import options
+
+_FORMATS = ["word2vec", "word2vec-binary", "projector", "parquet", "firelang"]
+
+
+@click.command("import")
+@click.argument("source", metavar="FOLDER|FILE")
+@options.out("MODEL")
+def import_model(source: str, out: str) -> None:
+    """Convert a checkpoint of the FIRE authors, or a word2vec, GloVe or fastText file."""
+    from fire_dist.interop import firelang
+    from fire_dist.interop.vector_files import read_vectors
+    from fire_dist.storage import stored
+    from fire_dist.storage.location import Location
+
+    stored.require_empty(Location(out))
+    model = firelang.read(source) if Location(source).is_folder() else read_vectors(source)
+    model.save(out)
+    display.show_facts(model.info())
+
+
+@click.command()
+@click.argument("model")
+@click.option("--format", required=True, type=click.Choice(_FORMATS, case_sensitive=False))
+@options.out("PATH")
+@click.option(
+    "--dimensions",
+    type=click.IntRange(1, 1000),
+    default=100,
+    help="Of the approximate vectors. Default: 100.",
+)
+def export(model: str, format: str, out: str, dimensions: int) -> None:
+    """Write the parameters, or vectors whose cosines approximate the model."""
+    from fire_dist.interop.export import export
+    from fire_dist.loading import load_table_model
+
+    export(load_table_model(model), format, out, dimensions)

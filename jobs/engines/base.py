@@ -1,0 +1,161 @@
+"""What an engine is, and how any engine works through a stage's tasks."""
+
+import logging
+import pickle
+import threading
+from abc import ABC, abstractmethod
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Self
+
+from fire_dist.config.settings import Execution
+from fire_dist.errors import UserError
+from fire_dist.executor import Item, Output
+from fire_dist.training.progress import Progress
+from jobs import display
+from jobs.engines.placement import NodeType
+from jobs.engines.tasks import Outcome
+
+if TYPE_CHECKING:
+    from fire_dist.training.job import Job
+
+log = logging.getLogger(__name__)
+
+_TASKS_BESIDE_A_CLUSTER = 4
+_MOST_DEATHS = 3
+_POLL_SECONDS = 0.5
+
+
+class Pool(ABC):
+    """Runs one function on items, each as a task of one core."""
+
+    capacity: int  # tasks that may be submitted and unfinished
+
+    @abstractmethod
+    def submit(self, item: bytes) -> Future[Outcome]:
+        """The future raises `BrokenExecutor` if the task's process died."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End the tasks that still run: nothing may be writing when the caller cleans up."""
+
+
+def _output(outcome: Outcome) -> Any:
+    for level, line in outcome.log_lines:
+        log.log(level, line)
+    if outcome.mistake:
+        raise outcome.mistake
+    return outcome.output
+
+
+def _outputs_in_order(
+    pool: Pool, items: Sequence[Any], limit: int, stop: threading.Event | None
+) -> Iterator[Any]:
+    """A mistake is raised as soon as any task makes it. A task whose process died is run again."""
+    waiting = deque(range(len(items)))
+    running: dict[Future[Outcome], int] = {}
+    outputs: dict[int, Any] = {}
+    deaths = Counter[int]()
+    for wanted in range(len(items)):
+        while wanted not in outputs:
+            if stop and stop.is_set():
+                raise CancelledError
+            while waiting and len(running) < limit:
+                index = waiting.popleft()
+                running[pool.submit(pickle.dumps(items[index]))] = index
+            for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                index = running.pop(future)
+                if not isinstance(future.exception(), BrokenExecutor):
+                    outputs[index] = _output(future.result())
+                    continue
+                deaths[index] += 1
+                if deaths[index] == _MOST_DEATHS:
+                    raise UserError(
+                        f"a task's process died {_MOST_DEATHS} times, perhaps for lack of memory: "
+                        "free some, then run the same command again"
+                    )
+                waiting.appendleft(index)
+        yield outputs.pop(wanted)
+
+
+class Engine(ABC):
+    """A context manager, which ends whatever it started."""
+
+    @abstractmethod
+    def node_types(self) -> list[NodeType]:
+        """The machines that it has or can start."""
+
+    @abstractmethod
+    def place(self, execution: Execution) -> Execution:
+        """Settle what the execution leaves open, for those machines."""
+
+    @abstractmethod
+    def pool(self, work: bytes, background: bool) -> Pool:
+        """For a pickled function. Tasks in the `background` hold no core, and run in idle time."""
+
+    @abstractmethod
+    def train(self, job: "Job", show: Callable[[Progress], None], stop: threading.Event) -> None:
+        """Train until the run is finished.
+
+        Args:
+            job: It is placed and begun.
+            show: Called with each report.
+            stop: Once it is set, training saves a checkpoint and ends.
+        """
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def is_one_machine(self) -> bool:
+        return sum(node.count for node in self.node_types() if node.cpus) == 1
+
+    def _outputs(
+        self,
+        work: Callable[[Item], Output],
+        items: Sequence[Item],
+        limit: int | None,
+        background: bool = False,
+        stop: threading.Event | None = None,
+    ) -> Iterator[Output]:
+        with closing(self.pool(pickle.dumps(work), background)) as pool:
+            at_once = min(limit or pool.capacity, pool.capacity)
+            yield from _outputs_in_order(pool, items, at_once, stop)
+
+    def execute(
+        self,
+        work: Callable[[Item], Output],
+        items: Sequence[Item],
+        label: str,
+        limit: int | None = None,
+    ) -> Iterator[Output]:
+        """An `Executor` with a progress bar. It runs at most `limit` tasks at a time."""
+        if not items:
+            return
+        with display.progress(label, len(items)) as update:
+            for done, output in enumerate(self._outputs(work, items, limit), 1):
+                update(done, f"{done} of {len(items)}")
+                yield output
+
+    def execute_beside_training(
+        self,
+        work: Callable[[Item], Output],
+        items: Sequence[Item],
+        label: str,
+        stop: threading.Event | None = None,
+    ) -> Iterator[Output]:
+        """A silent `Executor` that takes nothing from training.
+
+        On one machine it runs in idle time. That time may never come, so `stop` cancels it.
+        """
+        if self.is_one_machine:
+            return self._outputs(work, items, 1, background=True, stop=stop)
+        return self._outputs(work, items, _TASKS_BESIDE_A_CLUSTER, stop=stop)

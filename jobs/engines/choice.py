@@ -1,0 +1,46 @@
+"""Which engine `--engine` means."""
+
+import os
+
+from fire_dist.config.settings import Execution
+from fire_dist.errors import UserError
+from jobs.engines.base import Engine
+
+# The embedded Ray reports nothing and stays on 127.0.0.1, and another busy program does not starve
+# its workers. Ray reads these when it is imported.
+_EMBEDDED_RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_worker_niceness": "0",
+}
+_SIGNS_OF_RAY = ("RAY_ADDRESS", "RAY_JOB_CONFIG_JSON_ENV_VAR")  # `ray job submit` sets the second
+
+
+def uses_ray(execution: Execution) -> bool:
+    if execution.engine == "local" and execution.fewest_workers > 1:
+        raise UserError(
+            f"the local engine has one training worker, not {execution.fewest_workers}: leave out "
+            "--engine, or use --threads for more cores"
+        )
+    if execution.engine == "auto":
+        return execution.most_workers > 1 or any(map(os.environ.get, _SIGNS_OF_RAY))
+    return execution.engine == "ray"
+
+
+def open_engine(execution: Execution) -> Engine:
+    """A context manager. Nothing is started until there is work, and only its own is imported."""
+    if not uses_ray(execution):
+        from jobs.engines.local import LocalEngine
+
+        return LocalEngine()
+    address = os.environ.get("RAY_ADDRESS") or "local"
+    if address == "local":
+        os.environ.update(_EMBEDDED_RAY)
+    from jobs.engines.on_ray import RayEngine
+
+    return RayEngine(address, execution.fewest_workers)
+
+
+def engine_for_tasks(name: str | None) -> Engine:
+    """For a command that trains nothing, from its `--engine`."""
+    return open_engine(Execution.pick({"engine": name}))

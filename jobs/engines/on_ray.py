@@ -1,0 +1,108 @@
+"""The Ray engine: tasks as Ray tasks, and training on Ray Train."""
+
+import pickle
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import ray
+
+from fire_dist.config.settings import Execution
+from fire_dist.errors import UserError
+from fire_dist.packages import call_pickled
+from fire_dist.training.progress import Progress
+from jobs.engines import nodes, ray_connection, tasks
+from jobs.engines.base import Engine, Pool
+from jobs.engines.machine import local_cores, usable_gpus
+from jobs.engines.placement import MORE_NODES, NodeType, place
+from jobs.engines.tasks import Outcome
+
+if TYPE_CHECKING:
+    from fire_dist.training.job import Job
+
+
+class _RayPool(Pool):
+    capacity = 1000  # waiting tasks are what makes the autoscaler start nodes
+
+    def __init__(self, work: bytes, background: bool) -> None:
+        # A priority cannot be raised again. Tasks whose variables differ share no process.
+        variables = tasks.ONE_CORE | {"FIRE_DIST_BACKGROUND": str(background)}
+        self._task = ray.remote(call_pickled).options(
+            num_cpus=0 if background else 1, max_retries=10, runtime_env={"env_vars": variables}
+        )
+        self._work = ray.put(work)
+        self._background = background
+        self._running: dict[Future[Outcome], ray.ObjectRef] = {}
+
+    def _forget_finished(self) -> None:
+        self._running = {
+            future: task for future, task in self._running.items() if not future.done()
+        }
+
+    def submit(self, item: bytes) -> Future[Outcome]:
+        self._forget_finished()
+        task = self._task.remote(pickle.dumps(tasks.run), self._work, item, self._background)
+        future = task.future()
+        self._running[future] = task
+        return future
+
+    def close(self) -> None:
+        self._forget_finished()
+        unfinished = list(self._running.values())
+        for task in unfinished:
+            ray.cancel(task, force=True)
+        ray.wait(unfinished, num_returns=len(unfinished), timeout=10)
+
+
+class RayEngine(Engine):
+    """Connects when it is first needed.
+
+    Args:
+        address: Of a cluster, or "local" for an embedded Ray.
+        workers: An embedded Ray makes room for so many training workers, up to two for each core.
+    """
+
+    def __init__(self, address: str, workers: int = 1) -> None:
+        self._address, self._workers = address, workers
+        self._is_embedded = address == "local"
+        self._has_connected = False
+
+    def connect(self) -> None:
+        if ray.is_initialized():
+            return
+        if self._is_embedded:
+            cores = local_cores()
+            ray_connection.start_embedded(min(max(cores, self._workers), 2 * cores))
+        else:
+            ray_connection.connect(self._address)
+        self._has_connected = True
+
+    def close(self) -> None:
+        if self._has_connected:
+            ray.shutdown()
+
+    def node_types(self) -> list[NodeType]:
+        self.connect()
+        up = [NodeType.of(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+        if self._is_embedded:
+            return up
+        return nodes.autoscaler_node_types(ray.get_runtime_context().gcs_address) or up
+
+    def place(self, execution: Execution) -> Execution:
+        node_types = self.node_types()
+        if self._is_embedded and not usable_gpus():  # Ray counts them even if torch cannot use them
+            node_types = [replace(node, gpus=0) for node in node_types]
+        return place(execution, node_types, can_grow=not self._is_embedded)
+
+    def pool(self, work: bytes, background: bool) -> Pool:
+        if not any(node.cpus and node.count for node in self.node_types()):
+            raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
+        return _RayPool(work, background)
+
+    def train(self, job: "Job", show: Callable[[Progress], None], stop: threading.Event) -> None:
+        from fire_dist.training import on_ray  # Ray Train is slow to import
+
+        self.connect()
+        on_ray.train(job, show, stop)

@@ -1,0 +1,83 @@
+"""Fitting a run's workers to the nodes that an engine has or can start."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from fire_dist.config.settings import Execution
+from fire_dist.errors import UserError
+
+CLUSTER_FILE = "FIRE_DIST_CLUSTER_FILE"
+MORE_NODES = f"add nodes, or set {CLUSTER_FILE} if an autoscaler elsewhere can"
+MOST_THREADS = {"cpu": 16, "cuda": 2}
+_LOCAL_STEPS = 64
+
+
+@dataclass(frozen=True)
+class NodeType:
+    cpus: int
+    gpus: int
+    count: int
+    # A limit on the nodes of all types that have one, together.
+    shared_limit: int | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(
+        cls, resources: Mapping[str, float], count: int, shared_limit: int | None = None
+    ) -> "NodeType":
+        """From resources as Ray names them."""
+        return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)), count, shared_limit)
+
+    def room(self, threads: int, device: str) -> int:
+        """Workers on one such node."""
+        by_cpus = self.cpus // threads
+        return min(by_cpus, self.gpus) if device == "cuda" else by_cpus
+
+
+def _room(nodes: Sequence[NodeType], threads: int, device: str) -> int:
+    """Workers on all nodes. Under a shared limit, the roomiest nodes count."""
+    workers = limited_nodes = 0
+    for node in sorted(nodes, key=lambda node: -node.room(threads, device)):
+        count = node.count
+        if node.shared_limit is not None:
+            count = min(count, node.shared_limit - limited_nodes)
+            limited_nodes += count
+        workers += count * node.room(threads, device)
+    return workers
+
+
+def _refusal(execution: Execution, device: str, room: int, can_grow: bool) -> UserError:
+    each = f"{execution.threads or 1} CPU" + (" and a GPU" if device == "cuda" else "")
+    cure = "use --device cpu" if device == "cuda" and not room else "lower --workers or --threads"
+    return UserError(
+        f"{'the cluster' if can_grow else 'this machine'} can hold {room} workers with {each} "
+        f"each, never {execution.fewest_workers}: {cure}"
+        + (f"; or {MORE_NODES}" if can_grow else "")
+    )
+
+
+def place(execution: Execution, nodes: Sequence[NodeType], can_grow: bool = True) -> Execution:
+    """Settle workers, device, threads and `sync_every`, or refuse what can never be met.
+
+    Args:
+        execution: As it was asked for.
+        nodes: What there is, or can be started.
+        can_grow: Whether a refusal should advise more nodes.
+    """
+    device = execution.device
+    if device == "auto":
+        device = "cuda" if any(node.gpus and node.count for node in nodes) else "cpu"
+    fewest = execution.fewest_workers
+    most = min(execution.most_workers, _room(nodes, execution.threads or 1, device))
+    if most < fewest:
+        raise _refusal(execution, device, most, can_grow)
+    fitting = [n for n in range(1, MOST_THREADS[device] + 1) if _room(nodes, n, device) >= most]
+    # An exchange costs a GPU more than its step, and a network more than a CPU's step.
+    machines = sum(node.count for node in nodes if node.cpus)
+    is_exchange_cheap = most == 1 or (device == "cpu" and machines == 1)
+    return replace(
+        execution,
+        workers=f"{fewest}:{most}" if fewest < most else str(most),
+        device=device,
+        threads=execution.threads or max(fitting),
+        sync_every=execution.sync_every or (1 if is_exchange_cheap else _LOCAL_STEPS),
+    )

@@ -1,0 +1,70 @@
+"""Connecting to the Ray cluster that RAY_ADDRESS names, or starting an embedded one."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import ray
+
+from fire_dist.errors import UserError
+from fire_dist.storage.location import cache_folder
+
+log = logging.getLogger(__name__)
+
+# Even with no dashboard, this starts a server for Ray's usage module, which probes cloud metadata
+# addresses. It is private, so pyproject.toml has an upper bound on Ray, and a test watches it.
+API_SERVER_START = "ray._private.node.Node.start_api_server"
+
+
+@contextmanager
+def _output_to_log_file() -> Iterator[None]:
+    """Ray's C++ writes its notices straight to the descriptors of standard output and error."""
+    file = Path(cache_folder().url) / "ray.log"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    sys.stdout.flush()
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with file.open("ab") as log_file:
+            for descriptor in originals:
+                os.dup2(log_file.fileno(), descriptor)
+        yield
+    finally:
+        sys.stdout.flush()
+        for descriptor, original in originals.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+def _init(address: str, **options: int | bool) -> None:
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    with _output_to_log_file():
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own
+
+
+def start_embedded(cores: int) -> None:
+    log.info("starting Ray on this machine")
+    with mock.patch(API_SERVER_START):
+        _init("local", num_cpus=cores, include_dashboard=False)
+
+
+def connect(address: str) -> None:
+    if address.startswith("http"):
+        raise UserError(
+            f"RAY_ADDRESS={address} is a dashboard: use ray job submit, or unset it to run here"
+        )
+    try:
+        _init(address)
+    except ray.exceptions.AuthenticationError as error:
+        raise UserError(
+            f"the Ray cluster at {address} refused our token: {error.message}"
+        ) from error
+    except ConnectionError as error:
+        raise UserError(
+            f"no Ray cluster answers at RAY_ADDRESS={address}: start it, or unset that"
+        ) from error

@@ -1,0 +1,86 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from fire_dist import UserError
+from fire_dist.interop.vector_files import read_vectors
+
+TEXT = "River 1 0\nriver 9 9\n. . . 1 1\ncafé\u00a0noir 3 4\nbank 0 2\n".encode()
+ROWS = {"river": [1, 0], ". . .": [1, 1], "café\u00a0noir": [3, 4], "bank": [0, 2]}
+
+
+def read(tmp_path, name, data, within=None):
+    (tmp_path / name).write_bytes(data)
+    model = read_vectors(str(tmp_path / name), within)
+    return dict(zip(model.words[1:], model.table[1:].tolist(), strict=True))
+
+
+def binary(*rows):
+    lines = [word + b" " + np.array(vector, "<f4").tobytes() + b"\n" for word, vector in rows]
+    return b"%d 2\n" % len(rows) + b"".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("glove.txt", TEXT),
+        ("fasttext.vec.gz", gzip.compress(b"5 2\n" + TEXT.replace(b"\n", b" \n"))),
+        ("notepad.txt", b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n\r\n")),
+        ("notepad.vec", b"\xef\xbb\xbf5 2\r\n" + TEXT),
+        ("tabs.tsv", TEXT.replace(b"River 1 0", b"River\t1\t0").replace(b"bank ", b"bank\t")),
+        ("empty-words.vec", b"7 2\n 1 2\n\t 3 4\n" + TEXT),
+        ("text.bin", b"5 2\n" + TEXT),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_text_files_as_people_save_them(tmp_path, name, data):
+    assert read(tmp_path, name, data) == ROWS
+
+
+def test_a_binary_file_under_any_name(tmp_path):
+    data = binary((b"a", [1, 0]), (b"a", [9, 9]), (b"b", [0, 2]))
+    assert read(tmp_path, "v.w2v", data) == {"a": [1, 0], "b": [0, 2]}
+
+
+def test_text_and_binary_are_told_apart_by_the_first_row(tmp_path):
+    assert read(tmp_path, "v", b"2 2\na 1 2\n\x1b 3 4\n") == {"a": [1, 2], "\x1b": [3, 4]}
+    for vector in [0.1, 0.2], np.frombuffer(b"1\n\x80?1 2?", "<f4"):
+        assert read(tmp_path, "v", binary((b"a", vector))) == {"a": pytest.approx(list(vector))}
+
+
+def test_a_lowered_count_keeps_the_first_words(tmp_path, caplog):
+    assert read(tmp_path, "v.vec", b"1 2\n" + TEXT) == {"river": [1, 0]}
+    assert "lines from 3 on are left out" in caplog.text
+
+
+def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
+    assert list(read(tmp_path, "v.txt", TEXT, dataset.vocabulary).items()) == [
+        ("bank", [0, 2]),
+        ("river", [1, 0]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("v.txt", b"", "no vectors"),
+        ("v.txt", b"not a file of\nvectors\n", "not a word2vec"),
+        ("v.txt", b"My word vectors\n" + TEXT, "line 1 is not"),
+        ("v.csv", b"a,1,2\nb,3,4\n", "line 1 is not .* between spaces or tabs"),
+        ("v.txt", b"a 1 2\n\nb 3\n", "line 3 is not a UTF-8 word and 2 numbers"),
+        ("v.txt", b"a 1 2\nb 3 4 5\n", "line 2"),
+        ("v.txt", "a 1 2\ncafé 3 4\n".encode("cp1252"), "line 2 is not a UTF-8"),
+        ("v.txt", "a 1 2\n".encode("utf-16"), "line 1 is not a UTF-8"),
+        ("v.vec", b"2 2\na 1,5 2,5\nb 3 4\n", "line 2 is not"),
+        ("v.vec", b"6 2\n" + TEXT, "counts 6 words, and 5 follow"),
+        ("v.txt", b"a 1 2\nb nan 4\n", "'b' is not finite"),
+        ("v.bin", binary((b"a", [1, 0]), (b"b", [0, 2]))[:-5], "end of input"),
+        ("v.gz", gzip.compress(TEXT)[:-9], "ended before"),
+        ("v.zip", b"PK", "unpack it"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_faulty_file_names_its_cause(tmp_path, name, data, message):
+    with pytest.raises(UserError, match=f"{name}.*{message}"):
+        read(tmp_path, name, data)

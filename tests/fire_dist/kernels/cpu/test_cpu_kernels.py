@@ -1,0 +1,57 @@
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fire_dist.families.settings import Settings
+from fire_dist.kernels import backends
+from fire_dist.kernels.cpu.threads import use_threads
+from tests.fire_dist.kernels import checks
+
+shapes = st.builds(
+    Settings,
+    layers=st.integers(1, 9),
+    locations=st.integers(1, 21),
+    fixed_mass=st.booleans(),
+    negate=st.booleans(),
+)
+
+
+@given(shapes, st.integers(1, 70), st.integers(1, 3), st.integers(0, 99))
+def test_the_gradient_at_odd_shapes(settings, count, negatives, seed):
+    checks.assert_equals_reference("cpu", settings, count, negatives, seed)
+
+
+@given(shapes, st.integers(0, 20), st.integers(1, 600))
+def test_the_queries_at_odd_shapes(shape, n, m):
+    family, random = shape.family, np.random.default_rng(0)
+    fused = backends.for_fields(family)
+    a, b = (random.normal(0, 0.6, (count, shape.width)).astype(np.float32) for count in (n, m))
+    close = {"rtol": 1e-4, "atol": 1e-3}
+    expected = family.similarity(torch.tensor(a)[:, None], torch.tensor(b)).numpy()
+    np.testing.assert_allclose(fused.cross(a, b), expected, **close)
+    np.testing.assert_allclose(fused.paired(a[:m], b[:n]), expected.diagonal(), **close)
+    field = family.field(torch.tensor(a), torch.tensor(b[:, :2])).numpy()
+    np.testing.assert_allclose(fused.field(a, b[:, :2]), field, **close)
+
+
+def test_a_nan_reaches_the_loss():
+    checks.assert_a_nan_reaches_the_loss("cpu")
+
+
+def test_adamw_is_torch_s():
+    checks.assert_adamw_is_torch_s("cpu")
+
+
+def test_rows_past_two_to_the_31_numbers(tmp_path):
+    """Sparse files stand for two tables of 8 GB."""
+    words = 2**31 // 50 + 3
+    small = torch.randn(3, 50, generator=torch.Generator().manual_seed(0))
+    table, gradient = (np.memmap(tmp_path / n, np.float32, "w+", shape=(words, 50)) for n in "tg")
+    table[-3:] = small
+    triple = torch.tensor([[0, 1, 2]], dtype=torch.int32)
+    use_threads(1)
+    fused = checks.kernels("cpu", Settings()).gradient
+    fused(torch.from_numpy(table), triple + words - 3, torch.from_numpy(gradient), 1.0)
+    _, expected = checks.loss_and_gradient("reference", Settings(), small, triple)
+    np.testing.assert_allclose(gradient[-3:], expected, atol=1e-3)

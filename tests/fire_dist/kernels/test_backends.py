@@ -1,0 +1,42 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from fire_dist.families.settings import Settings
+from fire_dist.interop import firelang
+from fire_dist.kernels import backends
+from tests.fire_dist.kernels import checks
+
+
+@pytest.mark.parametrize("path", ["reference", "cpu", "gpu"])
+@pytest.mark.parametrize("name", ["k10", "k1"])
+def test_the_authors_answers(shared, name, path):
+    if path == "gpu":
+        pytest.importorskip("triton")
+    model = firelang.read(shared / "reference" / name)
+    expected = json.loads((shared / "reference" / name / "expected.json").read_text())
+    settings, table = Settings.pick(model.shape.to_dict()), torch.tensor(model.table)
+    for a, b, similarity in expected["similarity"]:
+        i, j = model.vocabulary.rows([a, b])
+        defined = settings.family.similarity(table[i], table[j]).item()
+        assert (model.similarity(a, b), defined) == pytest.approx([similarity] * 2, rel=1e-4)
+
+    rows = np.array([model.vocabulary.rows(triple) for triple in expected["loss"]["triples"]])
+    loss, gradient = checks.loss_and_gradient(path, settings, table, torch.tensor(rows).int())
+    *field, locations, masses = expected["loss"]["gradient_of_bank"].values()
+    theirs = np.hstack([*field, np.column_stack([locations, masses]).ravel()])
+    ours = gradient[model.vocabulary.row("bank")].numpy()
+    assert loss == pytest.approx(expected["loss"]["sum"], rel=1e-4)
+    assert np.linalg.norm(ours - theirs) < 1e-4 * np.linalg.norm(theirs)
+
+
+def test_the_reference_s_adamw_is_torch_s():
+    checks.assert_adamw_is_torch_s("reference")
+
+
+def test_shapes_without_fused_kernels_take_the_reference():
+    assert "fused CPU" in backends.for_training(Settings(layers=7), "cpu").name
+    for shape in {"dim": 3}, {"field": "mlp"}, {"model": "word2gm"}:
+        assert "reference" in backends.for_training(Settings(**shape), "cpu").name

@@ -1,0 +1,99 @@
+"""Round trips, damage, and the examples of each format version that every later release must open."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fire_dist
+from fire_dist import UserError
+from fire_dist.config.settings import Execution
+from fire_dist.families.settings import Settings
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.run import Run
+from fire_dist.training.job import Job
+from fire_dist.training.loop import train
+from fire_dist.training.plan import make_plan
+from tests.helpers import all_words, assert_same, random_model
+
+V1 = Path(__file__).parents[2] / "stored" / "v1"
+WORDS = [f"w{i}" for i in range(12)]
+
+
+@given(
+    st.lists(
+        st.text(min_size=1).filter(lambda word: word != "<unk>"),
+        min_size=1,
+        max_size=12,
+        unique=True,
+    )
+)
+def test_a_model_survives_a_round_trip(tmp_path_factory, words):
+    model, folder = random_model(words), tmp_path_factory.mktemp("m")
+    model.save(folder)
+    assert_same(fire_dist.load(folder), model)
+
+
+def open_whole(folder):
+    return all_words(Dataset(folder)) if folder.name == "dataset" else fire_dist.load(folder)
+
+
+@pytest.mark.parametrize("name", ["dataset", "model", "profiles"])
+@given(data=st.data())
+def test_a_truncated_or_altered_file_is_refused(tmp_path_factory, name, data):
+    folder = shutil.copytree(V1 / name, tmp_path_factory.mktemp("damaged") / name)
+    file = data.draw(
+        st.sampled_from(sorted(path for path in folder.rglob("*.*") if path.name != ".lock"))
+    )
+    content = bytearray(file.read_bytes())
+    at = data.draw(st.integers(0, len(content) - 1))
+    if data.draw(st.booleans()):
+        del content[at:]
+    else:
+        content[at] ^= 1
+    file.write_bytes(content)
+    with pytest.raises(UserError):
+        open_whole(folder)
+
+
+def test_a_later_version_and_the_wrong_kind_are_named(tmp_path):
+    folder = shutil.copytree(V1 / "model", tmp_path / "model")
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(UserError, match=r"format version 2.*upgrade"):
+        fire_dist.load(folder)
+    with pytest.raises(UserError, match="is a dataset, not a model"):
+        fire_dist.load(V1 / "dataset")
+
+
+def test_a_stored_model_is_not_overwritten(tmp_path):
+    random_model(WORDS).save(tmp_path)
+    with pytest.raises(UserError, match="already holds"):
+        random_model(WORDS, seed=1).save(tmp_path)
+
+
+def test_version_1_opens_whole():
+    expected = json.loads((V1 / "expected.json").read_text())
+    assert all_words(Dataset(V1 / "dataset"))[:20] == expected["tokens"]
+    for name in "model", "run", "profiles":
+        model = fire_dist.load(V1 / name)
+        assert model.words == expected[name]["words"]
+        assert model.similarity("river", "bank") == pytest.approx(
+            expected[name]["similarity"], rel=1e-4
+        )
+
+
+def test_a_run_of_version_1_resumes(tmp_path):
+    run, dataset = Run(shutil.copytree(V1 / "run", tmp_path / "run")), Dataset(V1 / "dataset")
+    settings = Settings.pick(fire_dist.load(run.folder).history["settings"])
+    job, steps = Job(dataset, run, make_plan(dataset, settings), Execution()), []
+    job.begin()
+    train(job, report=lambda progress: steps.append(progress.step))
+    assert steps == list(range(5, 11))
+    np.testing.assert_allclose(
+        fire_dist.load(run.model).table, fire_dist.load(V1 / "model").table, atol=1e-4
+    )

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from fire_dist.errors import DamagedError
+from fire_dist.storage import stored, tensor_files
+from fire_dist.storage.location import Location
+
+tables = arrays(np.float32, array_shapes(min_dims=2, max_dims=2, min_side=0))
+
+
+@given(st.dictionaries(st.sampled_from(["second", "first", "rows"]), tables, min_size=1))
+def test_the_bytes_are_the_library_s(tensors):
+    data = safetensors.numpy.save(tensors)
+    assert tensor_files.to_bytes(tensors) == data
+    read = tensor_files.from_bytes(data)
+    np.testing.assert_equal(read, tensors)
+    assert all(array.flags.writeable for array in read.values())
+
+
+def test_every_other_row_is_written_as_an_array_of_its_own():
+    rows = np.arange(12, dtype=np.float32).reshape(4, 3)[::2]
+    data = tensor_files.to_bytes({"rows": rows})
+    assert safetensors.numpy.load(data)["rows"].tolist() == [[0, 1, 2], [6, 7, 8]]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"\xff" * 20,
+        safetensors.numpy.save({"table": np.ones((2, 2))}),
+        safetensors.numpy.save({"table": np.ones((2, 2), np.int32)}),
+    ],
+    ids=["empty", "noise", "float64", "int32"],
+)
+def test_a_file_that_we_would_not_write_is_refused(tmp_path, data):
+    folder = Location(tmp_path)
+    stored.commit(folder, "model", {"a": stored.put(folder / "a", data)})
+    with pytest.raises(DamagedError, match="not written by fire-dist"):
+        tensor_files.read(stored.Stored.open(folder, "model"), "a")

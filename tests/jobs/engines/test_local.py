@@ -1,0 +1,107 @@
+import logging
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from fire_dist import UserError
+from fire_dist.config.settings import Execution
+from jobs.engines.choice import open_engine, uses_ray
+from jobs.engines.local import LocalEngine
+from tests.helpers import wait_for
+from tests.jobs.conftest import started
+from tests.jobs.engines import work
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with LocalEngine() as engine:
+        yield engine
+
+
+def has_ended(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize(
+    ("asked", "variables", "expected"),
+    [
+        ({}, {}, False),
+        ({}, {"RAY_ADDRESS": ""}, False),
+        ({}, {"RAY_ADDRESS": "127.0.0.1:6379"}, True),
+        ({}, {"RAY_JOB_CONFIG_JSON_ENV_VAR": "{}"}, True),
+        ({"workers": "2"}, {}, True),
+        ({"workers": "1:2"}, {}, True),
+        ({"engine": "Ray"}, {}, True),
+        ({"engine": "local", "workers": "1:2"}, {"RAY_ADDRESS": "127.0.0.1:6379"}, False),
+    ],
+)
+def test_the_choice_of_an_engine(monkeypatch, asked, variables, expected):
+    monkeypatch.setattr(os, "environ", variables)
+    assert uses_ray(Execution(**asked)) == expected
+
+
+def test_it_has_one_training_worker(engine):
+    assert engine.place(Execution(workers="1:8", threads=1)).workers == "1"
+    with pytest.raises(UserError, match="one training worker, not 2"):
+        open_engine(Execution(engine="local", workers="2"))
+    with pytest.raises(UserError, match="this machine can hold 0 workers"):
+        engine.place(Execution(threads=100_000))
+
+
+def test_outputs_come_in_order_and_log_lines_reach_the_driver(engine, caplog):
+    with caplog.at_level(logging.INFO, "jobs"):
+        assert list(engine.execute(work.sleep_and_log, [0.5, 0, 0.1], "")) == [0.5, 0, 0.1]
+    assert sorted(caplog.messages) == ["slept 0", "slept 0.1", "slept 0.5"]
+
+
+def test_a_limit_of_one_keeps_to_one_process(engine):
+    pids = set(engine.execute(work.pid, range(6), "", limit=1))
+    assert len(pids - {os.getpid()}) == 1
+
+
+def test_a_storage_error_stays_one_line(engine, tmp_path):
+    with pytest.raises(OSError, match=r"^\[Errno 2\] No such file or directory: '\S+/gone'$"):
+        list(engine.execute(Path.read_text, [tmp_path / "gone"], ""))
+
+
+def test_a_task_whose_process_dies_runs_again_but_not_for_ever(engine, tmp_path):
+    tasks = [(tmp_path / "twice", 2), (tmp_path / "never", 0)]
+    assert list(engine.execute(work.die_at_first, tasks, "")) == [3, 1]
+    with pytest.raises(UserError, match="died 3 times"):
+        list(engine.execute(work.die_at_first, [(tmp_path / "always", 99)], ""))
+
+
+def test_a_process_that_died_while_idle_is_replaced(engine):
+    (pid,) = engine.execute(work.pid, [0], "")
+    os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: has_ended(pid))
+    assert pid not in list(engine.execute(work.pid, range(3), ""))
+
+
+def test_work_beside_training_takes_idle_time_and_can_be_stopped(engine, tmp_path):
+    beside = engine.execute_beside_training
+    assert list(beside(os.sched_getscheduler, [0], "")) == [os.SCHED_IDLE]
+    assert os.SCHED_IDLE not in list(engine.execute(os.sched_getscheduler, [0] * 4, ""))
+
+    stop, file = threading.Event(), tmp_path / "pid"
+    threading.Thread(target=lambda: wait_for(file.exists) and stop.set(), daemon=True).start()
+    with pytest.raises(CancelledError):
+        list(beside(work.hang, [file], "", stop))
+    assert has_ended(int(file.read_text()))
+
+
+def test_its_processes_end_with_a_driver_that_is_killed(tmp_path):
+    file = tmp_path / "pid"
+    with started([sys.executable, "-m", work.__name__, file], tmp_path / "log") as driver:
+        wait_for(file.exists)
+        driver.kill()
+        wait_for(lambda: has_ended(int(file.read_text())), 60)

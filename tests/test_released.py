@@ -1,0 +1,108 @@
+"""What a release offered keeps working. released.json lists it; entries are added, never changed."""
+
+import importlib
+import inspect
+import json
+import pickle
+import pkgutil
+import threading
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+
+import fire_dist
+from fire_dist.moved import MOVED
+from fire_dist.viz.explore.server import Explorer
+from jobs.cli import commands
+
+RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
+STORED = Path(__file__).with_name("stored") / "v1"
+
+SHAPE = "model dim layers locations field fixed_mass negate"
+DATASET = "kind tokens sentences vocab_size min_count dropped shards fingerprint"
+MODEL = f"kind vocab_size parameters step triples settings dataset fingerprint {SHAPE}"
+PROFILES = """kind vocab_size empty_profiles variant window min_term_count cutoff share max_terms
+    reduction"""
+RESULT = "task dataset protocol metric score pairs covered low high"
+DRY_RUN = """steps batch triples epochs subsample vocab_size workers memory_bytes_per_worker
+    run_disk_bytes dataset_disk_bytes"""
+SCENE = "title xs ys field limits shades letter points masses senses neighbors"
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return [
+        each.name if each.default is each.empty else f"{each.name}={each.default!r}"
+        for each in parameters
+        if each.name != "self"
+    ]
+
+
+def test_names_keep_their_paths_and_their_arguments():
+    for name, arguments in RELEASED["names"].items():
+        found = pkgutil.resolve_name(name)
+        if arguments is not None:
+            before, now = [each for each in arguments.split(", ") if each], signature(found)
+            assert now[: len(before)] == before, name
+            assert all("=" in added for added in now[len(before) :]), name
+    assert {"Blend", "Model", "Sense", "UnknownWordError", "UserError", "load"} <= {
+        *fire_dist.__all__
+    }
+
+
+def test_commands_keep_their_flags():
+    for name, flags in RELEASED["flags"].items():
+        options = commands.commands[name].params
+        now = {flag for option in options for flag in option.opts + option.secondary_opts}
+        assert set(flags.split()) <= now, name
+
+
+@pytest.mark.parametrize(
+    ("arguments", "within", "keys"),
+    [
+        ("info {stored}/dataset", None, DATASET),
+        ("info {stored}/model", None, MODEL),
+        ("info {stored}/profiles", None, PROFILES),
+        ("similarity {stored}/model river bank", None, "similarity"),
+        ("neighbors {stored}/model river", "neighbors", "word similarity"),
+        ("senses {stored}/model bank", "senses", "words weight place"),
+        ("eval {stored}/model --pairs {pairs}", "results", RESULT),
+        ("train {stored}/dataset --out {new} --dry-run", None, DRY_RUN),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_json_keeps_its_keys(command, pairs_file, tmp_path, arguments, within, keys):
+    typed = arguments.format(stored=STORED, pairs=pairs_file, new=tmp_path / "new")
+    printed = json.loads(command(*typed.split(), "--json")[1])
+    assert set(keys.split()) <= set(printed[within][0] if within else printed)
+
+
+def test_the_explorer_keeps_its_routes(model):
+    with Explorer(model, 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        pages = [urlopen(server.url + path).read() for path in ("", "page.js", "plotly.js")]
+        scene = json.load(urlopen(server.url + "api/scene?q=river"))
+        server.shutdown()
+    assert all(pages)
+    assert set(SCENE.split()) <= set(scene)
+    assert {"words", "weight", "place", "color"} <= set(scene["senses"][0])
+    assert {"word", "similarity", "sense", "x", "y", "offset"} <= set(scene["neighbors"][0])
+
+
+@pytest.mark.parametrize("name", MOVED)
+def test_a_moved_module_gives_the_same_objects(name):
+    earlier = importlib.import_module(f"fire_dist.{name}")
+    for home in MOVED[name]:
+        now = importlib.import_module(f"fire_dist.{home}")
+        for member, value in inspect.getmembers(now, inspect.isclass):
+            assert member.startswith("_") or getattr(earlier, member) is value
+    assert earlier.__name__ == f"fire_dist.{name}"
+
+
+def test_a_pickle_that_names_the_earlier_modules_loads(model):
+    data = pickle.dumps(model, protocol=0)  # it spells out each module on a line
+    for earlier in "model", "shape", "vocabulary":
+        assert MOVED[earlier][0].encode() in data
+        data = data.replace(f".{MOVED[earlier][0]}\n".encode(), f".{earlier}\n".encode())
+    assert pickle.loads(data).neighbors("bank") == model.neighbors("bank")
