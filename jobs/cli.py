@@ -1,5 +1,6 @@
 """The fire-dist command."""
 
+import gc
 import io
 import signal
 import sys
@@ -72,5 +73,7 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
         _fail(f"the bucket cannot be reached ({error}): check the credentials and the endpoint", 2)
 
 
-def main() -> None:
-    run(commands)
+def main(command: click.Command = commands) -> None:
+    # Importing torch and numba makes a million objects, which Python would search again and again.
+    gc.set_threshold(100_000)
+    run(command)

@@ -67,4 +67,4 @@ def job(arguments: tuple[str, ...]) -> None:
 
 
 if __name__ == "__main__":
-    cli.run(job)
+    cli.main(job)

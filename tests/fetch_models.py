@@ -1,4 +1,4 @@
-"""Fetches the small real transformer that the tests use, before they lose the network. Without it they skip."""
+"""Fetches the tests' small transformer before they lose the network. Without it they skip."""
 
 from huggingface_hub import snapshot_download
 

@@ -1,4 +1,4 @@
-"""Input past the limits of docs/formats.md, at full size, in a process that may not take much memory or time."""
+"""Input past the limits of docs/formats.md, at full size, under caps on memory and time."""
 
 import gzip
 import json

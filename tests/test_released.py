@@ -1,4 +1,4 @@
-"""What a release offered keeps working. released.json lists it; entries are added, never changed."""
+"""What a release offered keeps working. released.json lists it; its entries never change."""
 
 import importlib
 import inspect

@@ -6,12 +6,15 @@ from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
 from jobs.engines.base import Engine
 
-# The embedded Ray reports nothing and stays on 127.0.0.1, and another busy program does not starve
-# its workers. Ray reads these when it is imported.
+# Ray reads these when it is imported.
 _EMBEDDED_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_worker_niceness": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # it stays on 127.0.0.1
+    "RAY_worker_niceness": "0",  # another busy program does not starve its workers
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
+    # It has no API server, and Ray Train would end each run by waiting 12 s for one. Nothing can
+    # listen on port 0.
+    "RAY_API_SERVER_ADDRESS": "http://127.0.0.1:0",
 }
 _SIGNS_OF_RAY = ("RAY_ADDRESS", "RAY_JOB_CONFIG_JSON_ENV_VAR")  # `ray job submit` sets the second
 

@@ -51,12 +51,16 @@ def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit, tmp_path
     assert separation(model.similarity) > 0.95
 
 
-# gensim's fastText divides a word and its n n-grams by n in training, and by n + 1 afterwards. Here n = 1.
+# gensim's fastText divides a word and its n n-grams by n in training, and by n + 1 afterwards.
+# Here n = 1.
 @pytest.mark.parametrize(
     ("fit", "scale"), [(gensim_models.word2vec, 1), (gensim_models.fasttext, 2)]
 )
 def test_skip_gram_ends_at_the_optimum_of_its_loss(fit, scale, tmp_path, monkeypatch):
-    """word . context = log(P(context | word) / P(it is the negative)). gensim skips a negative that is the positive."""
+    """word . context = log(P(context | word) / P(it is the negative)).
+
+    gensim skips a negative that is the positive.
+    """
     (tmp_path / "a.txt").write_text("a b\na b\na b\na c\n" * 1000)
     dataset, fitted, train = prepare([tmp_path / "a.txt"], tmp_path / "d"), [], gensim_models._train
     monkeypatch.setattr(

@@ -27,15 +27,19 @@ def rows(pairs):
         "\ufeffWord 1;Word 2;Score\r\nCafé;NULL;1,5\r\n;;\r\nNaN;NA;2\r\n1990;<unk>;-0,25\r\n\r\n",
         "# a comment, 1, 2\ncafé\tnull\t1.5\n\n#x\ty\t3\nnan\tna\t2e0\n1990\t<unk>\t-.25\n",
         "café   null 1,5\n  nan na   2\n1990 <unk> −0,25  \n",
-        'Ratings, made in 2024\n\n"a","b","c"\n"café", "null", "1,5"\nnan,na,+2\n1990,<unk>,-0.25,,\n',
+        'Ratings, made in 2024\n\n"a","b","c"\n'
+        '"café", "null", "1,5"\nnan,na,+2\n1990,<unk>,-0.25,,\n',
         ",word1,word2,similarity\n0,café,null,1.5\n1,nan,na,2\n2,1990,<unk>,-0.25\n3,,,\n",
         "1,café,null,1.5\n2,nan,na,2\n3,1990,<unk>,-0.25\n",
-        "sep=;\nMy pairs;;\nsd;score;word1;word2;note\n0,1;1,5;café;null;x\n0,2;2;nan;na\n0,3;-0,25;1990;<unk>;y\n",
+        "sep=;\nMy pairs;;\nsd;score;word1;word2;note\n"
+        "0,1;1,5;café;null;x\n0,2;2;nan;na\n0,3;-0,25;1990;<unk>;y\n",
         "café-n|null-v|1.5\rnan-j|na-n|2\r1990-n|<unk>-n|-0.25\r",
-        "Word 1,Word 2,Human (mean),1,score_sd\ncafé,null,1.5,7,8\nnan,na,2,7,8\n1990,<unk>,-0.25,7,8\n",
+        "Word 1,Word 2,Human (mean),1,score_sd\n"
+        "café,null,1.5,7,8\nnan,na,2,7,8\n1990,<unk>,-0.25,7,8\n",
         "0,1,2\ncafé,null,1.5\nnan,na,2\n1990,<unk>,-0.25",
         ",0,1,2\n0,café,null,1.5\n1,nan,na,2\n2,1990,<unk>,-0.25",
-        '"word1" "word2" "score"\n"1" "café" "null" 1.5\n"2" "nan" "na" 2\n"3" "1990" "<unk>" -0.25',
+        '"word1" "word2" "score"\n'
+        '"1" "café" "null" 1.5\n"2" "nan" "na" 2\n"3" "1990" "<unk>" -0.25',
         "word1,word2,score,\ncafé,null,1.5,x\nnan,na,2,y\n1990,<unk>,-0.25,z",
         "Table 1 of my paper\nword1 word2 score\ncafé null 1.5\nnan na 2\n1990 <unk> -0.25\n",
     ],

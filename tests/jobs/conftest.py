@@ -53,7 +53,7 @@ def started(command, log, **options):
 
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
-    """A local S3 server with s3://bucket. The environment leads this process and its children to it."""
+    """A local S3 server with s3://bucket. The environment leads all our processes to it."""
     port, log = free_port(), tmp_path_factory.mktemp("s3") / "moto.log"
     keys = {
         "AWS_ACCESS_KEY_ID": "test",

@@ -132,7 +132,8 @@ def test_what_a_model_cannot_do_is_said(command, corpus, tmp_path, caplog):
 
 
 def test_help_imports_no_heavy_library():
-    code = "import sys; from jobs import cli; cli.run(cli.commands, ['train', '--help']); print(*sys.modules)"
+    code = "import sys; from jobs import cli; cli.run(cli.commands, ['train', '--help'])"
+    code += "; print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "--sync-every N" in printed
     assert not {"torch", "ray", "numpy", "numba", "pyarrow"} & set(printed.splitlines()[-1].split())

@@ -91,7 +91,10 @@ SAME_TEXT = {
         json.dumps({"id": 1, "text": text}) for text in [*LINES, None]
     ).encode("utf-8-sig"),
     "a.parquet": parquet(id=[1, 2, 3], text=[*LINES, None]),
-    "wiki_00": f'<doc id="1" title="a > b">\n{LINES[0]}<br>\n</doc>\n<doc id="2">\n<b>{LINES[1]}</b>\n</doc>'.encode(),
+    "wiki_00": (
+        f'<doc id="1" title="a > b">\n{LINES[0]}<br>\n</doc>\n'
+        f'<doc id="2">\n<b>{LINES[1]}</b>\n</doc>'
+    ).encode(),
 }
 
 

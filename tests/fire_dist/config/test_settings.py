@@ -16,9 +16,19 @@ def test_counts_are_read_as_people_type_them(typed):
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"layers": 0}, {"layers": 2.5}, {"layers": True}, {"batch": "many"}, {"learning_rate": "nan"}, {"start": "x"},
-     {"triples": "1e999999"}, {"triples": 1, "epochs": 1}, {"locations": 10**9}, {"learning_rate": "0,01"}],
-)  # fmt: skip
+    [
+        {"layers": 0},
+        {"layers": 2.5},
+        {"layers": True},
+        {"batch": "many"},
+        {"learning_rate": "nan"},
+        {"start": "x"},
+        {"triples": "1e999999"},
+        {"triples": 1, "epochs": 1},
+        {"locations": 10**9},
+        {"learning_rate": "0,01"},
+    ],
+)
 def test_a_wrong_value_is_refused_by_name(wrong):
     with pytest.raises(UserError, match=next(iter(wrong))):
         Settings(**wrong)

@@ -99,11 +99,21 @@ def test_the_margin_loss():
 
 @pytest.mark.parametrize(
     "shape",
-    [{"model": "word2gauss"}, {"model": "word2gauss-diagonal"}, {"model": "word2gm"}, {"model": "word2gm-diagonal"},
-     {"model": "word2cloud", "locations": 6}, {"dim": 3, "locations": 3}, {"field": "mlp", "locations": 4},
-     {"fixed_mass": True}, {"start": "paper"}, {"negatives": 3}, {"window_kind": "fixed"}],
+    [
+        {"model": "word2gauss"},
+        {"model": "word2gauss-diagonal"},
+        {"model": "word2gm"},
+        {"model": "word2gm-diagonal"},
+        {"model": "word2cloud", "locations": 6},
+        {"dim": 3, "locations": 3},
+        {"field": "mlp", "locations": 4},
+        {"fixed_mass": True},
+        {"start": "paper"},
+        {"negatives": 3},
+        {"window_kind": "fixed"},
+    ],
     ids=str,
-)  # fmt: skip
+)
 def test_it_learns(dataset, tmp_path, shape):
     train(make_job(dataset, tmp_path, triples=40_000, batch=200, learning_rate=0.05, **shape))
     assert separation(fire_dist.load(tmp_path).similarity) > 0.95

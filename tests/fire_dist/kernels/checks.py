@@ -1,4 +1,4 @@
-"""What every back end must satisfy. `gpu-check` runs this too, so it needs only torch and pytest."""
+"""What every back end must satisfy. `gpu-check` runs this too, with only torch and pytest."""
 
 import math
 

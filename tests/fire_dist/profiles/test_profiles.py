@@ -31,7 +31,8 @@ def test_a_dpw_counted_by_hand(tmp_path):
     profiles = build(
         open_source(tmp_path / "in"), ["Cat", "dog", "zebra"], settings, tmp_path / "out"
     )
-    # Near the stem cat: cat 7, cats 4, fish 4, fishes 4, and owl 3, which is too few. Near dog: dog 4, fish 4.
+    # Near the stem cat: cat 7, cats 4, fish 4, fishes 4, and owl 3, which is too few.
+    # Near dog: dog 4, fish 4.
     (category,) = profiles["cat"].categories
     assert (category.stems, category.weights) == (["cat", "fish"], pytest.approx([11 / 19, 8 / 19]))
     assert profiles.similarity("cat", "dog") == pytest.approx(8 / (11**2 + 8**2) ** 0.5 / 2**0.5)
@@ -91,7 +92,8 @@ def test_senses_and_queries_without_torch_or_ray(dataset, tmp_path):
     )
     assert sorted(len(sense.words) for sense in profiles.senses("bank")) == [10, 11]
     assert "river" in profiles.sense_in("bank", "Boats on the bank").words
-    code = "import sys, fire_dist; fire_dist.load(sys.argv[1]).similarity('bank', 'bank'); print(*sys.modules)"
+    code = "import sys, fire_dist; fire_dist.load(sys.argv[1]).similarity('bank', 'bank')"
+    code += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
     assert "fire_dist.profiles.model" in modules
     assert not {"torch", "ray"} & set(modules)

@@ -1,4 +1,4 @@
-"""Round trips, damage, and the examples of each format version that every later release must open."""
+"""Round trips, damage, and the examples of each format version that later releases must open."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Several workers, as real processes in a gloo group. Starting one is slow, so each group runs many scenarios."""
+"""Workers as real processes in a gloo group. They start slowly, so a group runs many scenarios."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""One of a few real gloo processes. It runs the scenarios that test_workers.py wrote down, and reports each end."""
+"""One gloo process. It runs the scenarios that test_workers.py wrote, and reports each end."""
 
 import json
 import os
