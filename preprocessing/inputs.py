@@ -64,7 +64,7 @@ def _input_file(where: Location, path: str, entry: dict[str, Any]) -> InputFile:
 
 def _files(where: Location, followed: tuple[str, ...] = ()) -> Iterator[InputFile]:
     """`followed` are the linked folders that led here."""
-    is_pattern = glob.has_magic(where.url) and not where.exists()
+    is_pattern = not where.exists() and glob.has_magic(where.url)
     for root in where.fs.glob(where.url) if is_pattern else [where.path]:
         for path, entry in _entries(where, root).items():
             if not (entry.get("islink") and where.fs.isdir(path)):

@@ -5,7 +5,8 @@ let shown = null; // the scene on display
 let latest = 0; // answers can overtake each other
 
 // Plotly reads a little HTML in its labels.
-const asText = (word) => word.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const asText = (word) =>
+  word.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 function traces(scene) {
@@ -13,36 +14,78 @@ function traces(scene) {
   const heaviest = Math.max(...masses) || 1;
   return [
     {
-      type: "heatmap", x: scene.xs, y: scene.ys, z: scene.field, zmin: scene.limits[0], zmax: scene.limits[1],
-      zsmooth: "best", showscale: false, hovertemplate: "field %{z:.2f}<extra></extra>",
+      type: "heatmap",
+      x: scene.xs,
+      y: scene.ys,
+      z: scene.field,
+      zmin: scene.limits[0],
+      zmax: scene.limits[1],
+      zsmooth: "best",
+      showscale: false,
+      hovertemplate: "field %{z:.2f}<extra></extra>",
       colorscale: scene.shades.map((shade, i) => [i / (scene.shades.length - 1), shade]),
     },
     {
-      mode: "markers", x: points.map((p) => p[0]), y: points.map((p) => p[1]), customdata: masses,
-      marker: { symbol: "star-open", color: "#222", size: masses.map((mass) => 6 + (10 * mass) / heaviest) },
+      mode: "markers",
+      x: points.map((p) => p[0]),
+      y: points.map((p) => p[1]),
+      customdata: masses,
+      marker: {
+        symbol: "star-open",
+        color: "#222",
+        size: masses.map((mass) => 6 + (10 * mass) / heaviest),
+      },
       hovertemplate: "own point, mass %{customdata:.2f}<extra></extra>",
     },
     {
-      mode: "markers", x: neighbors.map((n) => n.x), y: neighbors.map((n) => n.y),
-      marker: { size: 9, color: neighbors.map((n) => scene.senses[n.sense].color), line: { color: "white", width: 1 } },
-      hovertext: neighbors.map((n) => `${asText(n.word)}: similarity ${n.similarity.toFixed(2)}`), hoverinfo: "text",
+      mode: "markers",
+      x: neighbors.map((n) => n.x),
+      y: neighbors.map((n) => n.y),
+      marker: {
+        size: 9,
+        color: neighbors.map((n) => scene.senses[n.sense].color),
+        line: { color: "white", width: 1 },
+      },
+      hovertext: neighbors.map((n) => `${asText(n.word)}: similarity ${n.similarity.toFixed(2)}`),
+      hoverinfo: "text",
     },
   ];
 }
 
 function layout(scene) {
   const side = plot.clientWidth - 2 * MARGIN;
-  const axis = (values) => ({ range: [values[0], values.at(-1)], showgrid: false, zeroline: false });
+  const axis = (values) => ({
+    range: [values[0], values.at(-1)],
+    showgrid: false,
+    zeroline: false,
+  });
   return {
-    width: plot.clientWidth, height: plot.clientWidth, margin: { l: MARGIN, r: MARGIN, t: MARGIN, b: MARGIN },
-    xaxis: axis(scene.xs), yaxis: { ...axis(scene.ys), scaleanchor: "x" }, showlegend: false, dragmode: "pan",
+    width: plot.clientWidth,
+    height: plot.clientWidth,
+    margin: { l: MARGIN, r: MARGIN, t: MARGIN, b: MARGIN },
+    xaxis: axis(scene.xs),
+    yaxis: { ...axis(scene.ys), scaleanchor: "x" },
+    showlegend: false,
+    dragmode: "pan",
     // Far labels first, so that their lines pass under the near ones.
-    annotations: scene.neighbors.toSorted((a, b) => Math.hypot(...b.offset) - Math.hypot(...a.offset)).map((n) => ({
-      name: n.word,
-      x: n.x, y: n.y, ax: n.offset[0] * side, ay: -n.offset[1] * side, text: asText(n.word), captureevents: true,
-      font: { size: scene.letter * side, color: scene.senses[n.sense].color }, bgcolor: "rgba(255,255,255,0.94)",
-      borderpad: 0, arrowhead: 0, arrowwidth: 0.7, arrowcolor: scene.senses[n.sense].color, standoff: 4,
-    })),
+    annotations: scene.neighbors
+      .toSorted((a, b) => Math.hypot(...b.offset) - Math.hypot(...a.offset))
+      .map((n) => ({
+        name: n.word,
+        x: n.x,
+        y: n.y,
+        ax: n.offset[0] * side,
+        ay: -n.offset[1] * side,
+        text: asText(n.word),
+        captureevents: true,
+        font: { size: scene.letter * side, color: scene.senses[n.sense].color },
+        bgcolor: "rgba(255,255,255,0.94)",
+        borderpad: 0,
+        arrowhead: 0,
+        arrowwidth: 0.7,
+        arrowcolor: scene.senses[n.sense].color,
+        standoff: 4,
+      })),
   };
 }
 
@@ -51,8 +94,12 @@ function senseSection(sense) {
   section.style.color = sense.color;
   const place = sense.place.map((x) => x.toFixed(1)).join(", ");
   section.append(
-    element("h2", { textContent: `${Math.round(100 * sense.weight)}% of the neighbours, around (${place})` }),
-    ...sense.words.slice(0, 18).map((word) => element("button", { textContent: word, onclick: () => go(word) })),
+    element("h2", {
+      textContent: `${Math.round(100 * sense.weight)}% of the neighbours, around (${place})`,
+    }),
+    ...sense.words
+      .slice(0, 18)
+      .map((word) => element("button", { textContent: word, onclick: () => go(word) })),
   );
   return section;
 }
@@ -61,9 +108,16 @@ async function draw(scene) {
   shown = scene;
   title.textContent = scene.title;
   senses.replaceChildren(...scene.senses.map(senseSection));
-  await Plotly.newPlot(plot, traces(scene), layout(scene), { scrollZoom: true, displayModeBar: false, doubleClick: "reset" });
+  await Plotly.newPlot(plot, traces(scene), layout(scene), {
+    scrollZoom: true,
+    displayModeBar: false,
+    doubleClick: "reset",
+  });
   plot.on("plotly_clickannotation", ({ annotation }) => go(annotation.name));
-  plot.on("plotly_click", ({ points: [point] }) => point.curveNumber === 2 && go(scene.neighbors[point.pointIndex].word));
+  plot.on(
+    "plotly_click",
+    ({ points: [point] }) => point.curveNumber === 2 && go(scene.neighbors[point.pointIndex].word),
+  );
 }
 
 async function show() {

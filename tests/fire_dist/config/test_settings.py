@@ -98,8 +98,8 @@ def test_recipe_files(tmp_path, name, text):
 def test_yaml_s_numbers_mean_what_flags_do(tmp_path):
     (tmp_path / "r.yml").write_text("workers: 1:4\nseed: 010\ntriples: 1_000\nepochs:\n")
     values = with_recipe(str(tmp_path / "r.yml"), {}, RECIPE_KEYS)
-    assert (Execution.pick(values).worker_range, Settings.pick(values)) == (
-        (1, 4),
+    assert (Execution.pick(values).workers, Settings.pick(values)) == (
+        "1:4",
         Settings(seed=10, triples=1000),
     )
 

@@ -35,7 +35,7 @@ def test_a_new_family_needs_no_other_edit(dataset, pairs_file, tmp_path):
         command = [sys.executable, "-m", "fire_dist", *map(str, arguments)]
         return subprocess.check_output(command, cwd=tmp_path, text=True)
 
-    training = flags(model="toy", triples="40k", learning_rate=0.05, pairs=pairs_file)
+    training = flags(model="toy", learning_rate=0.05, pairs=pairs_file)
     printed = fire("train", dataset.folder, "--out", "run", *training, "--json")
     scores = {result["metric"]: result["score"] for result in json.loads(printed)["results"]}
     assert scores["pearson_raw"] > 90
