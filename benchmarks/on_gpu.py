@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,12 +42,18 @@ class Scale:
     compiler: str = "inductor"  # torch.compile's back end
 
 
-def _others(dataset: Dataset, settings: Settings, scale: Scale, scratch: Path) -> Iterator[Rate]:
+def _others(
+    dataset: Dataset, settings: Settings, scale: Scale, scratch: Path, yardsticks: Path | None
+) -> Iterator[Rate]:
+    which = PAPER_SIZES.index(RowSize(settings.layers, settings.locations))
     reference_rate = partial(training.reference_rate, dataset, settings, scale.device)
     yield "eager reference", reference_rate()
-    larger = make_dataset(scratch / "tenfold", scale.tokens, 10 * scale.words)
-    shorter = replace(settings, triples=max(scale.steps // 10, 1) * scale.batch)
-    yield "whole loop, ten times the vocabulary", whole_loop(larger, shorter, scale.device).rate
+    if scale.device == "cuda" and (rates := training.yardstick_rates(yardsticks, "fire_cuda.py")):
+        yield "CUDA yardstick: gradient and AdamW", rates[which]
+    if which == 0:  # with larger rows it is mostly the writing of a 3 GB checkpoint
+        larger = make_dataset(scratch / "tenfold", scale.tokens, 10 * scale.words)
+        shorter = replace(settings, triples=max(scale.steps // 10, 1) * scale.batch)
+        yield "whole loop, ten times the vocabulary", whole_loop(larger, shorter, scale.device).rate
     yield "reference under torch.compile", reference_rate(scale.compiler)
 
 
@@ -63,11 +68,7 @@ def print_speed(size: RowSize, scale: Scale, scratch: Path, yardsticks: Path | N
     settings = recipe("wacky", scale.steps, batch=scale.batch, **size._asdict())
     ours = whole_loop(dataset, settings, scale.device, warm=True)
     training.print_phases(ours, scale.words, scale.device)
-    on_gpu = scale.device == "cuda"
-    yardstick = training.yardstick_rates(yardsticks, "fire_cuda.py") if on_gpu else []
-    by_size = dict(zip(PAPER_SIZES, yardstick, strict=False))
-    known = [("CUDA yardstick: gradient and AdamW", by_size[size])] if size in by_size else []
-    training.print_rates(ours, chain(known, _others(dataset, settings, scale, scratch)))
+    training.print_rates(ours, _others(dataset, settings, scale, scratch, yardsticks))
 
 
 def _print_feeding(scratch: Path) -> None:

@@ -105,7 +105,8 @@ def yardstick_rates(folder: Path | None, name: str) -> list[float]:
     result = subprocess.run([sys.executable, folder / name], capture_output=True, text=True)
     if result.returncode:
         last_line = result.stderr.strip().rpartition("\n")[2]
-        print(f"{name} did not run: {last_line}\n")
+        print(f"{name} did not run: {last_line}", file=sys.stderr)
+        return []
     rates = re.findall(r"([\d,]+) triples/s", result.stdout)
     return [float(rate.replace(",", "")) for rate in rates]
 

@@ -42,5 +42,5 @@ class _Importer(Loader):
 
 
 def keep_importable() -> None:
-    """Let `import fire_dist.model` and the like give a module with the same public names."""
+    """Let `import fire_dist.model` and the like give the contents of their new homes."""
     sys.meta_path.append(_Importer())

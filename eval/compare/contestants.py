@@ -15,7 +15,7 @@ from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError, suggestion
 from fire_dist.families.base import Trainable
 from fire_dist.families.settings import Settings
-from fire_dist.families.table import MODELS, family_class
+from fire_dist.families.table import FAMILIES, family_class, split_name
 from fire_dist.interop.vector_files import read_vectors
 from fire_dist.kernels.cpu.threads import use_threads
 from fire_dist.loading import load
@@ -35,6 +35,19 @@ _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets t
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
+def _own_families() -> dict[str, str]:
+    """Names in the families' table, by kind. A model's first form goes by the model's name."""
+    kinds: dict[str, str] = {}
+    for name in FAMILIES:
+        if issubclass(family_class(**split_name(name)), Trainable):
+            model = split_name(name)["model"]
+            kinds[name.replace("/", "-") if model in kinds else model] = name
+    return kinds
+
+
+_OWN_FAMILIES = _own_families()
+
+
 class OwnFamily(Contestant):
     """One of our families, on our own trainer."""
 
@@ -43,9 +56,10 @@ class OwnFamily(Contestant):
         return Run(self.folder).model
 
     def train(self) -> None:
-        family = family_class(self.kind)
+        name = split_name(_OWN_FAMILIES[self.kind])
+        family = family_class(**name)
         assert issubclass(family, Trainable)
-        usual = {"model": self.kind, "dim": 0, "locations": 0}
+        usual = name | {"dim": 0, "locations": 0}
         sizes = family.sizes_for(self.conditions.parameters)
         settings = Settings.pick(self.training.settings.to_dict() | usual | sizes)
         dataset, run = self.conditions.dataset, Run(self.folder)
@@ -210,7 +224,7 @@ class Siamese(_Transformer):
 
 
 KINDS: dict[str, type[Contestant]] = {
-    **{model: OwnFamily for model in MODELS if issubclass(family_class(model), Trainable)},
+    **dict.fromkeys(_OWN_FAMILIES, OwnFamily),
     "word2vec": Word2Vec,
     "fasttext": FastText,
     "lsi": Lsi,

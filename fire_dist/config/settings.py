@@ -102,11 +102,11 @@ class Execution(Declared):
         None, "Steps between checkpoints, in place of the time.", low=1
     )
     keep_checkpoints: int = setting(3, "Checkpoints that are kept.", low=2)
-    max_failures: int = setting(10, "Restarts after the loss of a worker or a node.")
+    max_failures: int = setting(10, "Restarts after a failure, such as a lost worker or node.")
     reference: bool = setting(False, "Train on the torch reference, not on the fused kernels.")
     engine: str = setting(
         "auto",
-        "local: this process and a process pool. "
+        "local: this process and a process pool. ray: a Ray cluster. "
         "auto: ray with RAY_ADDRESS, in a Ray job or for several training workers, else local.",
         choices=ENGINES,
     )

@@ -17,15 +17,21 @@ FAMILIES = {
     "vectors": "vectors:Vectors",
 }
 
-MODELS = list(dict.fromkeys(name.partition("/")[0] for name in FAMILIES))
-FIELDS = list(dict.fromkeys(name.partition("/")[2] for name in FAMILIES if "/" in name))
+
+def split_name(name: str) -> dict[str, str]:
+    """A name in the table as settings: the `model`, and the `field` if it has one."""
+    return dict(zip(["model", "field"], name.split("/"), strict=False))
 
 
-def family_class(model: str, field: str = FIELDS[0]) -> type[Family]:
+MODELS = list(dict.fromkeys(split_name(name)["model"] for name in FAMILIES))
+FIELDS = list(dict.fromkeys(split_name(name)["field"] for name in FAMILIES if "/" in name))
+
+
+def family_class(model: str, field: str | None = None) -> type[Family]:
     """The family that `--model` and `--field` name. A model with one form ignores the field."""
     home = FAMILIES.get(f"{model}/{field}") or FAMILIES.get(model)
-    if home is None:
-        raise UserError(
-            f"there is no model {model!r} with the field {field!r}{suggestion(model, MODELS)}"
-        )
-    return pkgutil.resolve_name(f"fire_dist.families.{home}")
+    if home:
+        return pkgutil.resolve_name(f"fire_dist.families.{home}")
+    if model in MODELS:
+        raise UserError(f"the model {model} has no form with the field {field}: change --field")
+    raise UserError(f"there is no model {model!r}{suggestion(model, MODELS)}")

@@ -20,12 +20,12 @@ from fire_dist.storage.location import Location
 from fire_dist.training import loop
 from fire_dist.training.job import Job
 from fire_dist.training.progress import Mailbox, Progress
+from fire_dist.training.restarts import Show, train_with_restarts
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _REMINDER_SECONDS = 60
-_FRUITLESS_ATTEMPTS = 3  # failures in a row without a step: a fault that no restart will heal
 
 
 class _Forward(logging.Handler):
@@ -107,8 +107,8 @@ def _in_background(call: Callable[[], object]) -> Future[object]:
 class _Attempt:
     """One group of workers, from their start to their end."""
 
-    def __init__(self, job: Job, show: Callable[[Progress], None]) -> None:
-        self.has_progressed = False
+    def __init__(self, job: Job, show: Show) -> None:
+        self._has_progressed = False
         self._has_arrived = False
         self._mistake: UserError | None = None
         self._show = show
@@ -120,7 +120,7 @@ class _Attempt:
         for letter in ray.get(self._mailbox.collect.remote(stop)):
             self._has_arrived = True
             if isinstance(letter, Progress):
-                self.has_progressed = True
+                self._has_progressed = True
                 self._show(letter)
             elif isinstance(letter, UserError):
                 self._mistake = self._mistake or letter
@@ -141,22 +141,14 @@ class _Attempt:
                     "still waiting for the workers after %.0f s: `ray status` shows the nodes",
                     reminded - began,
                 )
-            if stop.is_set() and not self.has_progressed:
+            if stop.is_set() and not self._has_progressed:
                 raise KeyboardInterrupt  # they may be waiting for nodes, with nothing to save
         if self._mistake:
             raise self._mistake
         return self._fitting.exception()
 
 
-def _cause(failure: BaseException) -> str:
-    """The first line of a worker's own error: a traceback's last may be CUDA's general advice."""
-    worker_failures = getattr(failure, "worker_failures", {})
-    error = next(iter(worker_failures.values()), failure)
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line}"
-
-
-def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> None:
+def train(job: Job, show: Show, stop: threading.Event) -> None:
     """Train on the Ray cluster that this process is connected to, until the run is finished.
 
     Args:
@@ -166,17 +158,10 @@ def train(job: Job, show: Callable[[Progress], None], stop: threading.Event) -> 
     """
     # Ray looks for the end of training this often.
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
-    fruitless = 0
-    for failures in range(job.execution.max_failures + 1):
-        attempt = _Attempt(job, show)
-        failure = attempt.follow(stop)
+
+    def attempt(show: Show) -> BaseException | None:
+        failure = _Attempt(job, show).follow(stop)
         _scratch(job).remove()
-        if failure is None or stop.is_set():
-            return
-        cause = _cause(failure)
-        fruitless = 0 if attempt.has_progressed else fruitless + 1
-        if fruitless == _FRUITLESS_ATTEMPTS or failures == job.execution.max_failures:
-            raise UserError(
-                f"the workers failed {failures + 1} times, at last with: {cause}"
-            ) from failure
-        log.warning("a worker failed, so all go on from the last checkpoint: %.100s", cause)
+        return failure
+
+    train_with_restarts(attempt, show, stop, job.execution.max_failures)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
 from fire_dist.executor import Item, Output
-from fire_dist.training.progress import Progress
+from fire_dist.training.restarts import Show
 from jobs import display
 from jobs.engines.placement import NodeType
 from jobs.engines.tasks import Outcome
@@ -96,7 +96,7 @@ class Engine(ABC):
         """For a pickled function. Tasks in the `background` hold no core, and run in idle time."""
 
     @abstractmethod
-    def train(self, job: "Job", show: Callable[[Progress], None], stop: threading.Event) -> None:
+    def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
         """Train until the run is finished.
 
         Args:

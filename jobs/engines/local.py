@@ -3,16 +3,19 @@
 import os
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from loky import ProcessPoolExecutor
 
 from fire_dist.config.settings import Execution
+from fire_dist.errors import UserError
 from fire_dist.packages import call_pickled
 from fire_dist.training.progress import Progress
+from fire_dist.training.restarts import Show, train_with_restarts
 from jobs.engines import tasks
 from jobs.engines.base import Engine, Pool
 from jobs.engines.machine import local_cores, usable_gpus
@@ -24,6 +27,17 @@ if TYPE_CHECKING:
 
 # loky would take a task that imports torch for a leak, and start its process anew.
 _VARIABLES = tasks.ONE_CORE | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """The processes that loky starts must not take a user's tokenize.py for Python's own."""
+    before = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before  # empty means unset
 
 
 def _new_process() -> ProcessPoolExecutor:
@@ -48,6 +62,7 @@ class _LocalPool(Pool):
             else:
                 self._idle.append(process)
 
+    @_safe_path()
     def submit(self, item: bytes) -> Future[Outcome]:
         self._release_finished()
         process = self._idle.pop() if self._idle else _new_process()
@@ -83,17 +98,26 @@ class LocalEngine(Engine):
         while self._idle[background]:
             self._idle[background].pop().shutdown(kill_workers=True)
 
-    def train(self, job: "Job", show: Callable[[Progress], None], stop: threading.Event) -> None:
+    def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
         from fire_dist.kernels.cpu.threads import use_threads  # other stages need no torch here
         from fire_dist.training import loop
 
-        def report(progress: Progress) -> bool:
-            show(progress)
-            return stop.is_set()
+        def attempt(show: Show) -> Exception | None:
+            def report(progress: Progress) -> bool:
+                show(progress)
+                return stop.is_set()
+
+            try:
+                loop.train(job, job.execution.device, report)
+            except UserError:
+                raise
+            except Exception as failure:  # such as a bucket that did not answer
+                return failure
+            return None
 
         self._end_idle(background=False)  # training may need their memory
         use_threads(job.execution.threads or 1)
-        loop.train(job, job.execution.device, report)
+        train_with_restarts(attempt, show, stop, job.execution.max_failures)
 
     def close(self) -> None:
         self._end_idle(background=False)

@@ -2,7 +2,6 @@
 
 import pickle
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,7 +11,7 @@ import ray
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
 from fire_dist.packages import call_pickled
-from fire_dist.training.progress import Progress
+from fire_dist.training.restarts import Show
 from jobs.engines import nodes, ray_connection, tasks
 from jobs.engines.base import Engine, Pool
 from jobs.engines.machine import local_cores, usable_gpus
@@ -28,7 +27,7 @@ class _RayPool(Pool):
 
     def __init__(self, work: bytes, background: bool) -> None:
         # A priority cannot be raised again. Tasks whose variables differ share no process.
-        variables = tasks.ONE_CORE | {"FIRE_DIST_BACKGROUND": str(background)}
+        variables = tasks.ONE_CORE | {"IS_BACKGROUND_TASK": str(background)}
         self._task = ray.remote(call_pickled).options(
             num_cpus=0 if background else 1, max_retries=10, runtime_env={"env_vars": variables}
         )
@@ -101,7 +100,7 @@ class RayEngine(Engine):
             raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
         return _RayPool(work, background)
 
-    def train(self, job: "Job", show: Callable[[Progress], None], stop: threading.Event) -> None:
+    def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
         from fire_dist.training import on_ray  # Ray Train is slow to import
 
         self.connect()

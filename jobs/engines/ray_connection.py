@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,37 +18,33 @@ log = logging.getLogger(__name__)
 # Even with no dashboard, this starts a server for Ray's usage module, which probes cloud metadata
 # addresses. It is private, so pyproject.toml has an upper bound on Ray, and a test watches it.
 API_SERVER_START = "ray._private.node.Node.start_api_server"
+_STANDARD_ERROR = 2
 
 
 @contextmanager
-def _output_to_log_file() -> Iterator[None]:
-    """Ray's C++ writes its notices straight to the descriptors of standard output and error."""
+def _errors_to_log_file() -> Iterator[None]:
+    """Ray's C++ writes its notices straight to the descriptor of standard error."""
     file = Path(cache_folder().url) / "ray.log"
     file.parent.mkdir(parents=True, exist_ok=True)
-    sys.stdout.flush()
-    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    original = os.dup(_STANDARD_ERROR)
     try:
         with file.open("ab") as log_file:
-            for descriptor in originals:
-                os.dup2(log_file.fileno(), descriptor)
+            os.dup2(log_file.fileno(), _STANDARD_ERROR)
         yield
     finally:
-        sys.stdout.flush()
-        for descriptor, original in originals.items():
-            os.dup2(original, descriptor)
-            os.close(original)
+        os.dup2(original, _STANDARD_ERROR)
+        os.close(original)
 
 
 def _init(address: str, **options: int | bool) -> None:
     on_terminate = signal.getsignal(signal.SIGTERM)
-    with _output_to_log_file():
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own
 
 
 def start_embedded(cores: int) -> None:
     log.info("starting Ray on this machine")
-    with mock.patch(API_SERVER_START):
+    with mock.patch(API_SERVER_START), _errors_to_log_file():
         _init("local", num_cpus=cores, include_dashboard=False)
 
 

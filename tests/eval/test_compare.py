@@ -7,7 +7,7 @@ import pytest
 from eval.compare import contestants, report
 from eval.compare.contest import Contest, run_contest
 from eval.suite import gather_benchmarks
-from fire_dist import UserError
+from fire_dist import UserError, load
 from fire_dist.executor import in_process
 from fire_dist.families.settings import Settings
 from fire_dist.storage.location import Location
@@ -45,6 +45,14 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
     assert [entry.results for entry in run_contest(contest, in_process)] == [
         entry.results for entry in entries
     ]
+
+
+def test_every_form_of_a_model_can_enter(dataset, pairs_file, tmp_path):
+    benchmarks = gather_benchmarks(None, [], [Location(pairs_file)])
+    contest = Contest.of(dataset.folder.url, tmp_path, "fire-mlp", benchmarks, 24, "2k")
+    (entry,) = run_contest(contest, in_process)
+    (folder,) = tmp_path.glob("models/fire-mlp-*/model")
+    assert (entry.error, entry.parameters, load(folder).shape.field) == (None, 24, "mlp")
 
 
 def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):

@@ -1,6 +1,7 @@
 """One run on both engines, from a folder whose files have the names of our packages."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -68,6 +69,14 @@ def test_they_give_the_same_and_each_resumes_the_other(folder, corpus, pairs_fil
     assert np.array_equal(
         fire_dist.load(mixed.model).table, fire_dist.load(folder / "unbroken").table
     )
+
+
+def test_the_pool_does_not_import_from_the_user_s_folder(folder, corpus):
+    for name in "tokenize", "random":
+        shutil.copy(folder / "eval.py", folder / f"{name}.py")
+    command = [BIN / "fire-dist", "prepare", corpus, "--out", "data"]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_python_m_jobs_beside_the_user_s_files(folder, corpus):

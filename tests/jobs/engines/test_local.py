@@ -1,3 +1,4 @@
+import errno
 import logging
 import os
 import signal
@@ -7,14 +8,16 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
-from fire_dist import UserError
+from fire_dist import UserError, load
 from fire_dist.config.settings import Execution
+from fire_dist.storage import stored
 from jobs.engines.choice import open_engine, uses_ray
 from jobs.engines.local import LocalEngine
-from tests.helpers import wait_for
+from tests.helpers import TOPICS, make_job, toy_text, wait_for
 from tests.jobs.conftest import started
 from tests.jobs.engines import work
 
@@ -105,3 +108,29 @@ def test_its_processes_end_with_a_driver_that_is_killed(tmp_path):
         wait_for(file.exists)
         driver.kill()
         wait_for(lambda: has_ended(int(file.read_text())), 60)
+
+
+def test_training_goes_on_after_a_passing_error(engine, dataset, model, tmp_path, monkeypatch):
+    put, errors = stored.put, [OSError(errno.EIO, "no answer")]
+
+    def unreliable(file, data):
+        if file.parent.name.endswith("200") and errors:
+            raise errors.pop()
+        return put(file, data)
+
+    monkeypatch.setattr(stored, "put", unreliable)
+    job = make_job(dataset, tmp_path, {"checkpoint_steps": 100, "threads": 2, "device": "cpu"})
+    steps = []
+    engine.train(job, lambda progress: steps.append(progress.step), threading.Event())
+    assert (steps.count(100), steps.count(102)) == (1, 2)
+    assert np.array_equal(load(tmp_path).table, model.table)
+
+
+def test_extend_needs_no_ray(command, run, tmp_path):
+    (tmp_path / "new.txt").write_text(toy_text(200, 1, {"music": ["song", "drum", "violin"]}))
+    status, out, _ = command("extend", run.folder, tmp_path / "new.txt", "--out", tmp_path / "new")
+    assert (status, load(tmp_path / "new").neighbors("violin", 1)[0][0] in TOPICS["music"]) == (
+        0,
+        True,
+    )
+    assert "new_words: 1\n" in out
