@@ -45,8 +45,8 @@ class Pool(ABC):
 def _output(outcome: Outcome) -> Any:
     for level, line in outcome.log_lines:
         log.log(level, line)
-    if outcome.mistake:
-        raise outcome.mistake
+    if outcome.error:
+        raise outcome.error
     return outcome.output
 
 

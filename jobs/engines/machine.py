@@ -1,10 +1,10 @@
 """What this machine has."""
 
-import loky
+import joblib
 
 
 def local_cores() -> int:
-    return loky.cpu_count()  # it heeds affinity and a container's quota
+    return joblib.cpu_count()  # it heeds affinity and a container's quota
 
 
 def usable_gpus() -> int:

@@ -2,9 +2,6 @@
 
 import os
 import pickle
-import signal
-import threading
-import time
 from logging.handlers import BufferingHandler
 from typing import Any, NamedTuple
 
@@ -16,7 +13,7 @@ ONE_CORE = {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 class Outcome(NamedTuple):
     output: Any
-    mistake: UserError | OSError | None  # returned, since an engine would bury it in a traceback
+    error: Exception | None  # returned, since Ray would bury a user's mistake in a traceback
     log_lines: list[tuple[int, str]]  # with their levels, for the driver to show
 
 
@@ -35,15 +32,3 @@ def run(work: bytes, item: bytes, background: bool) -> Outcome:
     except OSError as error:
         mistake = OSError(str(error))  # not every storage library's own can be pickled
     return Outcome(output, mistake, [(line.levelno, line.getMessage()) for line in lines.buffer])
-
-
-def follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

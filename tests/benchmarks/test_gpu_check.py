@@ -40,7 +40,7 @@ def bare_python(folder):
 def test_it_passes_with_no_other_library(tmp_path):
     pytest.importorskip("triton")
     python = bare_python(tmp_path / "bare")
-    for hidden in "ray", "scipy", "safetensors", "yaml", "psutil", "loky":
+    for hidden in "ray", "scipy", "safetensors", "yaml", "psutil", "joblib":
         assert subprocess.run([python, "-c", f"import {hidden}"], capture_output=True).returncode
     unset = ("TRITON_INTERPRET", "PYTHONPATH")
     environment = {name: value for name, value in os.environ.items() if name not in unset}

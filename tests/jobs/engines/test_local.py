@@ -1,5 +1,6 @@
 import errno
 import logging
+import math
 import os
 import signal
 import sys
@@ -74,6 +75,12 @@ def test_a_limit_of_one_keeps_to_one_process(engine):
 def test_a_storage_error_stays_one_line(engine, tmp_path):
     with pytest.raises(OSError, match=r"^\[Errno 2\] No such file or directory: '\S+/gone'$"):
         list(engine.execute(Path.read_text, [tmp_path / "gone"], ""))
+
+
+def test_a_fault_in_a_task_keeps_its_traceback_and_printing_does_no_harm(engine):
+    with pytest.raises(RuntimeError, match=r"(?s)Traceback.*ValueError: math domain error"):
+        list(engine.execute(math.sqrt, [4, -1], ""))
+    assert list(engine.execute(print, ["noise"], "")) == [None]
 
 
 def test_a_task_whose_process_dies_runs_again_but_not_for_ever(engine, tmp_path):
