@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import torch
 
 from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings
@@ -54,6 +55,14 @@ def test_the_python_examples_run(page, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(examples), names)
     assert "bank" in names["model"]
+
+
+def test_the_architecture_s_example_is_a_family():
+    names = {}
+    exec(*blocks(Path("docs/architecture.md"), "python"), names)
+    family = names["Biased"](**names["Biased"].sizes_for(50))
+    rows = family.initial_rows(3, Settings(), torch.Generator())
+    assert (rows.shape, family.similarity(rows[:, None], rows).shape) == ((3, 50), (3, 3))
 
 
 def test_every_command_in_the_docs_parses():
