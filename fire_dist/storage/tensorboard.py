@@ -1,6 +1,7 @@
 """TensorBoard's event files, on a disk or in a bucket."""
 
 import tempfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,13 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from fire_dist.storage.location import Location
+
+
+def _wait_for_an_unused_second(folder: Location) -> None:
+    """Files are read by name, and after the second a name has numbers where 10 sorts before 9."""
+    now = time.time()
+    if any(f".tfevents.{int(now)}." in name for name in folder.names()):
+        time.sleep(1 - now % 1)
 
 
 class TensorBoard:
@@ -20,6 +28,7 @@ class TensorBoard:
 
     def __init__(self, folder: Location, purge_after: int | None = None) -> None:
         self.folder = folder
+        _wait_for_an_unused_second(folder)
         self._spool = None if folder.is_local else tempfile.TemporaryDirectory(prefix="fire-dist-")
         self._writer = SummaryWriter(
             self._spool.name if self._spool else folder.url,
