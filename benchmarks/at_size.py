@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.generated import make_dataset, make_text
+from benchmarks.generated import WACKY_WORDS, make_dataset, make_text
 from benchmarks.measuring import FIRE_DIST, table
 from benchmarks.processes import watched
 from benchmarks.sections import Inputs
@@ -18,7 +18,7 @@ def _prepare(scratch: Path, size: int) -> tuple[float, float]:
 
 
 def _train(scratch: Path) -> tuple[float, float]:
-    dataset = make_dataset(scratch / "huge", 3 * 10**9, 270_000)
+    dataset = make_dataset(scratch / "huge", 3 * 10**9, WACKY_WORDS)
     command = [*FIRE_DIST, "train", dataset.folder, "--out", scratch / "huge-run", "--workers", 2]
     length = ["--recipe", "wacky", "--batch", 16_384, "--triples", 2000 * 16_384]
     return watched([*command, *length, "--tasks", ""], "RayTrainWorker")

@@ -10,6 +10,7 @@ from fire_dist.storage.location import Location
 from fire_dist.text.tokenizer import PASSAGE_END, SENTENCE_END
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary
 
+WACKY_WORDS = 270_000
 _SHARD_TOKENS = 2_000_000
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from gensim.models import Word2Vec
 
 from benchmarks import training
-from benchmarks.generated import make_dataset
+from benchmarks.generated import WACKY_WORDS, make_dataset
 from benchmarks.measuring import seconds
 from benchmarks.sections import Inputs
-from benchmarks.training import WACKY_WORDS, Rate, recipe, whole_loop
+from benchmarks.training import Rate, recipe, whole_loop
 from eval.baselines.training import Training
 from fire_dist.families.settings import Settings
 from fire_dist.kernels.cpu.threads import use_threads

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import torch
 
 from benchmarks import training
-from benchmarks.generated import make_dataset
+from benchmarks.generated import WACKY_WORDS, make_dataset
 from benchmarks.measuring import seconds, table
 from benchmarks.sections import Inputs
-from benchmarks.training import WACKY_WORDS, Rate, recipe, whole_loop
+from benchmarks.training import Rate, recipe, whole_loop
 from fire_dist.families.settings import Settings
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training.plan import make_plan

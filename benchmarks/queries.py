@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.generated import zipf_ids
+from benchmarks.generated import WACKY_WORDS, zipf_ids
 from benchmarks.measuring import FIRE_DIST, seconds, table
 from benchmarks.processes import watched
 from benchmarks.sections import Inputs
@@ -30,7 +30,7 @@ def _command_seconds(*arguments: object) -> float:
 
 
 def waiting_times(inputs: Inputs) -> None:
-    model = _random_model([f"w{row}" for row in range(270_000)])
+    model = _random_model([f"w{row}" for row in range(WACKY_WORDS)])
     folder = inputs.scratch / "large-model"
     model.save(folder)
 

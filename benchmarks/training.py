@@ -28,7 +28,6 @@ from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
 from jobs.request import RECIPE_KEYS
 
-WACKY_WORDS = 270_000
 _LAYER_FLOPS = 111  # one layer at one point: 46 forward, 65 backward
 _INTEGRALS_A_TRIPLE = 4  # two pairs, both ways
 _ADAMW_ARRAYS = 4  # each read and written

@@ -12,7 +12,7 @@ _TERMS_AT_ONCE = 2**19
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
-    """Rows [n, width] scaled to length 1. A row of zeros stays one."""
+    """Rows [n, width] scaled to length 1. A row of zeros is left as it is."""
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 

@@ -74,6 +74,6 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
 
 
 def main(command: click.Command = commands) -> None:
-    # Importing torch and numba makes a million objects, which Python would search again and again.
+    # Importing torch and numba makes many objects, which Python would search again and again.
     gc.set_threshold(100_000)
     run(command)

@@ -31,9 +31,8 @@ _FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
 
 
 def _joined_vocabulary(a: Vocabulary, b: Vocabulary) -> Vocabulary:
-    counts = Counter[str]()
-    for vocabulary in a, b:
-        counts.update(dict(zip(vocabulary.words[1:], vocabulary.counts[1:].tolist(), strict=True)))
+    counts = Counter(a.counts_by_word())
+    counts.update(b.counts_by_word())
     table = pa.table({"word": list(counts), "count": list(counts.values())})
     return Vocabulary.from_counts(table, int(a.counts[0] + b.counts[0]))
 

@@ -23,7 +23,7 @@ from fire_dist.text import vocabulary
 from fire_dist.text.vocabulary import Vocabulary
 from preprocessing.inputs import InputFile, find_files
 from preprocessing.settings import Preparation
-from preprocessing.tasks import BUCKETS, Marker, Tasks
+from preprocessing.tasks import BUCKETS, Marker, Tasks, source_file
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def prepare(
     source = stored.digest([listing, settings.to_dict(), list(keep_words), piece_chars])
     tasks = Tasks(folder, settings, piece_chars)
     if not stored.is_committed(folder):
-        stored.require_empty(folder, but=_OUR_FILES if tasks.source_file.exists() else ())
+        stored.require_empty(folder, but=_OUR_FILES if is_begun(folder) else ())
     elif _is_current(Dataset(folder), source, executor):
         log.info("%s is already prepared", folder)
         return Dataset(folder)
@@ -77,7 +77,7 @@ def prepare(
 
 def is_begun(folder: Location) -> bool:
     """Whether `prepare` has been at work in a folder, and has not finished."""
-    return Tasks(folder, Preparation(), PIECE_CHARS).source_file.exists()
+    return source_file(folder).exists()
 
 
 def _shard_is_sound(dataset: stored.Stored, index: int) -> bool:
@@ -105,9 +105,10 @@ def _is_current(dataset: Dataset, source: str, executor: Executor) -> bool:
 
 def _claim(tasks: Tasks, source: str) -> None:
     """Keep the finished work of an interrupted call only if it had the same input."""
-    if not tasks.source_file.exists() or json.loads(tasks.source_file.read()) != source:
+    file = source_file(tasks.out)
+    if not file.exists() or json.loads(file.read()) != source:
         tasks.work.remove()
-        stored.put_json(tasks.source_file, source)
+        stored.put_json(file, source)
         (tasks.out / stored.MANIFEST).remove()
         (tasks.out / "shards").remove()
 

@@ -27,6 +27,7 @@ from preprocessing.readers.formats import READERS
 from preprocessing.settings import Preparation
 
 BUCKETS = 64
+_WORK = "work"
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
 
 Marker = dict[str, Any]
@@ -44,6 +45,11 @@ def _buckets(words: pa.Array) -> np.ndarray:
     return np.array([zlib.crc32(spelling) % BUCKETS for spelling in spellings])
 
 
+def source_file(out: Location) -> Location:
+    """It says which input the work on a dataset is of."""
+    return out / _WORK / "source.json"
+
+
 @dataclass(frozen=True)
 class Tasks:
     """The tasks of one dataset. The first element of a task's argument names its marker."""
@@ -54,12 +60,7 @@ class Tasks:
 
     @property
     def work(self) -> Location:
-        return self.out / "work"
-
-    @property
-    def source_file(self) -> Location:
-        """It says which input the work is of."""
-        return self.work / "source.json"
+        return self.out / _WORK
 
     def marker(self, name: str) -> Location:
         return self.work / f"{name}.done"
@@ -72,7 +73,7 @@ class Tasks:
         return json.loads(self.marker(name).read())
 
     def _require_shared(self) -> None:
-        if not self.source_file.exists():
+        if not source_file(self.out).exists():
             raise UserError(
                 f"the cluster's nodes do not share {self.out}: use a shared disk or an s3:// or "
                 "gs:// URL"

@@ -32,11 +32,6 @@ def _options(training: Training) -> dict[str, Any]:
     }
 
 
-def _counts(training: Training) -> dict[str, int]:
-    vocabulary = training.dataset.vocabulary
-    return dict(zip(vocabulary.words[1:], vocabulary.counts[1:].tolist(), strict=True))
-
-
 class _Passages:
     """All epochs as one stream, since gensim counts only whole ones. It refuses a generator."""
 
@@ -48,7 +43,7 @@ class _Passages:
 
 
 def _train(model: Any, training: Training) -> Model:
-    counts = _counts(training)
+    counts = training.dataset.vocabulary.counts_by_word()
     tokens = training.epochs * (1 - training.settings.holdout) * sum(counts.values())
     model.train(_Passages(training), total_words=max(int(tokens), 1), epochs=1)
     return training.model(model.wv[list(counts)])
@@ -57,7 +52,7 @@ def _train(model: Any, training: Training) -> Model:
 def word2vec(training: Training) -> Model:
     models = require("gensim.models", "baselines")
     model = models.Word2Vec(vector_size=training.dimensions, **_options(training))
-    model.build_vocab_from_freq(_counts(training))
+    model.build_vocab_from_freq(training.dataset.vocabulary.counts_by_word())
     return _train(model, training)
 
 
@@ -81,7 +76,7 @@ def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
 def fasttext(training: Training, pretrained: str | None = None) -> Model:
     """From scratch, or continued from a .bin model or a file of vectors, at that file's size."""
     module = require("gensim.models.fasttext", "baselines")
-    counts = _counts(training)
+    counts = training.dataset.vocabulary.counts_by_word()
     initial = _pretrained_vectors(pretrained, training) if pretrained else {}
     model = module.FastText(
         vector_size=len(next(iter(initial.values()))) if initial else training.dimensions,

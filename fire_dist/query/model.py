@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from fire_dist.families.settings import Shape
 from fire_dist.query.blend import Blend, Query
 from fire_dist.query.parsing import parse_query
@@ -12,7 +10,6 @@ from fire_dist.query.space import WordSpace
 from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.stored import Stored
-from fire_dist.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from fire_dist.query.torch_module import WordRows
@@ -30,17 +27,6 @@ class Model(WordSpace):
         tokenizer: How the corpus was split, as its dataset records it.
         history: How the model was trained.
     """
-
-    def __init__(
-        self,
-        table: np.ndarray,
-        vocabulary: Vocabulary,
-        shape: Shape,
-        tokenizer: dict[str, Any] | None = None,
-        history: dict[str, Any] | None = None,
-    ) -> None:
-        super().__init__(table, vocabulary, shape, tokenizer)
-        self.history: dict[str, Any] = {"step": 0, "triples": 0} | (history or {})
 
     @classmethod
     def read(cls, folder: Stored) -> "Model":

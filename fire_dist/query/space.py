@@ -34,6 +34,7 @@ class WordSpace:
         vocabulary: Vocabulary,
         shape: Shape,
         tokenizer: dict[str, Any] | None = None,
+        history: dict[str, Any] | None = None,
     ) -> None:
         if table.shape != (len(vocabulary), shape.width):
             raise UserError(
@@ -44,6 +45,7 @@ class WordSpace:
         self.vocabulary = vocabulary
         self.shape = shape
         self.tokenizer = tokenizer or {"kind": "nltk", "lowercase": True}
+        self.history: dict[str, Any] = {"step": 0, "triples": 0} | (history or {})
 
     @property
     def family(self) -> Family:

@@ -55,6 +55,10 @@ class Vocabulary:
         """Each word's share of the tokens: [words]"""
         return self.counts / max(self.counts.sum(), 1)
 
+    def counts_by_word(self) -> dict[str, int]:
+        """Without row 0, which is no word."""
+        return dict(zip(self.words[1:], self.counts[1:].tolist(), strict=True))
+
     def find(self, word: str) -> int | None:
         """The row of a word in any letter case, or None."""
         row = self._rows.get(word)

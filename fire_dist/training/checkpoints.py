@@ -114,6 +114,6 @@ def restore(run: Run, group: Group, replicated: bool) -> tuple[int, State] | Non
         )
         moments = _read_moments(checkpoint, group.rank if goes_on_alike else None)
         table = checkpoint_folder.read_table(checkpoint)
-        return checkpoint["step"], State(*map(torch.tensor, [table, *moments]))
+        return checkpoint["step"], State(*map(torch.from_numpy, [table, *moments]))
 
     return run.newest(read)

@@ -15,7 +15,7 @@ from fire_dist.errors import UserError
 from fire_dist.executor import Item, Output
 from fire_dist.training.restarts import Show
 from jobs import display
-from jobs.engines.placement import NodeType
+from jobs.engines.placement import NodeType, is_one_machine
 from jobs.engines.tasks import Outcome
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Engine(ABC):
 
     @property
     def is_one_machine(self) -> bool:
-        return sum(node.count for node in self.node_types() if node.cpus) == 1
+        return is_one_machine(self.node_types())
 
     def _outputs(
         self,

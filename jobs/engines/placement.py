@@ -33,6 +33,11 @@ class NodeType:
         return min(by_cpus, self.gpus) if device == "cuda" else by_cpus
 
 
+def is_one_machine(nodes: Sequence[NodeType]) -> bool:
+    """A head without CPUs does no work, and does not count."""
+    return sum(node.count for node in nodes if node.cpus) == 1
+
+
 def _room(nodes: Sequence[NodeType], threads: int, device: str) -> int:
     """Workers on all nodes. Under a shared limit, the roomiest nodes count."""
     workers = limited_nodes = 0
@@ -72,8 +77,7 @@ def place(execution: Execution, nodes: Sequence[NodeType], can_grow: bool = True
         raise _refusal(execution, device, most, can_grow)
     fitting = [n for n in range(1, MOST_THREADS[device] + 1) if _room(nodes, n, device) >= most]
     # An exchange costs a GPU more than its step, and a network more than a CPU's step.
-    machines = sum(node.count for node in nodes if node.cpus)
-    is_exchange_cheap = most == 1 or (device == "cpu" and machines == 1)
+    is_exchange_cheap = most == 1 or (device == "cpu" and is_one_machine(nodes))
     return replace(
         execution,
         workers=f"{fewest}:{most}" if fewest < most else str(most),
