@@ -4,16 +4,18 @@ import json
 import re
 import subprocess
 import tempfile
-from typing import Any
+from typing import Any, cast
 
 import triton
 from triton.backends.compiler import GPUTarget
 
-from fire_dist.families.planar import Planar
-from fire_dist.kernels.gpu import adamw, planar_gradient
+from fire_dist.families.settings import Settings
+from fire_dist.kernels import backends
+from fire_dist.kernels.gpu import adagrad, adamw, sgns
 
 _WARP_THREADS = 32
 _ADAMW_TYPES = ["*fp32"] * 4 + ["i32"] + ["fp32"] * 7
+_ADAGRAD_TYPES = ["*fp32"] * 3 + ["*i8", "*fp32", "i32", "fp32"]
 _GRADIENT_TYPES = ["*fp32", "*fp32", "*i32", "*fp32", "i32", "i32", "fp32"]
 
 
@@ -23,7 +25,7 @@ def _compile(kernel: Any, types: list[str], constants: dict[str, Any], architect
     aligned = {(place,): [["tt.divisibility", 16]] for place in pointers}
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
     target = GPUTarget("cuda", architecture, _WARP_THREADS)
-    return triton.compile(source, target=target, options=planar_gradient.OPTIONS)
+    return triton.compile(source, target=target, options=sgns.OPTIONS)
 
 
 def _resource_usage(kernel: Any) -> dict[str, int]:
@@ -35,14 +37,16 @@ def _resource_usage(kernel: Any) -> dict[str, int]:
     return {name: int(size) for name, size in re.findall(r"(REG|STACK|LOCAL):(\d+)", printed)}
 
 
-def build(family: Planar, architecture: int) -> dict[str, Any]:
+def build(settings: Settings, architecture: int) -> dict[str, Any]:
     """Compile all kernels for a compute capability such as 90, and describe the gradient's."""
     _compile(adamw.kernel, _ADAMW_TYPES, {"BLOCK": adamw.BLOCK}, architecture)
-    constants = planar_gradient.Gradient(family).constants
-    kernel = _compile(planar_gradient.kernel, _GRADIENT_TYPES, constants, architecture)
+    _compile(adagrad.kernel, _ADAGRAD_TYPES, adagrad.constants(settings.width), architecture)
+    launch = cast(sgns.Launch, backends.for_training(settings, "cuda").gradient)
+    kernel = _compile(launch.kernel, _GRADIENT_TYPES, launch.constants, architecture)
     usage = _resource_usage(kernel)
     return {
-        "parameters": family.width,
+        "kernels": settings.family.kernels,
+        "parameters": settings.width,
         "architecture": architecture,
         "registers": usage["REG"],
         "spilled_bytes": usage["STACK"] + usage["LOCAL"],
@@ -51,6 +55,7 @@ def build(family: Planar, architecture: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    builds = [build(Planar(), architecture) for architecture in (75, 80, 90)]
-    builds.append(build(Planar(layers=8, locations=20), 90))
+    usual = Settings(), Settings(model="vectors", dim=128), Settings(field="potential")
+    builds = [build(settings, architecture) for settings in usual for architecture in (75, 80, 90)]
+    builds.append(build(Settings(layers=8, locations=20), 90))
     print(json.dumps(builds, indent=1))

@@ -9,6 +9,7 @@ from eval.results import Result, Subject
 from fire_dist.errors import UserError
 from fire_dist.families.base import Trainable
 from fire_dist.families.settings import Settings
+from fire_dist.kernels import backends
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset
 
@@ -17,13 +18,21 @@ log = logging.getLogger(__name__)
 TRIPLES = 200_000
 
 
-def _triples(model: Model) -> np.ndarray:
-    from fire_dist.training.sampler import held_out_triples  # no other task needs torch
+def _loss(model: Model) -> float:
+    import torch  # no other task needs it
+
+    from fire_dist.training.sampler import held_out_triples
 
     dataset = Dataset(model.history["dataset"])
     if dataset.fingerprint != model.history["fingerprint"]:
         raise UserError(f"{dataset.folder} has changed since the model was trained")
-    return held_out_triples(dataset, Settings.pick(model.history["settings"]), TRIPLES).numpy()
+    settings = Settings.pick(model.history["settings"] | model.shape.to_dict())
+    triples = held_out_triples(dataset, settings, TRIPLES)
+    table = torch.from_numpy(model.table)
+    summed = backends.for_training(settings, "cpu").gradient(
+        table, triples, torch.zeros_like(table), 0.0
+    )
+    return summed.item() / (TRIPLES * (1 + settings.negatives))
 
 
 def held_out_loss(model: Model) -> list[Result]:
@@ -32,14 +41,10 @@ def held_out_loss(model: Model) -> list[Result]:
     if not has_the_loss or "dataset" not in model.history:
         return []
     try:
-        triples = _triples(model)
+        loss = _loss(model)
     except UserError as error:
         log.info("no held-out loss: %s", error)
         return []
-    centres = model.table[triples[:, 0]]
-    others = triples[:, 1:].T
-    positive, *negatives = (model.kernels.paired(centres, model.table[rows]) for rows in others)
-    losses = np.logaddexp(0, [-positive, *negatives]).mean(0)
     subject = Subject("heldout", "corpus", "strict", TRIPLES, TRIPLES)
     # Triples of one text are not independent, so resampling them would give too narrow an interval.
-    return [subject.measure("loss", statistics.mean, losses, scale=1, bootstrap=False)]
+    return [subject.measure("loss", statistics.mean, np.array([loss]), scale=1, bootstrap=False)]

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from eval import clusters
 from fire_dist import arrays
-from fire_dist.families.base import HasField, HasVectors, require_field
+from fire_dist.families.base import HasField, HasPeaks, HasVectors, require_field
 from fire_dist.kernels import backends
 from fire_dist.profiles.model import Profiles
 from fire_dist.query import senses
@@ -174,6 +174,25 @@ class FieldScorer(TableScorer):
         return near, senses.places(self.model, self.model[word], near)
 
 
+class PeakScorer(FieldScorer):
+    """For a family with peaks. As with vectors, texts are compared by their cosine."""
+
+    def _unit(self, texts: Encoded) -> Encoded:
+        lengths = np.sqrt(np.maximum(self.paired(texts, texts), 1e-12))
+        return csr_array(texts.multiply(1 / lengths[:, None]), dtype=np.float32)
+
+    def words(self, words: Sequence[str]) -> Encoded:
+        return self._unit(super().words(words))
+
+    def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
+        return self._unit(super().sentences(sentences))
+
+    def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
+        """Its own senses, which need no radius."""
+        is_known = word in self.vocabulary
+        return np.full(len(radii), self.model.count_senses(word) if is_known else 1)
+
+
 class CosineScorer(Scorer):
     """For models whose rows are unit vectors."""
 
@@ -189,6 +208,7 @@ class VectorScorer(CosineScorer):
 
     def __init__(self, model: Model) -> None:
         assert isinstance(model.family, HasVectors)
+        self.model = model
         self.vocabulary = model.vocabulary
         self.vectors = model.family.vectors(model.table)
         self.units = arrays.unit(self.vectors)
@@ -250,4 +270,6 @@ def scorer_of(model: Model | Profiles) -> Scorer:
         return ProfileScorer(model)
     if isinstance(model.family, HasVectors):
         return VectorScorer(model)
+    if isinstance(model.family, HasPeaks):
+        return PeakScorer(model)
     return FieldScorer(model) if isinstance(model.family, HasField) else TableScorer(model)

@@ -13,7 +13,7 @@ from eval.held_out import held_out_loss
 from eval.pair_files import Pairs, read_pairs
 from eval.protocols import PROTOCOLS
 from eval.results import Result
-from eval.scorers import Scorer, TableScorer
+from eval.scorers import Scorer, TableScorer, VectorScorer
 from fire_dist.errors import UserError, suggestion
 from fire_dist.executor import Executor, in_process
 from fire_dist.storage import stored
@@ -63,7 +63,7 @@ def _on_pairs(task: str, pairs: Pairs) -> Benchmark:
 
 
 def _held_out(scorer: Scorer) -> list[Result]:
-    return held_out_loss(scorer.model) if isinstance(scorer, TableScorer) else []
+    return held_out_loss(scorer.model) if isinstance(scorer, TableScorer | VectorScorer) else []
 
 
 def _own_pairs(files: Sequence[Location]) -> Iterator[Benchmark]:

@@ -1,13 +1,14 @@
 """The tasks. Each scores one model on one benchmark under both protocols."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
 from eval.pair_files import Pairs
 from eval.protocols import MAX_PAPER_TEXTS, PROTOCOLS, Comparison, is_scored
 from eval.results import Result, Subject
-from eval.scorers import Scorer
+from eval.scorers import Scorer, SumScorer, VectorScorer
 from eval.statistics import mean, partial_pearson, pearson, spearman
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,9 @@ def similarity(scorer: Scorer, task: str, pairs: Pairs, bootstrap: bool = True) 
     return results
 
 
-def _wic_accuracy(split: Comparison, protocol: str, threshold_from: Comparison) -> Result:
+def _wic_accuracy(
+    metric: str, split: Comparison, protocol: str, threshold_from: Comparison
+) -> Result:
     scores = split.scores(protocol)
     basis = scores if threshold_from is split else threshold_from.scores(protocol)
     basis = basis[threshold_from.scored(protocol)]
@@ -58,17 +61,36 @@ def _wic_accuracy(split: Comparison, protocol: str, threshold_from: Comparison) 
     if len(basis):
         says_same = scores > np.median(basis)
         is_right = (says_same == split.pairs.gold)[split.scored(protocol)]
-    return _subject("wic", split, protocol).measure("accuracy", mean, is_right)
+    return _subject("wic", split, protocol).measure(metric, mean, is_right)
 
 
-def wic(scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
+def _wic_results(metric: str, scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
     """Above the median means the same sense: the split's own under `paper`, else that of train."""
     on_train, on_dev = Comparison(scorer, train), Comparison(scorer, dev)
     return [
-        _wic_accuracy(on_train, "paper", threshold_from=on_train),
-        _wic_accuracy(on_dev, "paper", threshold_from=on_dev),
-        _wic_accuracy(on_dev, "strict", threshold_from=on_train),
+        _wic_accuracy(metric, on_train, "paper", threshold_from=on_train),
+        _wic_accuracy(metric, on_dev, "paper", threshold_from=on_dev),
+        _wic_accuracy(metric, on_dev, "strict", threshold_from=on_train),
     ]
+
+
+def _contexts(split: Pairs) -> Pairs:
+    """The sentences without the word in question."""
+    assert split.focus, "WiC has it"
+    texts = []
+    for sentence, place in zip([*split.left, *split.right], split.focus, strict=True):
+        words = sentence.split()
+        texts.append(" ".join(words[:place] + words[place + 1 :]))
+    return replace(split, left=texts[: len(split)], right=texts[len(split) :])
+
+
+def wic(scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
+    """The paper compares whole sentences. The word that both have says nothing of its sense, so a
+    model that sums words is also scored without it."""
+    results = _wic_results("accuracy", scorer, train, dev)
+    if isinstance(scorer, SumScorer | VectorScorer):
+        results += _wic_results("accuracy_of_context", scorer, _contexts(train), _contexts(dev))
+    return results
 
 
 def _sense_results(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fire_dist.profiles.model import Profiles
     from fire_dist.query.blend import Blend
     from fire_dist.query.model import Model
-    from fire_dist.query.senses import Sense
+    from fire_dist.query.sense import Sense
 
 __all__ = [
     "Blend",
@@ -29,7 +29,7 @@ _HOMES = {
     "Blend": "query.blend",
     "Model": "query.model",
     "Profiles": "profiles.model",
-    "Sense": "query.senses",
+    "Sense": "query.sense",
     "load": "loading",
 }
 

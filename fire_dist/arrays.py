@@ -16,6 +16,13 @@ def unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """scores [n, m] -> probabilities [n, m], which sum to 1 in each row."""
+    columns = np.ascontiguousarray(scores.T)  # numpy is slow along short rows
+    exponentials = np.exp(columns - columns.max(0))
+    return (exponentials / exponentials.sum(0)).T
+
+
 def highest(scores: np.ndarray, count: int) -> np.ndarray:
     """The places of the `count` highest of scores [n], best first."""
     count = min(max(count, 1), len(scores))

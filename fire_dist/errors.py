@@ -36,10 +36,10 @@ def unknown_word(word: str, known: Sequence[str]) -> UnknownWordError:
     return UnknownWordError(f"{word[:100]!r} is not in the vocabulary{advice}")
 
 
-def refuse_one_text(words: object) -> None:
+def refuse_one_text(words: object, noun: str = "words") -> None:
     """Where a list of words belongs, a string would be read letter by letter."""
     if isinstance(words, str):
-        raise UserError(f"a list of words is needed, not the string {words[:100]!r}")
+        raise UserError(f"a list of {noun} is needed, not the string {words[:100]!r}")
 
 
 def require(module: str, extra: str) -> ModuleType:

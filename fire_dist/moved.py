@@ -17,7 +17,7 @@ MOVED = {
     "location": ["storage.location"],
     "model": ["query.model"],
     "run": ["storage.run"],
-    "senses": ["query.senses"],
+    "senses": ["query.sense", "query.senses"],
     "settings": ["config.settings", "config.recipes", "families.settings"],
     "shape": ["families.settings"],
     "stored": ["storage.stored"],

@@ -11,6 +11,7 @@ from fire_dist.errors import require
 from fire_dist.loading import load
 from fire_dist.storage.location import Location, cache_folder
 from fire_dist.storage.run import Run
+from fire_dist.storage.stored import Stored, is_committed
 from jobs import display, pipeline
 from jobs.request import RECIPE_KEYS, Request
 
@@ -18,6 +19,7 @@ _DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 _PAIR_FILES = ("wordsim353.tsv", "simlex999.txt")
 _LEFTOVER_MARKUP = ("'''", "''", "==")
 _WORDS = ("war", "language", "film", "water", "president")
+_AMBIGUOUS_WORDS = ("apollo", "number")
 
 
 def _gensim_data() -> Path:
@@ -40,8 +42,15 @@ def _sample() -> Location:
     return file
 
 
+def _recipe(run: Run) -> dict[str, Any]:
+    """`potential`, unless an earlier release began its own demo in this folder."""
+    is_earlier = is_committed(run.folder) and Stored.open(run.folder, "run")["version"] == 1
+    return with_recipe("default" if is_earlier else "potential", {}, RECIPE_KEYS)
+
+
 def run_demo(out: str, corpus: str) -> None:
-    """Train on the sample or on text8 in the folder `out`, and show scores and neighbours."""
+    """Train on the sample or on text8 in the folder `out`, and show what was learnt."""
+    run = Run(out)
     values: dict[str, Any] = {"engine": "ray"}
     if corpus == "text8":
         text = download.text8()
@@ -51,8 +60,7 @@ def run_demo(out: str, corpus: str) -> None:
         text = _sample()
         pair_files = [str(_gensim_data() / name) for name in _PAIR_FILES]
         benchmarks = pipeline.find_benchmarks(None, ["heldout"], pair_files)
-        values |= {"checkpoint_seconds": 5}
-    run = Run(out)
+        values |= {"checkpoint_seconds": 5} | _recipe(run)
     results = pipeline.run_pipeline([text.url], run, Request.pick(values), benchmarks)
     display.show_results(results, as_json=False)
 
@@ -60,5 +68,9 @@ def run_demo(out: str, corpus: str) -> None:
     print("\nNeighbours")
     for word in _WORDS:
         print(f"  {word}: {', '.join(neighbor for neighbor, _ in model.neighbors(word, 8))}")
+    print("\nSenses")
+    for word in _AMBIGUOUS_WORDS:
+        for sense in model.senses(word):
+            print(f"  {sense.id} {sense.weight:4.0%}: {', '.join(sense.words[:6])}")
     print(f"\nCurves and fields: tensorboard --logdir {shlex.quote(run.tensorboard.url)}")
     print(f"Browse the model:  fire-dist explore {shlex.quote(run.folder.url)}")

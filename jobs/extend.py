@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fire_dist.config.declaration import only_set
+from fire_dist.config.recipes import overridden
 from fire_dist.errors import UserError
-from fire_dist.families.base import Trainable
+from fire_dist.families.base import HasVectors, Trainable
+from fire_dist.families.settings import Settings
 from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
+from fire_dist.storage.sense_files import Inventory
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
@@ -37,6 +39,19 @@ def _joined_vocabulary(a: Vocabulary, b: Vocabulary) -> Vocabulary:
     return Vocabulary.from_counts(table, int(a.counts[0] + b.counts[0]))
 
 
+def _joined_senses(old: Model, trained: Model, vocabulary: Vocabulary) -> Inventory | None:
+    """Old words keep their senses, and so their ids. Training found those of the new words."""
+    parts = [
+        model.inventory.renumbered(vocabulary.rows_or_zero(model.words))
+        for model in (old, trained)
+        if model.inventory
+    ]
+    if not parts:
+        return None
+    joined = sum(parts[1:], parts[0])
+    return joined if trained.history["settings"]["examples"] else joined.without_examples()
+
+
 def merged(old: Model, trained: Model, freeze: bool) -> Model:
     """All words of both, with their counts added. Old words that the text lacks keep their rows."""
     vocabulary = _joined_vocabulary(old.vocabulary, trained.vocabulary)
@@ -47,7 +62,8 @@ def merged(old: Model, trained: Model, freeze: bool) -> Model:
     history = {key: old.history[key] + trained.history[key] for key in ("step", "triples")}
     if "settings" in trained.history:
         history["settings"] = trained.history["settings"]
-    return Model(table, vocabulary, old.shape, old.tokenizer, history)
+    senses = _joined_senses(old, trained, vocabulary)
+    return Model(table, vocabulary, old.shape, old.tokenizer, history, senses)
 
 
 def _fixed_path(path: str, model: Model) -> str:
@@ -59,7 +75,7 @@ def _fixed_path(path: str, model: Model) -> str:
 
 
 def _request(old: Model, given: dict[str, Any]) -> Request:
-    before = old.history.get("settings", {})
+    before = Settings.pick(old.history["settings"]).to_dict() if "settings" in old.history else {}
     inherited = {key: value for key, value in before.items() if key not in _FROM_THE_NEW_TEXT}
     if old.tokenizer["kind"] == "whitespace" and not given.get("format"):
         log.info(
@@ -67,7 +83,7 @@ def _request(old: Model, given: dict[str, Any]) -> Request:
             "otherwise"
         )
         inherited["format"] = "tokenized"
-    return Request.pick(inherited | old.shape.to_dict() | {"holdout": 0} | only_set(given))
+    return Request.pick(overridden(inherited | old.shape.to_dict() | {"holdout": 0}, given))
 
 
 def extend(
@@ -86,8 +102,10 @@ def extend(
         The new model's `vocab_size` and `new_words`, and the `triples` that were trained.
     """
     old = load_table_model(model)
-    if not isinstance(old.family, Trainable):
-        raise UserError(f"{model} holds {old.shape.model}, which cannot be trained further here")
+    # Vectors from elsewhere were trained against a second table, which is lost.
+    are_foreign_vectors = isinstance(old.family, HasVectors) and "settings" not in old.history
+    if are_foreign_vectors or not isinstance(old.family, Trainable):
+        raise UserError(f"{model} holds {old.shape.model} that cannot be trained further here")
     request = _request(old, given)
     result = Location(out)
     run = Run(result / "training")
@@ -98,7 +116,7 @@ def extend(
             dataset = prepare(
                 texts, run.dataset, request.preparation, engine.execute, keep_words=old.words[1:]
             )
-        plan = make_plan(dataset, request.settings)
+        plan = make_plan(dataset, request.settings, is_continued=True)
         job = Job(
             dataset, run, plan, engine.place(request.execution), _fixed_path(model, old), freeze
         )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from fire_dist.config.settings import Execution
-from fire_dist.families.settings import Settings
+from fire_dist.families.settings import Budget, Settings
 from preprocessing.settings import Preparation
 
-RECIPE_KEYS = [*Preparation.names(), *Settings.names(), *Execution.names()]
+RECIPE_KEYS = [*Preparation.names(), *Settings.names(), *Budget.names(), *Execution.names()]
 
 
 @dataclass(frozen=True)
@@ -19,4 +19,5 @@ class Request:
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> "Request":
-        return cls(Preparation.pick(values), Settings.pick(values), Execution.pick(values))
+        settings = Settings.pick(Budget.applied(values))
+        return cls(Preparation.pick(values), settings, Execution.pick(values))

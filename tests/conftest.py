@@ -12,7 +12,7 @@ from fire_dist.kernels.cpu.threads import use_threads
 from fire_dist.training.loop import train
 from jobs import cli
 from preprocessing.prepare import prepare
-from tests.helpers import make_job, toy_pairs, toy_text
+from tests.helpers import POTENTIAL, make_job, toy_pairs, toy_text
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -77,6 +77,19 @@ def run(dataset, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(run):
     return fire_dist.load(run.folder)
+
+
+@pytest.fixture(scope="session")
+def potential_run(dataset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("potential")
+    job = make_job(dataset, folder, {"checkpoint_steps": 100}, **POTENTIAL)
+    train(job)
+    return job.run
+
+
+@pytest.fixture(scope="session")
+def potential(potential_run):
+    return fire_dist.load(potential_run.folder)
 
 
 @pytest.fixture

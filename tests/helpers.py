@@ -57,6 +57,8 @@ TOPICS = {
     "food": ["food", "bread", "cheese", "soup", "rice", "apple", "honey", "salt", "cake", "stew"],
 }
 QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02, "holdout": 0.05}
+VECTORS = {"model": "vectors", "learning_rate": 0.1}
+POTENTIAL = {"field": "potential", "learning_rate": 0.1}
 
 
 def toy_text(lines=2000, seed=0, topics=TOPICS):

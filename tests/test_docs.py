@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from fire_dist.config.settings import Execution
-from fire_dist.families.settings import Settings
+from fire_dist.families.settings import Budget, Settings
 from fire_dist.profiles.settings import ProfileSettings
 from jobs.cli import commands
 from preprocessing.settings import Preparation
@@ -19,6 +19,7 @@ TRAINING = Path("docs/training.md")
 GROUPS = {
     "Preparing": Preparation,
     "Training": Settings,
+    "Choosing sizes": Budget,
     "Running (may change when a run resumes)": Execution,
     "Profiles (`fire-dist profile`)": ProfileSettings,
 }

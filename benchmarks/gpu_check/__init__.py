@@ -35,10 +35,13 @@ def parts(yardsticks: Path | None) -> list[Part]:
         *(["--yardsticks", str(yardsticks)] if yardsticks else []),
     ]
     return [
-        Part("kernels against the reference", 100, [*pytest, "tests/fire_dist/kernels/gpu"]),
+        Part("kernels against the reference", 90, [*pytest, "tests/fire_dist/kernels/gpu"]),
         Part("train, stop and resume", 70, ["-m", "benchmarks.gpu_check.loop"]),
-        Part("speed at 50 parameters", 140, [*speed, "4", "10"]),
-        Part("speed at 100 parameters", 150, [*speed, "8", "20"]),
+        Part("speed at 50 parameters", 130, [*speed, "4", "10"]),
+        Part("speed at 100 parameters", 135, [*speed, "8", "20"]),
+        Part(
+            "speed of vectors and potential fields", 40, ["-m", "benchmarks.gpu_check.sparse_speed"]
+        ),
     ]
 
 

@@ -4,6 +4,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -20,13 +21,20 @@ from fire_dist.storage.run import Run
 from fire_dist.training.group import Group
 from fire_dist.training.job import Job, initial_rows
 from fire_dist.training.loop import train
+from fire_dist.training.optimizers import OPTIMIZERS
 from fire_dist.training.plan import Plan, make_plan
 from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
-from fire_dist.training.table import ShardedTable, State
+from fire_dist.training.table import ShardedTable
 
-_ON_A_GPU = Settings(triples=40 * 4096, batch=4096, subsample=1)
-_REHEARSAL = Settings(triples=6 * 32, batch=32, subsample=1, layers=2, locations=2, start="paper")
+_ON_A_GPU = {"triples": 40 * 4096, "batch": 4096}
+_REHEARSAL = {"triples": 7 * 32, "batch": 32, "layers": 2, "locations": 2, "start": "paper"}
+# Without a teacher, since the least difference between two teachers may give another map.
+_FAMILIES: dict[str, dict[str, Any]] = {
+    "planar": {},
+    "vectors": {"model": "vectors"},
+    "potential": {"field": "potential", "teacher_share": 0},
+}
 # Atomic adds come in any order, so tables are never equal. This is their distance as a share of how
 # far training moved the rows.
 _TOLERANCE = 0.02
@@ -50,13 +58,18 @@ class _Trial:
     def initial(self) -> Tensor:
         return initial_rows(self.plan.settings, len(self.dataset.vocabulary))
 
+    @property
+    def steps(self) -> int:
+        """All but the last: after it the CPU would find senses, with one more library."""
+        return self.plan.steps - 1
+
     def train(self, name: str, stop: int | None = None, plain: bool = False) -> list[Progress]:
         """Begin or resume the run of this name, and return its reports."""
         reports = []
 
         def report(progress: Progress) -> bool:
             reports.append(progress)
-            return progress.step == stop
+            return progress.step == (stop or self.steps)
 
         job = Job(self.dataset, Run(self.scratch / name), self.plan, Execution(reference=plain))
         job.begin()
@@ -64,14 +77,15 @@ class _Trial:
         return reports
 
     def table(self, name: str) -> Tensor:
-        return torch.from_numpy(model_folder.read_path(self.scratch / name / "model").table)
+        return torch.from_numpy(model_folder.read_path(self.scratch / name).table)
 
     def sharded_table(self) -> Tensor:
         """The loop keeps one worker's table whole, so the exchange of rows is driven from here."""
-        state, group = State.of(self.initial), Group(self.device)
-        table = ShardedTable(state, None, self.plan, self.kernels, group)
+        (stage,) = self.plan.stages
+        state = OPTIMIZERS[stage.settings.optimizer].first_state(self.initial)
+        table = ShardedTable(state, None, stage, self.kernels, Group(self.device))
         batches = Sampler(self.dataset, self.plan, self.device).batches(0)
-        for step in range(self.plan.steps):
+        for step in range(self.steps):
             table.step(next(batches), step)
         return table.owned_rows().cpu()
 
@@ -81,7 +95,7 @@ class _Trial:
 
 
 def _check(trial: _Trial) -> None:
-    steps = trial.plan.steps
+    steps = trial.steps
     first, *_, last = trial.train("unbroken")
     _require(last.loss < first.loss, f"the loss falls, from {first.loss:.3f} to {last.loss:.3f}")
     expected = trial.table("unbroken")
@@ -99,17 +113,19 @@ def _check(trial: _Trial) -> None:
 def main() -> None:
     has_gpu = torch.cuda.is_available()
     device = torch.device("cuda", 0) if has_gpu else torch.device("cpu")
-    settings = _ON_A_GPU if has_gpu else _REHEARSAL
+    sizes = _ON_A_GPU if has_gpu else _REHEARSAL
     for library in "NCCL", "GLOO":
         os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo")
     backend = "nccl" if has_gpu else "gloo"
     dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    kernels = backends.for_training(settings, "cuda")
-    print(f"{kernels.name} on {device}, in a {backend} group")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         dataset = make_dataset(scratch / "dataset", 200_000, 2000 if has_gpu else 10)
-        _check(_Trial(dataset, make_plan(dataset, settings), device, kernels, scratch))
+        for name, family in _FAMILIES.items():
+            settings = Settings.pick({"subsample": 1, **sizes, **family})
+            kernels = backends.for_training(settings, "cuda")
+            print(f"{name}: {kernels.name} on {device}, in a {backend} group")
+            _check(_Trial(dataset, make_plan(dataset, settings), device, kernels, scratch / name))
     dist.destroy_process_group()
 
 

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from typing import Any
 
 from eval.compare.contestant import Conditions, Contestant
-from eval.compare.contestants import KINDS, parse_name
+from eval.compare.contestants import KINDS, contestant_class, parse_name
 from eval.pair_files import read_pairs
 from eval.results import Result
 from eval.scorers import Scorer
@@ -184,7 +184,8 @@ def _entry(contestant: Contestant, words_only: bool) -> Entry:
 
 def _compete(contest: Contest, call: str, name: Name) -> Entry:
     kind, argument = name
-    contestant = KINDS[kind](kind, argument, contest.conditions, contest.budgets[name], contest.out)
+    conditions, budget = contest.conditions, contest.budgets[name]
+    contestant = contestant_class(kind, argument)(kind, argument, conditions, budget, contest.out)
     # An engine tries a crashed task again, and at last would fail the whole call.
     attempts = contestant.home / "attempts"
     before = attempts.read().decode() if attempts.exists() else ""

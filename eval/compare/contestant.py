@@ -16,6 +16,9 @@ from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.training.plan import Plan
 
+# No model takes these from the conditions, so they are no reason to train one again.
+_UNUSED_SETTINGS = ("bias", "optimizer", "teacher_share", "teacher_dim", "atoms", "examples")
+
 
 @dataclass(frozen=True)
 class Conditions:
@@ -55,11 +58,12 @@ class Contestant(ABC):
     def home(self) -> Location:
         """Its name changes with all that the model depends on, so a stale one is never used."""
         conditions = self.conditions
+        settings = conditions.plan.settings.to_dict()
         inputs = [
             self.name,
             self.budget,
             conditions.dataset.fingerprint,
-            conditions.plan.settings.to_dict(),
+            {name: value for name, value in settings.items() if name not in _UNUSED_SETTINGS},
             conditions.parameters,
         ]
         if self.argument and (source := Location(self.argument)).exists():

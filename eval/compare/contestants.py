@@ -14,7 +14,7 @@ from eval.suite import Benchmark
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError, suggestion
 from fire_dist.families.base import Trainable
-from fire_dist.families.settings import Settings
+from fire_dist.families.settings import Budget, Settings
 from fire_dist.families.table import FAMILIES, family_class, split_name
 from fire_dist.interop.vector_files import read_vectors
 from fire_dist.kernels.cpu.threads import use_threads
@@ -31,17 +31,26 @@ from fire_dist.training import loop
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
 
+# All our families see the same triples. How it learns from them is each one's own.
+_SHARED_SETTINGS = ("triples", "subsample", "window", "negatives", "noise_power", "holdout", "seed")
 _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets this small are used
+_PUBLISHED = "vectors"
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
 def _own_families() -> dict[str, str]:
-    """Names in the families' table, by kind. A model's first form goes by the model's name."""
+    """Names in the families' table, by kind.
+
+    A model's first form goes by the model's name, and a later one by MODEL-FIELD or by FIELD.
+    """
     kinds: dict[str, str] = {}
     for name in FAMILIES:
         if issubclass(family_class(**split_name(name)), Trainable):
             model = split_name(name)["model"]
-            kinds[name.replace("/", "-") if model in kinds else model] = name
+            if model in kinds:
+                kinds |= {name.replace("/", "-"): name, split_name(name)["field"]: name}
+            else:
+                kinds[model] = name
     return kinds
 
 
@@ -57,17 +66,16 @@ class OwnFamily(Contestant):
 
     def train(self) -> None:
         name = split_name(_OWN_FAMILIES[self.kind])
-        family = family_class(**name)
-        assert issubclass(family, Trainable)
-        usual = name | {"dim": 0, "locations": 0}
-        sizes = family.sizes_for(self.conditions.parameters)
-        settings = Settings.pick(self.training.settings.to_dict() | usual | sizes)
+        shared = {key: getattr(self.training.settings, key) for key in _SHARED_SETTINGS}
+        budget = {"parameters": self.conditions.parameters}
+        settings = Settings.pick(Budget.applied(shared | name | budget))
         dataset, run = self.conditions.dataset, Run(self.folder)
         job = Job(dataset, run, make_plan(dataset, settings), Execution(checkpoint_seconds=1e9))
         job.begin()
         use_threads(1)
         loop.train(job)
         run.checkpoints.remove()
+        run.teacher.remove()
 
 
 class TrainedElsewhere(Contestant):
@@ -229,7 +237,6 @@ KINDS: dict[str, type[Contestant]] = {
     "fasttext": FastText,
     "lsi": Lsi,
     "glove": Glove,
-    "vectors": PublishedVectors,
     **dict.fromkeys(VARIANTS, Profiled),
     "bert": Bert,
     "roberta": Roberta,
@@ -237,6 +244,11 @@ KINDS: dict[str, type[Contestant]] = {
     "siamese": Siamese,
     "stored": TrainedElsewhere,
 }
+
+
+def contestant_class(kind: str, argument: str) -> type[Contestant]:
+    """Vectors are trained here, unless the argument names a file of published ones."""
+    return PublishedVectors if kind == _PUBLISHED and argument else KINDS[kind]
 
 
 def parse_name(name: str) -> tuple[str, str]:
@@ -248,9 +260,10 @@ def parse_name(name: str) -> tuple[str, str]:
             f"there is no model {kind!r}: choose from {', '.join(KINDS)}"
             + suggestion(kind, list(KINDS))
         )
-    if argument and KINDS[kind].takes_argument == "never":
+    takes_argument = contestant_class(kind, argument).takes_argument
+    if argument and takes_argument == "never":
         raise UserError(f"write the model as {kind}, not as {name}")
-    if not argument and KINDS[kind].takes_argument == "always":
+    if not argument and takes_argument == "always":
         raise UserError(f"write the model as {kind}:PATH, not as {name}")
     if argument and Location(argument).exists():
         argument = Location(argument).url

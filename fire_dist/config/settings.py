@@ -6,7 +6,13 @@ from fire_dist.config.declaration import Declared, setting
 from fire_dist.errors import UserError
 
 MAX_PARAMETERS = 4096
+SIZED_BY_PARAMETERS = ("dim", "layers", "locations")
+BIAS_HELP = "Vectors have a bias, which only training uses."
 ENGINES = ("auto", "ray", "local")
+OPTIMIZER_DEFAULTS = {
+    "adamw": {"learning_rate": 0.01, "weight_decay": 1e-6},
+    "adagrad": {"learning_rate": 0.15, "weight_decay": 0.002},
+}
 
 
 @dataclass(frozen=True)
@@ -18,12 +24,13 @@ class Sizes(Declared):
     )
     layers: int = setting(4, "L, the layers of a field.", low=1, high=32)
     locations: int = setting(
-        0, "K, the points of a word. 0: the model's usual (10 for FIRE).", high=128
+        0, "K, the points of a word. 0: the model's usual (10 planar, 16 potential).", high=128
     )
     fixed_mass: bool = setting(False, "FIRE/m: every mass is 1.")
     negate: bool = setting(
         True, "The field is minus the trace. The authors' text8 script leaves the minus out."
     )
+    bias: bool = setting(False, BIAS_HELP)
 
 
 @dataclass(frozen=True)
@@ -57,12 +64,20 @@ class Hyperparameters(Declared):
     holdout: float = setting(
         0.005, "Share of the text kept from training, for the held-out loss.", high=0.5
     )
-    learning_rate: float = setting(
-        0.01, "AdamW's rate at the top of the cycle.", low=1e-12, high=1e6
+    optimizer: str | None = setting(
+        None,
+        "adamw moves all rows at each step, adagrad only those that it touched. "
+        "Default: adagrad for vectors and potential fields, else adamw.",
+        choices=list(OPTIMIZER_DEFAULTS),
+    )
+    learning_rate: float | None = setting(
+        None, "The highest rate. Default: 0.01 for adamw, 0.15 for adagrad.", low=1e-12, high=1e6
     )
     final_divisor: float = setting(20.0, "The rate ends at learning_rate over this.", low=1)
     beta2: float = setting(0.999, "Decay of AdamW's second moment.", high=0.999999)
-    weight_decay: float = setting(1e-6, "AdamW's decoupled weight decay.", high=1)
+    weight_decay: float | None = setting(
+        None, "Weight decay. Default: 1e-6 for adamw (decoupled), 0.002 for adagrad.", high=1
+    )
     start: str = setting(
         "shared",
         "The initialisation. paper: every word starts at random. "
@@ -71,6 +86,21 @@ class Hyperparameters(Declared):
     )
     margin: float = setting(1.0, "Margin of the loss of Word2Gauss, Word2GM and Word2Cloud.")
     seed: int = setting(0, "Seed of the initialisation and of the triples.")
+    teacher_share: float = setting(
+        0.5, "Potential fields: the teacher's share of the triples. 0: start at random.", high=0.99
+    )
+    teacher_dim: int | None = setting(
+        None,
+        "Potential fields: the teacher's dimension. Default: from the corpus.",
+        low=2,
+        high=1024,
+    )
+    atoms: int | None = setting(
+        None, "Potential fields: places on the map. Default: from the corpus.", low=1, high=1024
+    )
+    examples: bool = setting(
+        True, "Potential fields: store a few of the corpus's sentences with each sense."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

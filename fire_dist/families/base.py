@@ -3,8 +3,9 @@
 FIRE's queries need no torch, so neither this module nor theirs imports it at the top.
 """
 
+import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from fire_dist.config.settings import MAX_PARAMETERS, Hyperparameters, Sizes
 from fire_dist.errors import UserError
@@ -15,15 +16,27 @@ if TYPE_CHECKING:
 
 Array = TypeVar("Array", "ndarray", "Tensor")
 
+FIRST_BIAS = -0.25  # of a family that has one: two words begin as less likely to meet than not
+
+
+class Column(NamedTuple):
+    """How the optimiser treats one parameter of a row."""
+
+    decays: bool = False  # whether AdaGrad's weight decay applies. AdamW's always does
+    low: float = -math.inf
+    high: float = math.inf
+
 
 class Family(Sizes, ABC):
     """A kind of model at given sizes. A word is a row of `width` numbers."""
 
     usual_dim: ClassVar[int]
     usual_locations: ClassVar[int] = 1
+    may_have_bias: ClassVar[bool] = False  # whether it reads the size `bias`
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "bias", self.bias and self.may_have_bias)
         object.__setattr__(self, "dim", self.dim or self.usual_dim)
         object.__setattr__(self, "locations", self.locations or self.usual_locations)
         if self.width > MAX_PARAMETERS:
@@ -77,7 +90,8 @@ class Family(Sizes, ABC):
 class Trainable(Family):
     """A family that our loop trains."""
 
-    # Whether a similarity is the log-odds of sharing a window, as the default `loss` makes it.
+    usual_optimizer: ClassVar[str] = "adamw"
+    # Whether a `logit` is the log-odds of sharing a window, as the default `loss` makes it.
     # Only then is there a held-out loss.
     gives_log_odds: ClassVar[bool] = True
 
@@ -90,15 +104,34 @@ class Trainable(Family):
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
         """The table [words, width] before the first step. All chance comes from `random`."""
 
-    def loss(self, similarities: "Tensor", settings: Hyperparameters) -> "Tensor":
-        """The summed loss of similarities [n, 1 + negatives], the positive first. This is SGNS."""
+    @property
+    def columns(self) -> list[Column]:
+        """One for each parameter. Its bounds hold after every step."""
+        return [Column(decays=True)] * self.width
+
+    def logit(self, a: "Tensor", b: "Tensor") -> "Tensor":
+        """What the loss is taken of. The arguments are those of `similarity`."""
+        return self.similarity(a, b)
+
+    def loss(self, logits: "Tensor", settings: Hyperparameters) -> "Tensor":
+        """The summed loss of logits [n, 1 + negatives], the positive first. This is SGNS."""
         from torch.nn.functional import softplus
 
-        positive, negatives = similarities[:, :1], similarities[:, 1:]
+        positive, negatives = logits[:, :1], logits[:, 1:]
         return softplus(-positive).sum() + softplus(negatives).sum()
 
-    def enforce_bounds(self, rows: "Tensor") -> None:
-        """Move rows [n, width] back within their bounds after a step, in place. Most have none."""
+
+class Taught(Trainable):
+    """A family whose first rows are made from vectors, which its run trains first."""
+
+    @abstractmethod
+    def rows_from(self, teacher: "ndarray", settings: Hyperparameters) -> "Tensor":
+        """The table [words, width] before the first step.
+
+        Args:
+            teacher: Vectors [words, D], by falling frequency.
+            settings: With nothing left to choose. All chance comes from their seed.
+        """
 
 
 class MarginTrained(Trainable):
@@ -106,8 +139,8 @@ class MarginTrained(Trainable):
 
     gives_log_odds = False
 
-    def loss(self, similarities: "Tensor", settings: Hyperparameters) -> "Tensor":
-        positive, negatives = similarities[:, :1], similarities[:, 1:]
+    def loss(self, logits: "Tensor", settings: Hyperparameters) -> "Tensor":
+        positive, negatives = logits[:, :1], logits[:, 1:]
         return (settings.margin - positive + negatives).relu().sum()
 
 
@@ -121,6 +154,17 @@ class HasField(Family):
     @abstractmethod
     def measure(self, rows: Array) -> tuple[Array, Array]:
         """rows [..., width] -> locations [..., K, D] and masses [..., K], in numpy or torch."""
+
+
+class HasPeaks(HasField):
+    """A family whose field is the potential of the word's own points, on one map for all words.
+
+    Its similarity is an inner product, and its senses are the peaks of its field.
+    """
+
+    @abstractmethod
+    def kernel(self, s: Array, t: Array) -> Array:
+        """The field at s [..., n, D] of a unit mass at t [..., m, D]: [..., n, m]"""
 
 
 class HasVectors(Family):

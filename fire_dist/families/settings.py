@@ -1,10 +1,18 @@
 """The settings that name a family: a model's `Shape`, and a run's `Settings`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from fire_dist.config.declaration import Declared, setting
-from fire_dist.config.settings import Hyperparameters, Sizes
+from fire_dist.config.settings import (
+    BIAS_HELP,
+    MAX_PARAMETERS,
+    OPTIMIZER_DEFAULTS,
+    Hyperparameters,
+    Sizes,
+)
 from fire_dist.errors import UserError
 from fire_dist.families.base import Family, Trainable
 from fire_dist.families.table import FIELDS, MODELS, family_class
@@ -12,11 +20,11 @@ from fire_dist.families.table import FIELDS, MODELS, family_class
 
 @dataclass(frozen=True)
 class _FamilyName(Declared):
-    model: str = setting(
-        "fire", "What a word is. vectors come only from import and compare.", choices=MODELS
-    )
+    model: str = setting("fire", "What a word is.", choices=MODELS)
     field: str = setting(
-        "planar", "The field's network: planar layers or a plain MLP.", choices=FIELDS
+        "planar",
+        "FIRE's field: planar layers as in the paper, a plain MLP, or our potential.",
+        choices=FIELDS,
     )
 
 
@@ -43,13 +51,48 @@ class Shape(Sizes, _FamilyName):
 class Settings(Hyperparameters, Shape):
     """All that decides the trained table. A run resumes only with the same values."""
 
+    bias: bool = setting(True, BIAS_HELP)  # a bare `Shape` has none, like imported vectors
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        optimizer = self.optimizer or self.family.usual_optimizer
+        for name, usual in {"optimizer": optimizer, **OPTIMIZER_DEFAULTS[optimizer]}.items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, usual)
+
     @cached_property
     def family(self) -> Trainable:
         family = self.shape.family
         if not isinstance(family, Trainable):
-            raise UserError(f"{self.model} models are trained by fire-dist compare, not by train")
+            raise UserError(f"{self.model} models cannot be trained")
         return family
 
     @property
     def shape(self) -> Shape:
         return Shape.pick(self.to_dict())
+
+
+@dataclass(frozen=True)
+class Budget(Declared):
+    """A number of parameters, in place of a family's sizes."""
+
+    parameters: int | None = setting(
+        None,
+        "Parameters a word at most. It chooses D, L or K, whichever the model has.",
+        low=4,
+        high=MAX_PARAMETERS,
+    )
+
+    @classmethod
+    def applied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values, with the sizes that their `parameters` call for."""
+        budget, name = cls.pick(values), _FamilyName.pick(values)
+        family = family_class(name.model, name.field)
+        if not budget.parameters or not issubclass(family, Trainable):
+            return dict(values)
+        sizes = family.sizes_for(budget.parameters)
+        if given := [name for name in sizes if values.get(name) is not None]:
+            raise UserError(f"--parameters chooses --{given[0]}: give only one of them")
+        if min(sizes.values()) < 1:
+            raise UserError(f"{budget.parameters} parameters are too few for this model")
+        return {**values, **sizes}

@@ -9,6 +9,7 @@ from fire_dist.families.base import Family
 FAMILIES = {
     "fire/planar": "planar:Planar",
     "fire/mlp": "mlp:Mlp",
+    "fire/potential": "potential:Potential",
     "word2gauss": "gaussians:Word2Gauss",
     "word2gauss-diagonal": "gaussians:DiagonalWord2Gauss",
     "word2gm": "gaussians:Word2GM",
@@ -16,6 +17,7 @@ FAMILIES = {
     "word2cloud": "cloud:Word2Cloud",
     "vectors": "vectors:Vectors",
 }
+TEACHER = "vectors"  # of the families that are `Taught`
 
 
 def split_name(name: str) -> dict[str, str]:

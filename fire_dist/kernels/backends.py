@@ -36,7 +36,7 @@ def _require_triton() -> None:
 
 
 def for_training(settings: Settings, device: str, reference: bool = False) -> TrainingKernels:
-    """The gradient and the optimiser for a run.
+    """The gradient and the optimisers for a run.
 
     Args:
         settings: They name the family.
@@ -45,16 +45,18 @@ def for_training(settings: Settings, device: str, reference: bool = False) -> Tr
     """
     plain = _module("reference")
     if reference:
-        return TrainingKernels("torch reference", plain.Gradient(settings), plain.adamw)
+        gradient = plain.Gradient(settings)
+        return TrainingKernels("torch reference", gradient, plain.adamw, plain.adagrad)
     if device == "cuda":
         _require_triton()
     package, name = _BACK_ENDS[device]
-    adamw = _module(f"{package}.adamw").adamw
     family = settings.family
-    if not family.kernels:
-        return TrainingKernels("torch reference, with fused AdamW", plain.Gradient(settings), adamw)
-    gradient = _module(f"{package}.{family.kernels}_gradient").Gradient(family)
-    return TrainingKernels(name, gradient, adamw)
+    if family.kernels:
+        gradient = _module(f"{package}.{family.kernels}_gradient").Gradient(family)
+    else:
+        name, gradient = "torch reference, with a fused optimiser", plain.Gradient(settings)
+    adamw, adagrad = _module(f"{package}.adamw").adamw, _module(f"{package}.adagrad").adagrad
+    return TrainingKernels(name, gradient, adamw, adagrad)
 
 
 def for_queries(family: Family) -> QueryKernels:

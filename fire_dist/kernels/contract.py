@@ -53,18 +53,41 @@ class Gradient(Protocol):
         """
 
 
-class Optimizer(Protocol):
+class AdamW(Protocol):
     def __call__(
         self, rows: "Tensor", gradient: "Tensor", first: "Tensor", second: "Tensor", step: AdamStep
     ) -> None:
         """Update the rows and both moments in place, and zero the gradient: all [n, width]."""
 
 
+class AdaGrad(Protocol):
+    def __call__(
+        self,
+        rows: "Tensor",
+        gradient: "Tensor",
+        squares: "Tensor",
+        ids: "Tensor",
+        rate: float,
+        columns: "Tensor",
+    ) -> None:
+        """Update some rows and their squares in place, and zero their gradient.
+
+        g <- g + decay p;  G <- G + g^2;  p <- clip(p - rate g / sqrt(1 + G), lowest, highest)
+
+        Args:
+            rows, gradient, squares: [n, width]
+            ids: The rows to update, in any shape. One that repeats is updated once.
+            rate: The learning rate.
+            columns: [3, width]: each parameter's decay, lowest value and highest value.
+        """
+
+
 @dataclass(frozen=True)
 class TrainingKernels:
     name: str
     gradient: Gradient
-    adamw: Optimizer
+    adamw: AdamW
+    adagrad: AdaGrad
 
 
 class QueryKernels(Protocol):

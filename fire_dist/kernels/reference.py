@@ -21,7 +21,7 @@ def _pairs_at_once(family: Family, device: str) -> int:
 def loss(settings: Settings, rows: Tensor) -> Tensor:
     """The summed loss of the triples' rows [n, 2 + negatives, width]."""
     centres, others = rows[:, :1], rows[:, 1:]
-    return settings.family.loss(settings.family.similarity(centres, others), settings)
+    return settings.family.loss(settings.family.logit(centres, others), settings)
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,18 @@ def adamw(rows: Tensor, gradient: Tensor, first: Tensor, second: Tensor, step: A
     second.lerp_(gradient * gradient, 1 - step.beta2)
     rows.mul_(step.decay).addcdiv_(first, second.sqrt() + step.epsilon, value=-step.rate)
     gradient.zero_()
+
+
+def adagrad(
+    rows: Tensor, gradient: Tensor, squares: Tensor, ids: Tensor, rate: float, columns: Tensor
+) -> None:
+    touched = ids.unique()
+    decay, lowest, highest = columns
+    g = gradient[touched] + decay * rows[touched]
+    squares[touched] += g * g
+    moved = rows[touched] - rate * g / (1 + squares[touched]).sqrt()
+    rows[touched] = moved.clamp(lowest, highest)
+    gradient[touched] = 0
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
+from fire_dist.query.sense import Sense
+
 
 class Lexicon(Protocol):
     """What a blend needs of its model."""
 
-    @property
-    def words(self) -> list[str]: ...
+    def name_of(self, row: int) -> str: ...
 
     def blend(self, query: "Query") -> "Blend": ...
 
@@ -23,7 +24,8 @@ class Blend:
 
     Attributes:
         model: The model whose words they are.
-        rows: The words' rows in its table [n]. A row may repeat.
+        rows: The words' rows in its table [n]. A row may repeat. In a potential model,
+            sense number s of row r is r + s len(model).
         weights: [n]
 
     Example:
@@ -63,8 +65,8 @@ class Blend:
 
     @property
     def words(self) -> list[str]:
-        """The word of each row."""
-        return [self.model.words[row] for row in self.rows]
+        """The word, or the sense, of each row."""
+        return [self.model.name_of(row) for row in self.rows]
 
     def __repr__(self) -> str:
         terms = [
@@ -74,4 +76,4 @@ class Blend:
         return " + ".join(terms)
 
 
-Query = str | Blend
+Query = str | Sense | Blend

@@ -1,13 +1,16 @@
-"""A word's senses, for any K: its neighbours fall into groups, close within and far between."""
+"""Senses for any family: a word's neighbours fall into groups, close within and far between."""
 
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 
 from fire_dist import arrays
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasField, require_field
+from fire_dist.induction.contexts import Text
 from fire_dist.query.blend import Blend
+from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.space import WordSpace
 
 NEIGHBORS = 300
@@ -16,21 +19,9 @@ _MIN_CORRELATION = 0.38  # groups that agree less than this on average stay apar
 _MIN_SHARE = 0.05
 _ORDINARY_WORDS = 100
 _WORDS_OF_A_SENSE = 20  # that a sentence is compared with
-
-
-@dataclass(frozen=True)
-class Sense:
-    """One meaning of a word.
-
-    Attributes:
-        words: The neighbours that belong to it, the most similar first.
-        weight: Its share of the word's neighbours. The weights of a word's senses sum to 1.
-        place: Where its words gather in the word's field [D]. Empty for a model without fields.
-    """
-
-    words: list[str]
-    weight: float
-    place: tuple[float, ...]
+_WORDS_FOR_A_SENSE = 5  # that stand for it in a query
+_REACH = 200  # tokens on each side of a word that are its context
+_SHARPNESS = 2.0
 
 
 def places(model: WordSpace, blend: Blend, words: list[str]) -> np.ndarray:
@@ -89,16 +80,64 @@ def find_senses(model: WordSpace, blend: Blend) -> list[Sense]:
     ]
 
 
-def choose_sense(model: WordSpace, word: str, sentence: str) -> Sense:
-    """The sense whose words are most similar to the rest of the sentence."""
-    senses = find_senses(model, model.blend(word))
-    whole = model.sentence(sentence)
-    is_other = whole.rows != model.vocabulary.row(word)
-    if not is_other.any():
-        raise UserError(f"the sentence has no known word but {word!r}, so it shows no sense")
-    context = Blend(model, whole.rows[is_other], whole.weights[is_other])
+def _context(model: WordSpace, text: Text, place: int) -> Blend:
+    """The other known words around a place, with their SIF weights."""
+    tokens, is_end = text
+    first, stop = max(place - _REACH, 0), place + _REACH + 1
+    sentences = np.cumsum(is_end[first:stop]) - is_end[first:stop]
+    rows = tokens[first:stop][sentences == sentences[place - first]]
+    rows = rows[(rows > 0) & (rows != tokens[place])]
+    return Blend(model, rows, model.vocabulary.sif_weights(rows))
 
-    def fit(sense: Sense) -> float:
-        return model.cross_similarity([context], sense.words[:_WORDS_OF_A_SENSE]).mean()
 
-    return max(senses, key=fit)
+def fit(model: WordSpace, senses: list[Sense], contexts: list[Blend]) -> np.ndarray:
+    """Probabilities [contexts, senses], from each context's similarity to each sense's words.
+
+    Similarities have no common unit, so they are taken in that of their own spread. A context with
+    no word gets the senses' weights.
+    """
+    words = [sense.words[:_WORDS_OF_A_SENSE] for sense in senses]
+    similarities = model.cross_similarity(contexts, [word for some in words for word in some])
+    by_sense = np.split(similarities, np.cumsum([len(some) for some in words])[:-1], axis=1)
+    means = np.stack([some.mean(1) for some in by_sense], 1)
+    spread = similarities.std(1, keepdims=True)
+    fitted = arrays.softmax(_SHARPNESS * means / np.maximum(spread, 1e-12))
+    return np.where(spread > 0, fitted, [sense.weight for sense in senses])
+
+
+class NeighborSenses:
+    """A `SenseSource` that needs nothing but the table. It remembers each word's senses."""
+
+    def __init__(self, model: WordSpace) -> None:
+        self.model = model
+        self._known: dict[int, list[Sense]] = {}
+
+    def of_sum(self, blend: Blend) -> list[Sense]:
+        return find_senses(self.model, blend)
+
+    def of_word(self, row: int) -> list[Sense]:
+        if row not in self._known:
+            word, senses = self.model.words[row], self.of_sum(self.model.word_at(row))
+            self._known[row] = [
+                replace(sense, id=sense_id(word, index)) for index, sense in enumerate(senses)
+            ]
+        return deepcopy(self._known[row])
+
+    def count(self, row: int) -> int:
+        return len(self.of_word(row))
+
+    def blend(self, row: int, index: int) -> Blend:
+        return mean_of_words(self.model, self.of_word(row)[index])
+
+    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+        tags = {}
+        for row, its_places in places.items():
+            contexts = [_context(self.model, text, place) for place in its_places]
+            tags[row] = fit(self.model, self.of_word(row), contexts)
+        return tags
+
+
+def mean_of_words(model: WordSpace, sense: Sense) -> Blend:
+    """What stands for a sense that is no part of a word's field."""
+    rows = model.vocabulary.rows(sense.words[:_WORDS_FOR_A_SENSE])
+    return Blend(model, rows, np.full(len(rows), 1 / len(rows)))

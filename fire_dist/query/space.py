@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fire_dist import arrays
 from fire_dist.errors import UserError, refuse_one_text
-from fire_dist.families.base import Family, require_field
+from fire_dist.families.base import Family, HasPeaks, require_field
 from fire_dist.families.settings import Shape
 from fire_dist.kernels import backends
 from fire_dist.kernels.contract import QueryKernels
@@ -84,7 +84,18 @@ class WordSpace:
             raise UserError(
                 f"a word is a string, not {word!r:.100}: model.words has the word of each row"
             )
-        return Blend(self, self.vocabulary.rows([word]), np.ones(1))
+        return self.word_at(self.vocabulary.row(word))
+
+    def word_at(self, row: int) -> Blend:
+        return Blend(self, np.array([row]), np.ones(1))
+
+    def name_of(self, row: int) -> str:
+        """Of one of a blend's rows."""
+        return self.words[row]
+
+    def rows_of(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of the parameters of a blend's rows [n]: [n, width]"""
+        return self.table[rows]
 
     def blend(self, query: Query) -> Blend:
         """A word as a `Blend`, or a blend of this model's words as it is."""
@@ -129,7 +140,7 @@ class WordSpace:
         starts = np.cumsum([0, *(len(blend.rows) for blend in blends)])
         used, columns = np.unique(rows, return_inverse=True)
         matrix = csr_array((weights, columns, starts), shape=(len(blends), len(used)))
-        return self.table[used], matrix
+        return self.rows_of(used), matrix
 
     def similarity(self, a: Query, b: Query) -> float:
         """The model's own similarity: for FIRE, the paper's formula 3.
@@ -138,14 +149,15 @@ class WordSpace:
             a, b: Words or blends.
 
         Returns:
-            For FIRE, a log-odds of sharing a window. It has no bounds, and a word need not be most
-            similar to itself. For blends it is additive in both arguments.
+            For planar FIRE, a log-odds of sharing a window; for potential fields, an inner product.
+            Neither has bounds, and a word need not be most similar to itself. For blends it is
+            additive in both arguments.
 
         Example:
             >>> model.similarity(model["river"] + model["bank"], "shore")
         """
         a, b = self.blend(a), self.blend(b)
-        of_words = self.kernels.cross(self.table[a.rows], self.table[b.rows])
+        of_words = self.kernels.cross(self.rows_of(a.rows), self.rows_of(b.rows))
         return float(a.weights @ of_words @ b.weights)
 
     def paired_similarity(self, a: Sequence[Query], b: Sequence[Query]) -> np.ndarray:
@@ -206,6 +218,8 @@ class WordSpace:
     ) -> list[tuple[str, float]]:
         """The words of highest `similarity` to a query, without the query's own.
 
+        For potential fields it is the cosine, since there a heavy word is similar to everything.
+
         Args:
             query: A word or a blend.
             count: How many to return at most.
@@ -223,9 +237,23 @@ class WordSpace:
                 f"among is how many of the most frequent words to search, not {among!r:.100}"
             )
         blend = self.blend(query)
+        return self.nearest(blend, self.rows_of(blend.rows), count, among)
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        """Of all words, where similarity is an inner product: [words]"""
+        return np.sqrt(np.maximum(self.kernels.paired(self.table, self.table), 1e-12))
+
+    def nearest(
+        self, blend: Blend, rows: np.ndarray, count: int, among: int | None = None
+    ) -> list[tuple[str, float]]:
+        """As `neighbors`, with these parameters [n, width] for the blend's rows."""
         candidates = self.table[: among or self.common_words]
-        scores = blend.weights @ self.kernels.cross(self.table[blend.rows], candidates)
-        left_out = {0, *blend.rows.tolist()}
+        scores = blend.weights @ self.kernels.cross(rows, candidates)
+        if isinstance(self.family, HasPeaks):
+            square = blend.weights @ self.kernels.cross(rows, rows) @ blend.weights
+            scores /= np.sqrt(max(square, 1e-12)) * self._lengths[: len(candidates)]
+        left_out = {0, *(blend.rows % len(self)).tolist()}
         best = [row for row in arrays.highest(scores, count + len(left_out)) if row not in left_out]
         return [(self.words[row], float(scores[row])) for row in best[: max(count, 0)]]
 
@@ -234,6 +262,9 @@ class WordSpace:
         if len(words) < 3:
             raise UserError("an odd one out needs at least three words")
         similarities = self.cross_similarity(words, words)
+        if isinstance(self.family, HasPeaks):  # as in `neighbors`
+            lengths = np.sqrt(np.maximum(similarities.diagonal(), 1e-12))
+            similarities = similarities / np.outer(lengths, lengths)
         closeness = similarities.mean(1) - similarities.diagonal() / 2  # up to a constant
         return words[int(closeness.argmin())]
 
@@ -259,7 +290,7 @@ class WordSpace:
         if points.shape[-1:] != (dim,):
             raise UserError(f"points must have shape [..., {dim}], not {list(points.shape)}")
         kernels = backends.for_fields(require_field(self.family))
-        values = kernels.field(self.table[blend.rows], points.reshape(-1, dim))
+        values = kernels.field(self.rows_of(blend.rows), points.reshape(-1, dim))
         return (blend.weights @ values).reshape(points.shape[:-1])
 
     def measure(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
@@ -270,6 +301,6 @@ class WordSpace:
             the masses.
         """
         blend = self.blend(query)
-        locations, masses = require_field(self.family).measure(self.table[blend.rows])
+        locations, masses = require_field(self.family).measure(self.rows_of(blend.rows))
         weighted = blend.weights[:, None] * masses
         return locations.reshape(-1, self.shape.dim), weighted.ravel()

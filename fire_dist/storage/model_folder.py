@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from fire_dist.errors import UserError
-from fire_dist.storage import arrow_files, checkpoint_folder, stored, tensor_files
+from fire_dist.storage import arrow_files, checkpoint_folder, sense_files, stored, tensor_files
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.run import Run
+from fire_dist.storage.sense_files import Inventory
 from fire_dist.storage.stored import Stored
 from fire_dist.text.vocabulary import Vocabulary
 
@@ -28,6 +29,7 @@ class Contents:
     shape: dict[str, Any]
     tokenizer: dict[str, Any]
     history: dict[str, Any]  # how it was trained
+    senses: Inventory | None = None
 
 
 def _history(folder: Stored) -> dict[str, Any]:
@@ -58,7 +60,8 @@ def read(folder: Stored) -> Contents:
     else:
         table = tensor_files.read(folder, TABLE)["table"]
     vocabulary = arrow_files.read_vocabulary(folder)
-    return Contents(table, vocabulary, folder["shape"], folder["tokenizer"], _history(folder))
+    facts = folder["shape"], folder["tokenizer"], _history(folder)
+    return Contents(table, vocabulary, *facts, sense_files.read(folder))
 
 
 def read_path(path: PathLike) -> Contents:
@@ -71,6 +74,8 @@ def write(contents: Contents, folder: Location, beside: tuple[str, ...] = ()) ->
         TABLE: tensor_files.to_bytes({"table": contents.table}),
         arrow_files.VOCABULARY: arrow_files.vocabulary_bytes(contents.vocabulary),
     }
+    if contents.senses:
+        files |= sense_files.to_files(contents.senses)
     stored.require_empty(folder, but=(*files, *beside))  # an interrupted save may have left these
     receipts = {name: stored.put(folder / name, data) for name, data in files.items()}
     stored.commit(

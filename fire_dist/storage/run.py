@@ -14,6 +14,9 @@ log = logging.getLogger(__name__)
 
 Loaded = TypeVar("Loaded")
 
+# Of the settings that a run of version 1 does not record, only this one bears on its families.
+_IN_VERSION_1 = {"optimizer": "adamw"}
+
 
 def _same_origin(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
     """By the checksum of the first rows; by their model's path only where a manifest has none."""
@@ -25,6 +28,7 @@ class Run:
     def __init__(self, path: PathLike) -> None:
         self.folder = Location(path)
         self.model = self.folder / "model"
+        self.teacher = self.folder / "teacher"  # a model, in a run that has such a stage
         self.dataset = self.folder / "dataset"  # where raw input is prepared
         self.checkpoints = self.folder / "checkpoints"
         self.tensorboard = self.folder / "tensorboard"
@@ -51,7 +55,7 @@ class Run:
         self.require_usable()
         if stored.is_committed(self.folder):
             before = Stored.open(self.folder, "run")
-            changes = stored.changes(before["settings"], settings)
+            changes = stored.changes(settings | _IN_VERSION_1 | before["settings"], settings)
             if before["fingerprint"] != dataset.fingerprint:
                 changes = [f"its dataset was {before['dataset']}, which holds other text or words"]
             if not _same_origin(before["start"] or {}, origin or {}):

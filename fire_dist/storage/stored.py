@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MANIFEST = "manifest.json"
-VERSION = 1
+VERSION = 2  # the latest
+# A kind is written in the version that last changed it, which earlier releases may read.
+_UNCHANGED_SINCE = {"dataset": 1, "profile set": 1}
 
 _MANIFEST_HEAD = b'{\n "kind": "'
 
@@ -48,7 +50,8 @@ def commit(folder: Location, kind: str, files: Mapping[str, Receipt], **facts: A
         files: The receipt of each file, by its name within the folder.
         facts: Further keys of the manifest.
     """
-    content = {"kind": kind, "version": VERSION, **facts, "files": dict(files)}
+    version = _UNCHANGED_SINCE.get(kind, VERSION)
+    content = {"kind": kind, "version": version, **facts, "files": dict(files)}
     put_json(folder / MANIFEST, {**content, "checksum": digest(content)})
 
 
@@ -105,9 +108,9 @@ class Stored:
             checksum = manifest.pop("checksum")
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise DamagedError(f"{file} is damaged, or not written by fire-dist") from error
-        if version != VERSION:
+        if version not in range(1, VERSION + 1):
             raise UserError(
-                f"{folder} has format version {version!r}; this release reads {VERSION}: "
+                f"{folder} has format version {version!r}; this release reads up to {VERSION}: "
                 "upgrade fire-dist"
             )
         if checksum != digest(manifest):
@@ -118,6 +121,12 @@ class Stored:
 
     def __getitem__(self, key: str) -> Any:
         return self.manifest[key]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The keys that were given to `commit`."""
+        own = "kind", "version", "files"
+        return {key: value for key, value in self.manifest.items() if key not in own}
 
     def read(self, name: str) -> bytes:
         """The content of one of its files. Raises `DamagedError` if that is not as written."""

@@ -1,10 +1,18 @@
-"""Small text files that people write by hand: recipes, word lists, pairs."""
+"""Text files that are no corpus: recipes, word lists, pairs, and texts to tag."""
 
 import codecs
+import io
+import sys
+from collections.abc import Iterator
+from typing import IO
+
+import fsspec
 
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
 
+MAX_LINE_CHARS = 10_000_000
+_BATCH_CHARS = 200_000
 _NOT_TEXT = (
     "is not UTF-8 text: save it as such, without compression (from a spreadsheet, as CSV UTF-8)"
 )
@@ -38,3 +46,38 @@ def read_text(file: Location, max_bytes: int) -> str:
     if "\0" in text:
         raise UserError(f"{file} {_NOT_TEXT}")
     return text
+
+
+def _batches(stream: IO[str], name: str) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    while line := stream.readline(MAX_LINE_CHARS + 1):
+        if "\0" in line:
+            raise UnicodeError("it has a null character")
+        if len(line) > MAX_LINE_CHARS:
+            raise UserError(f"{name} has a line of over {MAX_LINE_CHARS:,} characters: break it up")
+        batch.append(line)
+        size += len(line)
+        if size >= _BATCH_CHARS or stream.isatty():
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def line_batches(name: str, encoding: str) -> Iterator[list[str]]:
+    """The lines of a file, which may be compressed, or of standard input (-), a few at a time."""
+    if name == "-":
+        opened = io.TextIOWrapper(sys.stdin.buffer, codec(encoding))
+    else:
+        opened = fsspec.open(
+            Location(name).url, "rt", "infer", encoding=codec(encoding), expand=False
+        )
+    try:
+        with opened as stream:
+            yield from _batches(stream, name)
+    except (UnicodeError, EOFError) as error:
+        raise UserError(
+            f"{name} cannot be read as {encoding} text ({error!s:.100}): if it is whole, name its "
+            "--encoding"
+        ) from error

@@ -5,7 +5,9 @@ chunks of a block, only those are tokenised, and the result is the same wherever
 between chunks.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -94,6 +96,16 @@ def tokenize(text: str, kind: Kind) -> Tokens:
     uses = np.bincount(order, minlength=len(chunks))
     too_long = uses[chunk_of[lengths > MAX_TOKEN_LENGTH]].sum()
     return Tokens(encoded.dictionary, in_order.values.to_numpy(), ends, int(too_long))
+
+
+def split_all(texts: Sequence[str], kind: Kind) -> list[list[str]]:
+    """As `split` of each text, in one pass."""
+    # Each line begins with a token of ours, since a line without tokens would leave no trace.
+    lines = ["- " + clean(text).replace("\n", " ") + "\n" for text in texts]
+    tokens = tokenize("".join(lines), kind)
+    words = tokens.words.take(tokens.ids).to_pylist()
+    stops = (np.flatnonzero(tokens.ends == PASSAGE_END) + 1).tolist()
+    return [words[start + 1 : stop] for start, stop in pairwise([0, *stops])]
 
 
 def split(text: str, kind: Kind) -> list[str]:

@@ -37,12 +37,12 @@ class Blocks:
         shuffles = [np.random.default_rng([seed, e]).permutation(self.training) for e in epochs]
         return np.concatenate(shuffles)[start % size :][: stop - start]
 
-    def _read_one(self, block: int) -> Text:
+    def _read_one(self, block: int, end: int) -> Text:
         start = block * self.dataset.tokens // self.count
         stop = (block + 1) * self.dataset.tokens // self.count
-        return self.dataset.read(start, stop, PASSAGE_END)
+        return self.dataset.read(start, stop, end)
 
-    def read(self, blocks: Iterable[int]) -> Text:
-        """The blocks one after another. Each ends a passage."""
-        ids, ends = zip(*(self._read_one(int(block)) for block in blocks), strict=True)
+    def read(self, blocks: Iterable[int], end: int = PASSAGE_END) -> Text:
+        """The blocks one after another. Each ends a passage. `end` is as in `Dataset.read`."""
+        ids, ends = zip(*(self._read_one(int(block), end) for block in blocks), strict=True)
         return np.concatenate(ids), np.concatenate(ends)

@@ -13,16 +13,15 @@ from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Receipt, Stored
 from fire_dist.training.group import Group
 from fire_dist.training.job import Job
-from fire_dist.training.table import State, Table
-
-_MOMENTS = ("first", "second")
+from fire_dist.training.optimizers import State
+from fire_dist.training.table import Table
 
 
 def _write_own_files(table: Table, folder: Location) -> dict[str, Receipt]:
     rank = table.group.rank
     files = {
         rows_file(rank): {"rows": table.owned_rows()},
-        moments_file(rank): {name: getattr(table.state, name) for name in _MOMENTS},
+        moments_file(rank): table.state.moments,
     }
     receipts = {}
     for file, tensors in files.items():
@@ -32,7 +31,7 @@ def _write_own_files(table: Table, folder: Location) -> dict[str, Receipt]:
 
 
 def _commit(job: Job, table: Table, step: int, receipts: dict[str, Receipt]) -> None:
-    folder, dataset, settings = job.run.checkpoint(step), job.dataset, job.plan.settings
+    folder, dataset, settings = job.run.checkpoint(step), job.dataset, table.stage.settings
     if not set(receipts) <= set(folder.names()):
         raise UserError(
             f"the workers do not share {job.run.folder}: use a shared disk or an s3:// or gs:// URL"
@@ -79,8 +78,8 @@ def save(job: Job, table: Table, step: int) -> None:
         ) from error
 
 
-def _read_moments(checkpoint: Stored, own_rank: int | None) -> list[np.ndarray]:
-    """Both moments [words, width]: worker `own_rank`'s own, or else each row's from its owner.
+def _read_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndarray]:
+    """The moments [words, width]: worker `own_rank`'s own, or else each row's from its owner.
 
     Every worker reads every file, so all of them find the same damage and go back to the same step.
     """
@@ -89,11 +88,11 @@ def _read_moments(checkpoint: Stored, own_rank: int | None) -> list[np.ndarray]:
     for rank in range(workers):
         moments = tensor_files.read(checkpoint, moments_file(rank))
         if rank == own_rank:
-            own = [moments[name] for name in _MOMENTS]
+            own = moments
         if checkpoint["replicated"]:  # such a worker has moments for all rows
             moments = {name: moment[rank::workers].copy() for name, moment in moments.items()}
         shards.append(moments)
-    return own or [interleave([shard[name] for shard in shards]) for name in _MOMENTS]
+    return own or {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
 
 
 def restore(run: Run, group: Group, replicated: bool) -> tuple[int, State] | None:
@@ -113,7 +112,8 @@ def restore(run: Run, group: Group, replicated: bool) -> tuple[int, State] | Non
             replicated and checkpoint["replicated"] and checkpoint["workers"] == group.size
         )
         moments = _read_moments(checkpoint, group.rank if goes_on_alike else None)
-        table = checkpoint_folder.read_table(checkpoint)
-        return checkpoint["step"], State(*map(torch.from_numpy, [table, *moments]))
+        rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
+        tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
+        return checkpoint["step"], State(rows, tensors)
 
     return run.newest(read)

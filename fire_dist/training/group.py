@@ -1,6 +1,7 @@
 """The workers of a run. Without a torch.distributed group there is one, and it talks to nobody."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import torch
 import torch.distributed as dist
@@ -34,6 +35,13 @@ class Group:
         if self._is_distributed:
             dist.all_gather_object(values, value)
         return values
+
+    def from_leader(self, make: Callable[[], Value]) -> Value:
+        """What the leader alone makes, for every worker. Other processors might round otherwise."""
+        values = [make() if self.is_leader else None]
+        if self._is_distributed:
+            dist.broadcast_object_list(values)
+        return cast(Value, values[0])
 
     def barrier(self) -> None:
         self.gather(None)

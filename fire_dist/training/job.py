@@ -1,4 +1,4 @@
-"""What every worker is told, and the rows that a run begins with."""
+"""What every worker is told."""
 
 from dataclasses import dataclass
 
@@ -31,20 +31,17 @@ class Job:
     def begin(self) -> None:
         """Record the job in its run, or check that it is the recorded one. One process does so."""
         origin = None
-        if self.initial_model:
-            table = model_folder.read_path(self.initial_model).table
-            checksum = stored.receipt(table.tobytes())["sha256"]
+        if earlier := self.earlier_model():
+            checksum = stored.receipt(earlier.table.tobytes())["sha256"]
             origin = {"model": self.initial_model, "rows": checksum, "freeze": self.freeze}
         self.run.begin(self.dataset, self.plan.settings.to_dict(), origin)
 
-    def initial_table(self) -> tuple[Tensor, Tensor | None]:
-        """The first rows [words, width], and which of them are frozen [words], if any are."""
-        words = self.dataset.vocabulary.words
-        rows = initial_rows(self.plan.settings, len(words))
-        if not self.initial_model:
-            return rows, None
-        earlier = model_folder.read_path(self.initial_model)
-        earlier_rows = earlier.vocabulary.rows_or_zero(words)
-        is_known = torch.from_numpy(earlier_rows > 0)
-        rows = torch.where(is_known[:, None], torch.from_numpy(earlier.table[earlier_rows]), rows)
-        return rows, is_known if self.freeze else None
+    def earlier_model(self) -> model_folder.Contents | None:
+        return model_folder.read_path(self.initial_model) if self.initial_model else None
+
+    def frozen_rows(self) -> Tensor | None:
+        """Whether each row stays as it is [words], if any does."""
+        earlier = self.earlier_model() if self.freeze else None
+        if not earlier:
+            return None
+        return torch.from_numpy(earlier.vocabulary.rows_or_zero(self.dataset.vocabulary.words) > 0)

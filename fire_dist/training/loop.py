@@ -10,15 +10,16 @@ import torch
 
 from fire_dist.kernels import backends
 from fire_dist.kernels.contract import TrainingKernels
-from fire_dist.storage import model_folder
 from fire_dist.storage.tensorboard import TensorBoard
-from fire_dist.training import checkpoints
+from fire_dist.training import checkpoints, stages
 from fire_dist.training.group import Group
 from fire_dist.training.job import Job
 from fire_dist.training.meter import Meter, chart
+from fire_dist.training.optimizers import OPTIMIZERS, State
+from fire_dist.training.plan import Stage
 from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
-from fire_dist.training.table import ReplicatedTable, ShardedTable, State, Table
+from fire_dist.training.table import ReplicatedTable, ShardedTable, Table
 
 log = logging.getLogger(__name__)
 
@@ -48,28 +49,50 @@ class _Intervals:
         return time.monotonic() - self.saved_at > self._execution.checkpoint_seconds
 
 
-def _open_table(job: Job, group: Group, kernels: TrainingKernels) -> tuple[int, Table]:
-    """The step to go on from, and the table as it was then."""
-    rows, frozen = job.initial_table()
-    replicated = group.size == 1 or (job.execution.sync_every or 1) > 1
-    step, state = checkpoints.restore(job.run, group, replicated) or (0, State.of(rows))
+def _table_class(job: Job, group: Group) -> type[Table]:
+    is_replicated = group.size == 1 or (job.execution.sync_every or 1) > 1
+    return ReplicatedTable if is_replicated else ShardedTable
+
+
+def _restore(job: Job, group: Group) -> tuple[int, State | None]:
+    """The step to go on from, and the state as it was then."""
+    is_replicated = _table_class(job, group).is_replicated
+    step, state = checkpoints.restore(job.run, group, is_replicated) or (0, None)
     if group.is_leader:
         job.run.prune(step, job.execution.keep_checkpoints)
     group.barrier()  # nobody writes a checkpoint before the leftovers of a failed one are gone
-    table_class = ReplicatedTable if replicated else ShardedTable
-    return step, table_class(state, frozen, job.plan, kernels, group)
+    return step, state
+
+
+def _open_table(
+    job: Job, stage: Stage, state: State | None, group: Group, kernels: TrainingKernels | None
+) -> Table:
+    """A stage's table in a restored state, or else before its first step."""
+    where = group.device.type
+    kernels = kernels or backends.for_training(stage.settings, where, job.execution.reference)
+    if state is None:
+        rows = group.from_leader(lambda: stages.first_rows(job, stage))
+        state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
+    return _table_class(job, group)(state, job.frozen_rows(), stage, kernels, group)
 
 
 def _run_steps(
     job: Job, table: Table, first_step: int, report: Report, tensorboard: TensorBoard | None
-) -> int:
-    plan, group = job.plan, table.group
+) -> tuple[int, bool]:
+    """To the end of the table's stage. Returns the step reached, and whether a stop was asked."""
+    group, last_step = table.group, table.stage.steps.stop
+    if group.is_leader:
+        what = "the teacher " if table.stage.is_teacher else ""
+        how = f"{group.size} x {group.device.type}: {table.kernels.name}"
+        log.info("training %sfrom step %d on %s", what, first_step, how)
     began = time.monotonic()
-    batches = Sampler(job.dataset, plan, group.device, group.rank, group.size).batches(first_step)
+    batches = Sampler(job.dataset, job.plan, group.device, group.rank, group.size).batches(
+        first_step
+    )
     every = _Intervals(job, group)
     meter = Meter(table, first_step)
     step, stop = first_step, False
-    while step < plan.steps and not stop:
+    while step < last_step and not stop:
         with table.clock("sampling"):
             triples = next(batches)
         meter.add(table.step(triples, step))
@@ -77,13 +100,13 @@ def _run_steps(
         if step == first_step + 1 and group.is_leader:
             log.info("the first step is done: it took %.1f s", time.monotonic() - began)
 
-        save = step % every.checkpoint == 0 or step == plan.steps
+        save = step % every.checkpoint == 0 or step == last_step
         if save or step % every.merge == 0:
             table.merge()
         if save or step % every.report == 0:
             progress = meter.take(step)
             if tensorboard:
-                chart(tensorboard, plan, progress)
+                chart(tensorboard, table, progress)
             wishes = group.is_leader and report(progress), every.is_checkpoint_overdue
             stop, overdue = group.gather(wishes)[0]  # the leader decides for all
             save = save or stop or overdue
@@ -92,7 +115,7 @@ def _run_steps(
             every.saved_at = time.monotonic()
             if tensorboard:
                 tensorboard.flush()
-    return step
+    return step, stop
 
 
 def train(
@@ -109,7 +132,7 @@ def train(
         job: The same for all workers.
         device: This worker's.
         report: Called on the leader every few steps. True asks for a checkpoint and a stop.
-        kernels: In place of those that the device and the job call for.
+        kernels: In place of those that the device and the job call for, in a job of one stage.
 
     Returns:
         The step that was reached.
@@ -118,16 +141,22 @@ def train(
     if run.is_finished:
         return plan.steps
     group = Group(torch.device(device))
-    where = group.device.type
-    kernels = kernels or backends.for_training(plan.settings, where, job.execution.reference)
-    step, table = _open_table(job, group, kernels)
+    step, state = _restore(job, group)
     events = TensorBoard(run.tensorboard, purge_after=step) if group.is_leader else nullcontext()
     with events as tensorboard:
         if tensorboard:
             tensorboard.settings(plan.settings.to_dict() | job.execution.to_dict())
-            log.info("training from step %d on %d x %s: %s", step, group.size, where, kernels.name)
-        step = _run_steps(job, table, step, report, tensorboard)
-    if group.is_leader and step == plan.steps:
-        # The model is the last checkpoint without the optimiser's state.
-        model_folder.write(model_folder.read_path(run.checkpoint(step)), run.model)
+        for stage in plan.stages:
+            stop = False
+            if step in stage.steps:
+                table = _open_table(job, stage, state, group, kernels)
+                state = None  # the table has kept what this worker needs of it
+                step, stop = _run_steps(job, table, step, report, tensorboard)
+                del table
+            if step == stage.steps.stop:
+                state = None
+                if group.is_leader:
+                    stages.keep_model(job, stage)
+            if stop:
+                break
     return step

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from fire_dist.errors import DivergedError
 from fire_dist.storage.tensorboard import TensorBoard
-from fire_dist.training.plan import Plan
 from fire_dist.training.progress import Progress
 from fire_dist.training.table import Table
 
@@ -28,24 +27,23 @@ class Meter:
 
     def take(self, step: int) -> Progress:
         """The progress of all workers since the last call. Every worker calls this."""
-        steps = step - self._step
-        loss = self._table.group.sum(self._loss).item() * self._table.scale / steps
+        stage, steps = self._table.stage, step - self._step
+        loss = self._table.group.sum(self._loss).item() / (steps * stage.pairs_a_step)
         if not loss < MAX_LOSS:
             raise DivergedError(
                 f"training diverged by step {step:,} (loss {loss:.3g}): lower --learning-rate"
             )
         now = time.perf_counter()
-        rate = steps * self._table.plan.batch / (now - self._time)
+        rate = steps * (stage.settings.batch or 0) / (now - self._time)
         self._step, self._time = step, now
         self._loss.zero_()
         return Progress(step, loss, rate, self._table.clock.take())
 
 
-def chart(tensorboard: TensorBoard, plan: Plan, progress: Progress) -> None:
-    learning_rate, _ = plan.one_cycle(progress.step - 1)
+def chart(tensorboard: TensorBoard, table: Table, progress: Progress) -> None:
     values = {
         "train/loss": progress.loss,
-        "train/learning_rate": learning_rate,
+        "train/learning_rate": table.optimizer.rate(progress.step - 1),
         "train/triples_per_second": progress.triples_a_second,
     }
     values |= {f"seconds/{phase}": seconds for phase, seconds in progress.seconds.items()}

@@ -7,19 +7,29 @@ import numpy as np
 import torch
 
 from fire_dist.errors import UserError
-from fire_dist.families.settings import Settings
-from fire_dist.kernels.contract import AdamStep
+from fire_dist.families.base import Taught
+from fire_dist.families.settings import Settings, Shape
+from fire_dist.families.table import TEACHER
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training.blocks import Blocks
 from fire_dist.training.triples import TripleMaker
 
 _SAMPLE_TOKENS, _MOST_SAMPLE_BLOCKS = 2_000_000, 512
 _UNIT_TOKENS = 2e7  # the size of the corpus on which the rules were tuned
-_RISE = 0.3  # the share of the run before the top of the cycle
 
 
-def _cosine(start: float, end: float, progress: float) -> float:
-    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
+@dataclass(frozen=True)
+class Stage:
+    """A stretch of a run's steps in which one family is trained."""
+
+    settings: Settings
+    steps: range
+    is_teacher: bool = False
+
+    @property
+    def pairs_a_step(self) -> int:
+        """Over all workers."""
+        return (self.settings.batch or 0) * (1 + self.settings.negatives)
 
 
 @dataclass(frozen=True)
@@ -28,26 +38,21 @@ class Plan:
     batch: int
     steps: int
     triples_a_token: float
+    teacher_steps: int = 0
 
     @property
     def triples(self) -> int:
         return self.steps * self.batch
 
-    def adam_step(self, step: int, gain: float = 1.0) -> AdamStep:
-        """For the step that follows `step` finished ones, at `gain` times the learning rate."""
-        rate, beta1 = self.one_cycle(step)
-        settings = self.settings
-        return AdamStep.at(step + 1, gain * rate, beta1, settings.beta2, settings.weight_decay)
-
-    def one_cycle(self, step: int) -> tuple[float, float]:
-        """Rate and beta1 of torch's OneCycleLR with div_factor=1: the rate holds, then falls."""
-        top = _RISE * self.steps - 1
-        peak = self.settings.learning_rate
-        if step <= top:
-            return peak, _cosine(0.95, 0.85, step / top if top else 1)
-        fallen = (step - top) / (self.steps - 1 - top)
-        rate = _cosine(peak, peak / self.settings.final_divisor, fallen)
-        return rate, _cosine(0.85, 0.95, fallen)
+    @property
+    def stages(self) -> list[Stage]:
+        """The model's own, after its teacher's if it has one. They share one stream of triples."""
+        own = Stage(self.settings, range(self.teacher_steps, self.steps))
+        if not self.teacher_steps:
+            return [own]
+        shape = Shape(model=TEACHER, dim=self.settings.teacher_dim or 0, bias=True)
+        teacher = replace(self.settings, **shape.to_dict())
+        return [Stage(teacher, range(self.teacher_steps), is_teacher=True), own]
 
 
 def _triples_a_token(dataset: Dataset, settings: Settings) -> float:
@@ -84,8 +89,20 @@ def _usual_batch(triples: int) -> int:
     return int(np.clip(256 * round(triples**0.5 / 160), 256, 163_840))
 
 
-def make_plan(dataset: Dataset, settings: Settings) -> Plan:
-    """Where the settings are silent, follow the corpus. docs/training.md gives the reasons."""
+def _usual_teacher_dim(size: float) -> int:
+    return int(np.clip(8 * round(16 * size**0.125), 64, 256))
+
+
+def _usual_atoms(size: float) -> int:
+    """They fill a square."""
+    return int(np.clip(round(10 * size**0.0625), 7, 16)) ** 2
+
+
+def make_plan(dataset: Dataset, settings: Settings, is_continued: bool = False) -> Plan:
+    """Where the settings are silent, follow the corpus. docs/training.md gives the reasons.
+
+    A run that `is_continued` from a model's rows needs no teacher.
+    """
     dataset.check_sizes()
     size = dataset.tokens / _UNIT_TOKENS
     settings = replace(settings, subsample=settings.subsample or _usual_subsample(size))
@@ -95,4 +112,12 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     batch = min(settings.batch or _usual_batch(triples), triples)
     steps = (triples - 1) // batch + 1
     resolved = replace(settings, triples=triples, epochs=None, batch=batch)
-    return Plan(resolved, batch, steps, triples_a_token)
+    if not isinstance(settings.family, Taught):
+        return Plan(resolved, batch, steps, triples_a_token)
+    resolved = replace(
+        resolved,
+        teacher_dim=settings.teacher_dim or _usual_teacher_dim(size),
+        atoms=settings.atoms or _usual_atoms(size),
+    )
+    teacher_steps = 0 if is_continued else int(settings.teacher_share * steps)
+    return Plan(resolved, batch, steps, triples_a_token, teacher_steps)

@@ -1,7 +1,6 @@
 """The table while it trains. Row r, with its optimiser state, is owned by worker r % workers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
@@ -10,21 +9,8 @@ from torch import Tensor
 from fire_dist.kernels.contract import TrainingKernels
 from fire_dist.training.clock import Clock
 from fire_dist.training.group import Group
-from fire_dist.training.plan import Plan
-
-
-@dataclass
-class State:
-    """Rows and AdamW's moments for them, each [rows, width]."""
-
-    rows: Tensor
-    first: Tensor
-    second: Tensor
-
-    @classmethod
-    def of(cls, rows: Tensor) -> "State":
-        """Before the first step."""
-        return cls(rows, torch.zeros_like(rows), torch.zeros_like(rows))
+from fire_dist.training.optimizers import OPTIMIZERS, State
+from fire_dist.training.plan import Stage
 
 
 class Table(ABC):
@@ -41,20 +27,20 @@ class Table(ABC):
         self,
         whole: State,
         frozen: Tensor | None,
-        plan: Plan,
+        stage: Stage,
         kernels: TrainingKernels,
         group: Group,
     ) -> None:
-        self.plan, self.kernels, self.group = plan, kernels, group
+        self.stage, self.kernels, self.group = stage, kernels, group
         self.clock = Clock(group.device)
         self.words = len(whole.rows)
-        self.state = State(
-            self._held(whole.rows), self._held(whole.first), self._held(whole.second)
-        )
+        moments = {name: self._held(moment) for name, moment in whole.moments.items()}
+        self.state = State(self._held(whole.rows), moments)
         self.gradient = torch.zeros_like(self.state.rows)
         self.frozen = None if frozen is None else self._held(frozen[:, None])
-        # The loss is a mean over all workers' pairs.
-        self.scale = 1 / (plan.batch * (1 + plan.settings.negatives))
+        copies = group.size if self.is_replicated else 1
+        optimizer_class = OPTIMIZERS[stage.settings.optimizer]
+        self.optimizer = optimizer_class(stage, kernels, group.device, copies, frozen is None)
 
     def _owned(self, whole: Tensor) -> Tensor:
         return whole[self.group.rank :: self.group.size]
@@ -63,31 +49,22 @@ class Table(ABC):
         held = whole if self.is_replicated else self._owned(whole)
         return held.to(self.group.device).contiguous()
 
-    @property
-    def gain(self) -> float:
-        """A factor on the learning rate."""
-        return 1.0
-
     def owned_rows(self) -> Tensor:
         """The rows that this worker writes to a checkpoint."""
         return self._owned(self.state.rows) if self.is_replicated else self.state.rows
 
     def step(self, triples: Tensor, step: int) -> Tensor:
         """Train on this worker's triples after `step` finished steps. Returns their summed loss."""
-        loss = self._add_gradient(triples)
+        loss, ids = self._add_gradient(triples)
         with self.clock("optimizer"):
-            state = self.state
-            adam = self.plan.adam_step(step, self.gain)
             if self.frozen is not None:
                 self.gradient.masked_fill_(self.frozen, 0)
-                adam = adam._replace(decay=1.0)
-            self.kernels.adamw(state.rows, self.gradient, state.first, state.second, adam)
-            self.plan.settings.family.enforce_bounds(state.rows)
+            self.optimizer.update(self.state, self.gradient, ids, step)
         return loss
 
     @abstractmethod
-    def _add_gradient(self, triples: Tensor) -> Tensor:
-        """Add to `self.gradient`, and return the summed loss."""
+    def _add_gradient(self, triples: Tensor) -> tuple[Tensor, Tensor]:
+        """Add to `self.gradient`. Returns the summed loss, and the rows that were added to."""
 
     @abstractmethod
     def merge(self) -> None:
@@ -111,7 +88,7 @@ class ShardedTable(Table):
         places = places_by_owner.view(workers, -1).T.flatten()  # [row]
         return by_owner, places[triples]
 
-    def _add_gradient(self, triples: Tensor) -> Tensor:
+    def _add_gradient(self, triples: Tensor) -> tuple[Tensor, Tensor]:
         group = self.group
         with self.clock("exchange"):
             by_owner, renumbered = self._touched(triples)
@@ -123,10 +100,10 @@ class ShardedTable(Table):
             rows = group.exchange(self.state.rows.index_select(0, requests), asked, wanted)
             gradient = torch.zeros_like(rows)
         with self.clock("kernel"):
-            loss = self.kernels.gradient(rows, renumbered, gradient, self.scale)
+            loss = self.kernels.gradient(rows, renumbered, gradient, self.optimizer.scale)
         with self.clock("exchange"):
             self.gradient.index_add_(0, requests, group.exchange(gradient, wanted, asked))
-        return loss
+        return loss, requests.int()
 
     def merge(self) -> None:
         """There is only one copy of each row."""
@@ -137,14 +114,10 @@ class ReplicatedTable(Table):
 
     is_replicated = True
 
-    @property
-    def gain(self) -> float:
-        """Adam makes each worker's noisy steps one size; the mean of N is sqrt(N) times shorter."""
-        return self.group.size**0.5
-
-    def _add_gradient(self, triples: Tensor) -> Tensor:
+    def _add_gradient(self, triples: Tensor) -> tuple[Tensor, Tensor]:
         with self.clock("kernel"):
-            return self.kernels.gradient(self.state.rows, triples, self.gradient, self.scale)
+            scale = self.optimizer.scale
+            return self.kernels.gradient(self.state.rows, triples, self.gradient, scale), triples
 
     def merge(self) -> None:
         if self.group.size > 1:

@@ -79,7 +79,7 @@ def similarity(model: str, a: str, b: str, as_json: bool) -> None:
 @click.option("--sentence", help="Give only the sense that this sentence uses.")
 @options.as_json
 def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
-    """The senses of a word: weight, place and words."""
+    """The senses of a word: id, weight, place, words and examples."""
     from fire_dist.loading import load
 
     loaded = load(model)
@@ -89,7 +89,28 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
         return
     for sense in found:
         place = f" at ({', '.join(f'{x:.1f}' for x in sense.place)})" if sense.place else ""
-        print(f"{sense.weight:4.0%}{place}: {' '.join(sense.words[:12])}")
+        print(
+            f"{sense.id} {sense.weight:4.0%}{place}: {' '.join(sense.words[:12])}".removeprefix(" ")
+        )
+        for example in sense.examples:
+            print(f"    {example}")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file")
+@click.option("--encoding", default="utf-8", help="Of the file. Default: utf-8.")
+def tag(model: str, file: str, encoding: str) -> None:
+    """Print a text's tokens, line for line, with a sense's id for each word that has several.
+
+    FILE may be compressed, or - for standard input.
+    """
+    from fire_dist.loading import load_table_model
+    from fire_dist.storage.text_files import line_batches
+
+    loaded = load_table_model(model)
+    for lines in line_batches(file, encoding):
+        print("\n".join(" ".join(tokens) for tokens in loaded.tag_texts(lines)), flush=True)
 
 
 @click.command()

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fire_dist.config.settings import Execution, Hyperparameters
 from fire_dist.executor import Executor, in_process
+from fire_dist.families.settings import Budget
 from jobs import display
 from jobs.commands import options
 from jobs.engines.base import Engine
@@ -82,13 +84,32 @@ def evaluate(
         results = evaluate(scorer, found, executor) if scorer else _watch(model, found, opened)
     if not results:
         log.warning(
-            "no scores: heldout needs a FIRE run and its dataset, pairs need --pairs, profiles "
+            "no scores: heldout needs a run and its dataset, pairs need --pairs, profiles "
             "take no sentences"
         )
     if as_csv:
         print(forms.as_csv([vars(result) for result in results]), end="")
     else:
         display.show_results(results, as_json)
+
+
+@click.command()
+@click.argument("dataset")
+@options.out("DIR")
+@click.option(
+    "--count", type=click.IntRange(1), default=50, help="Pairs of each kind at most. Default: 50."
+)
+@options.flags_of(Hyperparameters, Budget, Execution, but=("holdout",))
+@options.as_json
+def pseudowords(dataset: str, out: str, count: int, as_json: bool, **given: Any) -> None:
+    """Merge pairs of unrelated words, train, and measure how well senses tell them apart."""
+    from jobs.pseudowords import as_table, run_pseudowords
+
+    results = run_pseudowords(dataset, out, count, given)
+    if as_json:
+        display.show_results(results, as_json)
+    else:
+        display.show(as_table(results))
 
 
 @click.command()

@@ -8,7 +8,7 @@ import click
 
 from fire_dist.config.recipes import with_recipe
 from fire_dist.config.settings import Execution
-from fire_dist.families.settings import Settings, Shape
+from fire_dist.families.settings import Budget, Settings, Shape
 from fire_dist.profiles.settings import ProfileSettings
 from jobs import display
 from jobs.commands import options
@@ -17,6 +17,8 @@ from jobs.request import RECIPE_KEYS, Request
 from preprocessing.settings import Preparation
 
 log = logging.getLogger(__name__)
+
+_OF_A_NEW_MAP = ("teacher_share", "teacher_dim", "atoms")
 
 
 @click.command()
@@ -47,7 +49,7 @@ def prepare(
 @click.argument("inputs", nargs=-1, required=True, metavar="DATASET|INPUT...")
 @options.out("RUN")
 @options.recipe
-@options.flags_of(Settings, Execution, Preparation)
+@options.flags_of(Settings, Budget, Execution, Preparation)
 @options.benchmarks
 @options.tasks
 @options.pairs
@@ -78,13 +80,17 @@ def train(
     if dry_run:
         display.show_facts(pipeline.dry_run(inputs, run, request), as_json)
         return
+    if recipe == "default" and not (given["model"] or given["field"]):
+        log.info(
+            "this is the paper's planar FIRE: --recipe potential scores higher and finds senses"
+        )
     found = pipeline.find_benchmarks(benchmarks, chosen_tasks, pairs)
     display.show_results(pipeline.run_pipeline(inputs, run, request, found), as_json)
     log.info("the model is in %s", run.model)
 
 
 @click.command()
-@click.option("--out", metavar="RUN", help="Default: runs/demo, or runs/text8.")
+@click.option("--out", metavar="RUN", help="Default: runs/demo-potential, or runs/text8.")
 @click.option(
     "--corpus",
     type=click.Choice(["sample", "text8"]),
@@ -95,7 +101,7 @@ def demo(out: str | None, corpus: str) -> None:
     """Run the whole pipeline on a sample of Wikipedia."""
     from jobs.demo import run_demo
 
-    run_demo(out or ("runs/demo" if corpus == "sample" else "runs/text8"), corpus)
+    run_demo(out or ("runs/demo-potential" if corpus == "sample" else "runs/text8"), corpus)
 
 
 @click.command()
@@ -107,7 +113,7 @@ def demo(out: str | None, corpus: str) -> None:
     default=True,
     help="Keep the old words' rows as they are (default), or train them too.",
 )
-@options.flags_of(Settings, Execution, Preparation, but=tuple(Shape.names()))
+@options.flags_of(Settings, Execution, Preparation, but=(*Shape.names(), *_OF_A_NEW_MAP))
 def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: Any) -> None:
     """Go on training on new text, and add its new words."""
     from jobs.extend import extend

@@ -12,4 +12,4 @@ def test_the_gpu_kernels_compile_and_stay_in_registers():
     command = [sys.executable, "-m", "benchmarks.gpu_compile"]
     builds = json.loads(subprocess.check_output(command, env=environment))
     spills = [(build["architecture"], build["spilled_bytes"]) for build in builds]
-    assert spills == [(75, 0), (80, 0), (90, 0), (90, 0)]
+    assert spills == [(75, 0), (80, 0), (90, 0)] * 3 + [(90, 0)]

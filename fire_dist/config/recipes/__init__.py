@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fire_dist.config.declaration import only_set
+from fire_dist.config.settings import SIZED_BY_PARAMETERS
 from fire_dist.config.settings_files import read_settings_file
 from fire_dist.errors import UserError
 
@@ -32,8 +33,22 @@ def with_recipe(recipe: str, given: Mapping[str, Any], known: Sequence[str]) -> 
         given: Values by name. None counts as not given.
         known: The names that the recipe may hold.
     """
-    values = read_settings_file(_file_of(recipe), known)
+    return overridden(read_settings_file(_file_of(recipe), known), given)
+
+
+def overridden(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Values beneath those that are given, without those that a given one outdates."""
     overrides = only_set(given)
-    if "triples" in overrides or "epochs" in overrides:  # either replaces the recipe's length
-        values |= {"triples": None, "epochs": None}
-    return values | overrides
+    outdated = []
+    if "triples" in overrides or "epochs" in overrides:
+        outdated += ["triples", "epochs"]
+    if "parameters" in overrides:
+        outdated += SIZED_BY_PARAMETERS
+    elif any(size in overrides for size in SIZED_BY_PARAMETERS):
+        outdated += ["parameters"]
+    optimizers = {
+        str(each["optimizer"]).lower() for each in (values, overrides) if "optimizer" in each
+    }
+    if len(optimizers) > 1:
+        outdated += ["learning_rate", "weight_decay"]
+    return {name: value for name, value in values.items() if name not in outdated} | overrides

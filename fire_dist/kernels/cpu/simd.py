@@ -155,6 +155,20 @@ def transpose(typing_context: Any, square: Any) -> Any:
     return square(square), generate
 
 
+@intrinsic
+def total(typing_context: Any, value: Any) -> Any:
+    """total(value): the sum of its lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (sums,) = values
+        for bit in 4, 2, 1:
+            swapped = _shuffle(builder, sums, sums, [lane ^ bit for lane in range(WIDTH)])
+            sums = builder.fadd(sums, swapped)
+        return builder.extract_element(sums, _INT32(0))
+
+    return types.float32(_simd), generate
+
+
 @inline
 def splat(number: Any) -> Any:
     """The number in every lane."""

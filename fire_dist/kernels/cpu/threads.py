@@ -34,11 +34,24 @@ class PrivateGradients:
 
 
 @jit
-def mark(triples: np.ndarray, touched: np.ndarray) -> None:
-    """Set touched [words] to whether the triples have each row."""
-    touched[:] = False
-    for row in triples.ravel():
-        touched[row] = True
+def new_results(private: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+    """Room for each thread's loss [threads], and for the rows touched [threads - 1, words]."""
+    return np.empty(len(private) + 1), np.empty((len(private), words), np.bool_)
+
+
+@jit
+def begin(
+    triples: np.ndarray, gradient: np.ndarray, private: np.ndarray, touched: np.ndarray, thread: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A thread's part of the triples, and the gradient that it adds to. Marks the rows touched."""
+    threads = len(private) + 1
+    part = triples[thread * len(triples) // threads : (thread + 1) * len(triples) // threads]
+    if thread == 0:
+        return part, gradient
+    touched[thread - 1] = False
+    for row in part.ravel():
+        touched[thread - 1, row] = True
+    return part, private[thread - 1]
 
 
 @leaf
@@ -47,7 +60,7 @@ def collect(private: np.ndarray, touched: np.ndarray, gradient: np.ndarray, shar
 
     Args:
         private: [threads - 1, words, width]
-        touched: [threads - 1, words], from `mark`.
+        touched: [threads - 1, words], from `begin`.
         gradient: [words, width]
         share: The number of the calling thread.
     """

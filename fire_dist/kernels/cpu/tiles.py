@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fire_dist.kernels.cpu.memory import CACHE_LINE
 from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, leaf, load, splat, store, transpose
-
-CACHE_LINE = 16  # in float32 numbers
 
 
 @jit
@@ -27,6 +26,11 @@ def get(tile: Any, i: int) -> Any:
 def get2(tile: Any, i: int) -> Any:
     """A tuple of the values from i on. numba needs a tuple's length when it compiles."""
     return get(tile, i), get(tile, i + 1)
+
+
+@inline
+def get3(tile: Any, i: int) -> Any:
+    return get(tile, i), get(tile, i + 1), get(tile, i + 2)
 
 
 @inline

@@ -12,16 +12,14 @@ the similarity.
 from types import FunctionType
 from typing import Any
 
-import torch
 import triton
 import triton.language as tl
-from torch import Tensor
 
 from fire_dist.families.planar import Planar
 from fire_dist.kernels import planar_layer
+from fire_dist.kernels.gpu.sgns import Launch, load_pairs, logistic
 
 PAIRS = 64  # a block is 64 pairs x 2 directions, on 128 threads
-OPTIONS = {"num_warps": 4, "enable_fp_fusion": True}
 
 
 def _compiled(function: Any) -> Any:
@@ -91,13 +89,8 @@ def kernel(
     table, gradient, triples, losses, pairs, others, scale,
     L: tl.constexpr, K: tl.constexpr, POINT: tl.constexpr, TRACE: tl.constexpr, PAIRS: tl.constexpr,
 ):  # fmt: skip
-    pair = tl.program_id(0) * PAIRS + tl.arange(0, PAIRS)[:, None]  # [PAIRS, 1]
+    centre, other, sign, live = load_pairs(triples, pairs, others, PAIRS)
     is_back = tl.arange(0, 2)[None, :] == 1  # [1, 2]
-    live = pair < pairs
-    column = 1 + pair % others
-    triple = triples + (pair // others).to(tl.int64) * (others + 1)
-    centre = tl.load(triple, live, 0).to(tl.int64)
-    other = tl.load(triple + column, live, 0).to(tl.int64)
     field = tl.where(is_back, other, centre) * (5 * L + POINT * K)  # [PAIRS, 2] into the table
     measure = tl.where(is_back, centre, other) * (5 * L + POINT * K) + 5 * L
 
@@ -108,11 +101,8 @@ def kernel(
         x, y, mass = _load_point(table + measure + POINT * k, POINT)
         integral += tl.abs(mass) * _forward(layers, x, y, L)[0]
 
-    sign = tl.where(column == 1, -1.0, 1.0)
-    z = sign * TRACE * tl.sum(integral, 1, keep_dims=True)  # the pair's loss is softplus(z)
-    loss = tl.maximum(z, 0, propagate_nan=tl.PropagateNan.ALL) + tl.log(1 + tl.exp(-tl.abs(z)))
-    tl.store(losses + tl.program_id(0), tl.sum(tl.where(live, loss, 0)))
-    d_integral = scale * TRACE * sign * tl.sigmoid(z) + zero
+    logit = TRACE * tl.sum(integral, 1, keep_dims=True)
+    d_integral = scale * TRACE * logistic(logit, sign, live, losses) + zero
 
     # The tapes of all K points would not fit in registers, so each forward pass is done again.
     d_layers = ((zero, zero, zero, zero, zero),) * L
@@ -133,21 +123,7 @@ def kernel(
         _add_four(at, flat[i], flat[i + 1], flat[i + 2], flat[i + 3], 5 * L - i, live)
 
 
-class Gradient:
+class Gradient(Launch):
     def __init__(self, family: Planar) -> None:
-        self.constants = {
-            "L": family.layers,
-            "K": family.locations,
-            "POINT": family.point_width,
-            "TRACE": family.trace_factor,
-            "PAIRS": PAIRS,
-        }
-
-    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        others = triples.shape[1] - 1
-        pairs = len(triples) * others
-        blocks = triton.cdiv(pairs, PAIRS)
-        losses = table.new_empty(blocks)
-        arguments = table, gradient, triples.contiguous(), losses, pairs, others, float(scale)
-        kernel[(blocks,)](*arguments, **self.constants, **OPTIONS)
-        return losses.sum(dtype=torch.float64)
+        sizes = {"L": family.layers, "K": family.locations, "POINT": family.point_width}
+        super().__init__(kernel, **sizes, TRACE=family.trace_factor, PAIRS=PAIRS)

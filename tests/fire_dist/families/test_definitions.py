@@ -46,6 +46,27 @@ def test_the_plain_mlp_field():
     assert family.field(row, torch.tensor([[0.1, 0.2]])).item() == pytest.approx(expected)
 
 
+def test_a_potential_field_by_hand():
+    a, b = [0, 0, 2, 3, 4, 1, 0.5], [1, 0, 3, 9, 9, 0, -0.25]
+    overlap = 2 * 3 / 2**2 + 1 * 3 / 21**2
+    assert similarity(a, b, field="potential", locations=2) == pytest.approx(2 * overlap)
+    family = Settings(field="potential", locations=2).family
+    assert family.logit(torch.tensor(a), torch.tensor(b)) == pytest.approx(overlap + 0.25)
+
+
+def test_the_similarity_of_potential_fields_is_an_inner_product():
+    settings = Settings(field="potential", atoms=9)
+    rows = initial_rows(settings, 200).double()
+    assert torch.linalg.eigvalsh(settings.family.similarity(rows[:, None], rows)).min() > -1e-9
+
+
+def test_the_bias_of_vectors_counts_only_in_training():
+    a, b = [3, 4, 0.5], [4, 3, 0.25]
+    assert similarity(a, b, model="vectors", dim=2, bias=True) == pytest.approx(24 / 25)
+    family = Settings(model="vectors", dim=2).family
+    assert family.logit(torch.tensor(a), torch.tensor(b)) == 24.75
+
+
 def test_the_paper_s_initialisation():
     deviations = initial_rows(Settings(start="paper"), 5000).std(0)
     assert deviations[[0, 20, 22]].tolist() == pytest.approx([0.1 / 2**0.5, 1, 0], abs=0.03)

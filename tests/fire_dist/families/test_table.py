@@ -15,7 +15,7 @@ import fire_dist
 from fire_dist import UserError
 from fire_dist.families.base import Trainable
 from fire_dist.families.settings import Settings, Shape
-from fire_dist.families.table import FAMILIES, MODELS, family_class
+from fire_dist.families.table import FAMILIES, FIELDS, MODELS, family_class
 from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location
 from tests.helpers import flags, random_model
@@ -65,15 +65,16 @@ def test_an_unknown_name_is_an_error(tmp_path):
         fire_dist.load(tmp_path)
 
 
-def test_a_family_that_cannot_be_trained_says_so():
-    with pytest.raises(UserError, match="trained by fire-dist compare"):
-        Settings(model="vectors")
+def test_trained_vectors_have_a_bias_and_bare_ones_do_not():
+    assert Settings(model="vectors").family.parts == {"vector": 49, "bias": 1}
+    assert (Shape(model="vectors").width, Shape(model="vectors", dim=3).width) == (50, 3)
+    assert Settings().shape == Shape()
 
 
 @pytest.mark.parametrize("family", [each for each in CLASSES if issubclass(each, Trainable)])
 @pytest.mark.parametrize("budget", [8, 50, 100, 256])
 def test_sizes_come_near_a_budget_of_parameters(family, budget):
-    assert budget - 3 <= family(**family.sizes_for(budget)).width <= budget
+    assert budget - 3 <= family(bias=True, **family.sizes_for(budget)).width <= budget
 
 
 @pytest.mark.parametrize("family", CLASSES)
@@ -82,7 +83,7 @@ def test_every_parameter_has_a_name_of_its_own(family):
 
 
 def test_no_other_code_compares_a_model_s_name():
-    names = {*MODELS, "planar", "mlp"}
+    names = {*MODELS, *FIELDS}
     files = [file for package in PACKAGES for file in Path(package).rglob("*.py")]
     found = []
     for file in [file for file in files if "families" not in file.parts]:

@@ -2,7 +2,7 @@
 
 import torch
 
-from fire_dist.families.base import Trainable
+from fire_dist.families.base import Column, Trainable
 
 
 class Toy(Trainable):
@@ -23,5 +23,6 @@ class Toy(Trainable):
         products = (self.part(a, "vector") * self.part(b, "vector")).sum(-1)
         return products + (self.part(a, "bias") + self.part(b, "bias"))[..., 0]
 
-    def enforce_bounds(self, rows):
-        self.part(rows, "vector").clamp_(min=0)
+    @property
+    def columns(self):
+        return [Column(low=0)] * self.dim + [Column()]

@@ -11,6 +11,7 @@ from fire_dist.kernels.contract import AdamStep
 
 # Without a GPU, Triton's interpreter runs the GPU kernels on the CPU.
 GPU = "cuda" if torch.cuda.is_available() else "cpu"
+FUSED = [{}, {"model": "vectors"}, {"field": "potential"}]
 
 
 def kernels(path, settings):
@@ -42,11 +43,38 @@ def assert_equals_reference(path, settings, count, negatives, seed, words=7):
     assert (gradient - expected).norm() <= 1e-4 * expected.norm() + 1e-6
 
 
-def assert_a_nan_reaches_the_loss(path):
-    table = torch.zeros(3, 50)
+def assert_a_nan_reaches_the_loss(path, shape):
+    settings = Settings(**shape)
+    table = torch.zeros(3, settings.width)
     table[1, 2] = math.nan
     triple = torch.tensor([[0, 1, 2]], dtype=torch.int32)
-    assert math.isnan(loss_and_gradient(path, Settings(), table, triple)[0])
+    assert math.isnan(loss_and_gradient(path, settings, table, triple)[0])
+
+
+def assert_adagrad_is_torch_s_on_the_touched_rows(path, words=600, width=49):
+    device, random = device_of(path), torch.Generator().manual_seed(0)
+    first = torch.randn(words, width, generator=random).to(device)
+    theirs, ours, squares = first.clone().requires_grad_(), first.clone(), torch.zeros_like(first)
+    optimizer = torch.optim.Adagrad([theirs], initial_accumulator_value=1, eps=0)
+    columns = torch.tensor([[0.1], [-math.inf], [math.inf]], device=device).repeat(1, width)
+    columns[:, 0] = torch.tensor([0, -0.5, 0.25])
+    for rate in 0.3, 0.2, 0.1:
+        ids = torch.randint(5, words, (200, 3), generator=random, dtype=torch.int32).to(device)
+        is_touched = torch.zeros(words, 1, device=device).index_fill(0, ids.flatten().long(), 1)
+        gradient = torch.randn(words, width, generator=random).to(device) * is_touched
+        theirs.grad = gradient + is_touched * columns[0] * theirs.detach()
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+        bounded = theirs.data.clamp(columns[1], columns[2])
+        theirs.data = torch.where(is_touched > 0, bounded, theirs.data)
+        kernels(path, Settings()).adagrad(ours, gradient, squares, ids, rate, columns)
+        assert not gradient.any()
+    torch.testing.assert_close(ours, theirs.detach())
+    assert torch.equal(ours[:5], first[:5])
+
+    gradient[7, 0] = math.nan  # a bound must not hide it
+    kernels(path, Settings()).adagrad(ours, gradient, squares, ids[:1, :1] * 0 + 7, 0.1, columns)
+    assert ours[7, 0].isnan()
 
 
 def assert_adamw_is_torch_s(path):

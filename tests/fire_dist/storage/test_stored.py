@@ -63,8 +63,8 @@ def test_a_truncated_or_altered_file_is_refused(tmp_path_factory, name, data):
 def test_a_later_version_and_the_wrong_kind_are_named(tmp_path):
     folder = shutil.copytree(V1 / "model", tmp_path / "model")
     manifest = folder / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(UserError, match=r"format version 2.*upgrade"):
+    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 99'))
+    with pytest.raises(UserError, match=r"format version 99.*upgrade"):
         fire_dist.load(folder)
     with pytest.raises(UserError, match="is a dataset, not a model"):
         fire_dist.load(V1 / "dataset")

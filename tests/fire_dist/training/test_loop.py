@@ -11,7 +11,6 @@ from fire_dist import UserError
 from fire_dist.config.settings import Execution
 from fire_dist.errors import DamagedError, DivergedError
 from fire_dist.families.settings import Settings
-from fire_dist.kernels import backends
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
@@ -132,8 +131,7 @@ def test_a_learning_rate_of_1000_stops_the_run(dataset, tmp_path):
 
 def test_the_loss_meter_moves_past_two_to_the_27(dataset, tmp_path):
     job = make_job(dataset, tmp_path)
-    kernels = backends.for_training(job.plan.settings, "cpu")
-    _, table = loop._open_table(job, Group(torch.device("cpu")), kernels)
+    table = loop._open_table(job, job.plan.stages[0], None, Group(torch.device("cpu")), None)
     meter = Meter(table, 0)
     meter.add(torch.tensor(2.0**27))
     meter.add(torch.tensor(0.5))

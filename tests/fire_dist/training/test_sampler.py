@@ -10,6 +10,7 @@ from fire_dist.families.settings import Settings
 from fire_dist.text.tokenizer import PASSAGE_END
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.blocks import Blocks
+from fire_dist.training.optimizers import one_cycle
 from fire_dist.training.plan import Plan, make_plan
 from fire_dist.training.sampler import Sampler, held_out_triples
 from fire_dist.training.triples import TripleMaker, alias_table, keep_chances
@@ -142,19 +143,19 @@ def test_a_corpus_without_pairs_is_refused(tmp_path):
 
 @pytest.mark.parametrize("steps", [1, 2, 10, 57])
 def test_the_schedule_is_torch_s_one_cycle(steps):
-    plan = Plan(Settings(learning_rate=0.005, final_divisor=20), 1, steps, 1.0)
     optimizer = torch.optim.AdamW([torch.zeros(1, requires_grad=True)])
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, 0.005, steps, div_factor=1, final_div_factor=20
     )
     for step in range(steps):
         group = optimizer.param_groups[0]
-        assert plan.one_cycle(step) == pytest.approx((group["lr"], group["betas"][0]))
+        assert one_cycle(step, steps, 0.005, 20) == pytest.approx((group["lr"], group["betas"][0]))
         optimizer.step()
         schedule.step()
 
 
 def test_the_schedule_past_32_bits():
     plan = Plan(Settings(learning_rate=0.01, final_divisor=20), 163_840, 2**32, 1.0)
-    assert 0.0005 < plan.adam_step(2**31 + 5).rate < plan.adam_step(2**31 - 10**6).rate < 0.01
+    earlier, later = (one_cycle(2**31 + gap, plan.steps, 0.01, 20)[0] for gap in (-(10**6), 5))
+    assert 0.0005 < later < earlier < 0.01
     assert plan.triples == 163_840 * 2**32

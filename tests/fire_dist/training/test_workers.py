@@ -9,7 +9,7 @@ import pytest
 
 import fire_dist
 from fire_dist.training.loop import train
-from tests.helpers import make_job, separation
+from tests.helpers import POTENTIAL, VECTORS, make_job, separation
 
 SHORT = {"triples": 25_000, "batch": 100, "learning_rate": 0.005}
 LONGER = {"triples": 100_000, "batch": 400}
@@ -31,6 +31,9 @@ def folder(dataset, tmp_path_factory):
     folder = tmp_path_factory.mktemp("workers")
     train(make_job(dataset, folder / "one", **SHORT))
     local = {"settings": LONGER, "sync_every": 8}
+    vectors, staged = {"settings": SHORT | VECTORS}, {"settings": LONGER | POTENTIAL}
+    staged_local = staged | {"sync_every": 8}
+    train(make_job(dataset, folder / "vectors-one", **vectors["settings"]))
     two = [
         ("two", {"settings": SHORT}),
         ("resumed", {"settings": SHORT, "stop": 50}),
@@ -40,13 +43,19 @@ def folder(dataset, tmp_path_factory):
         ("local-resumed", local | {"stop": 50}),
         ("local-resumed", local),
         ("local-grown", local | {"stop": 50}),
+        ("vectors", vectors),
+        ("vectors-grown", vectors | {"stop": 50}),
+        *(
+            (f"{name}-broken" if stop else name, scenario | {"stop": stop or 10**9})
+            for name, scenario in {"staged": staged, "staged-local": staged_local}.items()
+            for stop in (0, 50, 200, 10**9)
+        ),
         ("nan", {"settings": SHORT, "fault": "nan"}),
         ("killed", {"settings": SHORT, "fault": "kill"}),
     ]
     assert run_group(folder, dataset, 2, two)[1] == -9
-    assert run_group(
-        folder, dataset, 3, [("grown", {"settings": SHORT}), ("local-grown", local)]
-    ) == [0, 0, 0]
+    three = [("grown", {"settings": SHORT}), ("local-grown", local), ("vectors-grown", vectors)]
+    assert run_group(folder, dataset, 3, three) == [0, 0, 0]
     return folder
 
 
@@ -54,12 +63,28 @@ def table(folder):
     return fire_dist.load(folder / "model").table
 
 
-@pytest.mark.parametrize("name", ["two", "grown"])
-def test_more_workers_give_one_worker_s_table(folder, name):
-    np.testing.assert_allclose(table(folder / name), table(folder / "one"), atol=1e-3)
+@pytest.mark.parametrize(
+    ("name", "one"),
+    [
+        ("two", "one"),
+        ("grown", "one"),
+        ("vectors", "vectors-one"),
+        ("vectors-grown", "vectors-one"),
+    ],
+)
+def test_more_workers_give_one_worker_s_table(folder, name, one):
+    np.testing.assert_allclose(table(folder / name), table(folder / one), atol=1e-3)
 
 
-@pytest.mark.parametrize(("resumed", "unbroken"), [("resumed", "two"), ("local-resumed", "local")])
+@pytest.mark.parametrize(
+    ("resumed", "unbroken"),
+    [
+        ("resumed", "two"),
+        ("local-resumed", "local"),
+        ("staged-broken", "staged"),
+        ("staged-local-broken", "staged-local"),
+    ],
+)
 def test_resuming_with_as_many_workers_is_exact(folder, resumed, unbroken):
     assert np.array_equal(table(folder / resumed), table(folder / unbroken))
 
@@ -67,6 +92,13 @@ def test_resuming_with_as_many_workers_is_exact(folder, resumed, unbroken):
 @pytest.mark.parametrize("name", ["local", "local-grown"])
 def test_local_steps_learn(folder, name):
     assert separation(fire_dist.load(folder / name).similarity) > 0.99
+
+
+@pytest.mark.parametrize("name", ["staged", "staged-local"])
+def test_workers_go_through_the_stages_together(folder, name):
+    model = fire_dist.load(folder / name)
+    assert separation(fire_dist.load(folder / name / "teacher").similarity) == 1
+    assert (separation(model.similarity), model.count_senses("bank")) == (1, 2)
 
 
 def test_a_nan_in_one_worker_stops_all_and_keeps_the_last_good_checkpoint(folder):

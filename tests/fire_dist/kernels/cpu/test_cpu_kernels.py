@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,21 +9,29 @@ from fire_dist.kernels import backends
 from fire_dist.kernels.cpu.threads import use_threads
 from tests.fire_dist.kernels import checks
 
-shapes = st.builds(
+planar = st.builds(
     Settings,
     layers=st.integers(1, 9),
     locations=st.integers(1, 21),
     fixed_mass=st.booleans(),
     negate=st.booleans(),
 )
+potential = st.builds(Settings, field=st.just("potential"), locations=st.integers(1, 21))
+vectors = st.builds(Settings, model=st.just("vectors"), dim=st.integers(1, 70), bias=st.booleans())
 
 
-@given(shapes, st.integers(1, 70), st.integers(1, 3), st.integers(0, 99))
-def test_the_gradient_at_odd_shapes(settings, count, negatives, seed):
-    checks.assert_equals_reference("cpu", settings, count, negatives, seed)
+@pytest.mark.parametrize("shapes", [planar, potential, vectors], ids=lambda _: "")
+@given(st.data(), st.integers(1, 70), st.integers(1, 3), st.integers(0, 99))
+def test_the_gradient_at_odd_shapes(shapes, data, count, negatives, seed):
+    checks.assert_equals_reference("cpu", data.draw(shapes), count, negatives, seed)
 
 
-@given(shapes, st.integers(0, 20), st.integers(1, 600))
+@pytest.mark.parametrize("shape", checks.FUSED)
+def test_the_gradient_of_many_triples_and_words(shape):
+    checks.assert_equals_reference("cpu", Settings(**shape), 3000, 1, seed=0, words=9000)
+
+
+@given(planar | potential, st.integers(0, 20), st.integers(1, 600))
 def test_the_queries_at_odd_shapes(shape, n, m):
     family, random = shape.family, np.random.default_rng(0)
     fused = backends.for_fields(family)
@@ -35,23 +44,33 @@ def test_the_queries_at_odd_shapes(shape, n, m):
     np.testing.assert_allclose(fused.field(a, b[:, :2]), field, **close)
 
 
-def test_a_nan_reaches_the_loss():
-    checks.assert_a_nan_reaches_the_loss("cpu")
+@pytest.mark.parametrize("shape", checks.FUSED)
+def test_a_nan_reaches_the_loss(shape):
+    checks.assert_a_nan_reaches_the_loss("cpu", shape)
+
+
+@pytest.mark.parametrize("path", ["cpu", "reference"])
+def test_adagrad_is_torch_s(path):
+    checks.assert_adagrad_is_torch_s_on_the_touched_rows(path)
 
 
 def test_adamw_is_torch_s():
     checks.assert_adamw_is_torch_s("cpu")
 
 
-def test_rows_past_two_to_the_31_numbers(tmp_path):
+@pytest.mark.parametrize("shape", checks.FUSED)
+def test_rows_past_two_to_the_31_numbers(tmp_path, shape):
     """Sparse files stand for two tables of 8 GB."""
-    words = 2**31 // 50 + 3
-    small = torch.randn(3, 50, generator=torch.Generator().manual_seed(0))
-    table, gradient = (np.memmap(tmp_path / n, np.float32, "w+", shape=(words, 50)) for n in "tg")
+    settings = Settings(**shape)
+    words = 2**31 // settings.width + 3
+    small = torch.randn(3, settings.width, generator=torch.Generator().manual_seed(0))
+    table, gradient = (
+        np.memmap(tmp_path / n, np.float32, "w+", shape=(words, settings.width)) for n in "tg"
+    )
     table[-3:] = small
     triple = torch.tensor([[0, 1, 2]], dtype=torch.int32)
     use_threads(1)
-    fused = checks.kernels("cpu", Settings()).gradient
+    fused = checks.kernels("cpu", settings).gradient
     fused(torch.from_numpy(table), triple + words - 3, torch.from_numpy(gradient), 1.0)
-    _, expected = checks.loss_and_gradient("reference", Settings(), small, triple)
+    _, expected = checks.loss_and_gradient("reference", settings, small, triple)
     np.testing.assert_allclose(gradient[-3:], expected, atol=1e-3)

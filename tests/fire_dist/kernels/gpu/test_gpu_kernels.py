@@ -15,6 +15,11 @@ pytest.importorskip("triton")
         ({}, 33, 1),
         ({"layers": 1, "locations": 1}, 1, 3),
         ({"layers": 3, "locations": 3, "fixed_mass": True, "negate": False}, 70, 2),
+        ({"model": "vectors"}, 33, 1),
+        ({"model": "vectors", "dim": 128}, 9, 2),
+        ({"model": "vectors", "dim": 4, "bias": False}, 1, 3),
+        ({"field": "potential"}, 9, 1),
+        ({"field": "potential", "locations": 5}, 21, 2),
     ],
 )
 def test_the_gradient_at_odd_shapes(shape, count, negatives):
@@ -22,13 +27,18 @@ def test_the_gradient_at_odd_shapes(shape, count, negatives):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="too large for Triton's interpreter")
-@pytest.mark.parametrize("shape", [{}, {"layers": 8, "locations": 20}])
+@pytest.mark.parametrize("shape", [*checks.FUSED, {"layers": 8, "locations": 20}])
 def test_many_blocks_add_to_the_same_rows(shape):
     checks.assert_equals_reference("gpu", Settings(**shape), 4000, 1, seed=0, words=500)
 
 
-def test_a_nan_reaches_the_loss():
-    checks.assert_a_nan_reaches_the_loss("gpu")
+@pytest.mark.parametrize("shape", checks.FUSED)
+def test_a_nan_reaches_the_loss(shape):
+    checks.assert_a_nan_reaches_the_loss("gpu", shape)
+
+
+def test_adagrad_is_torch_s():
+    checks.assert_adagrad_is_torch_s_on_the_touched_rows("gpu")
 
 
 def test_adamw_is_torch_s():

@@ -1,0 +1,56 @@
+"""A copy of a dataset in which the two words of each pair are one."""
+
+import numpy as np
+import pyarrow as pa
+
+from eval.pseudowords.choice import Pair
+from fire_dist.errors import UserError
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.storage.location import Location
+from fire_dist.text.vocabulary import Vocabulary
+
+
+def name_of(pair: Pair, vocabulary: Vocabulary) -> str:
+    """One token for every tokeniser, and no word of the corpus."""
+    name = f"{vocabulary.words[pair.common]}_{vocabulary.words[pair.rare]}"
+    while name in vocabulary:
+        name += "_"
+    return name
+
+
+def _merged_vocabulary(vocabulary: Vocabulary, pairs: list[Pair]) -> tuple[Vocabulary, np.ndarray]:
+    """With the new row of each old one [words]."""
+    names = list(vocabulary.words)
+    for pair in pairs:
+        names[pair.common] = names[pair.rare] = name_of(pair, vocabulary)
+    counts = pa.table({"word": names[1:], "count": vocabulary.counts[1:]})
+    summed = counts.group_by("word").aggregate([("count", "sum")])
+    merged = Vocabulary.from_counts(
+        summed.rename_columns({"count_sum": "count"}), int(vocabulary.counts[0])
+    )
+    return merged, np.append(0, merged.rows(names[1:])).astype(np.int32)
+
+
+def merged_dataset(dataset: Dataset, pairs: list[Pair], folder: Location) -> Dataset:
+    """Every token keeps its place, so the old dataset has the true word of each use."""
+    source = stored.digest([dataset.fingerprint, pairs])
+    if stored.is_committed(folder):
+        if Dataset(folder).stored["source"] != source:
+            raise UserError(f"{folder.parent} holds other pseudo-words: use a new --out")
+        return Dataset(folder)
+    vocabulary, new_rows = _merged_vocabulary(dataset.vocabulary, pairs)
+    words = arrow_files.vocabulary_bytes(vocabulary)
+    receipts = {arrow_files.VOCABULARY: stored.put(folder / arrow_files.VOCABULARY, words)}
+    for index in range(dataset.shard_count):
+        shard, name = dataset.shard(index), shard_name(index)
+        ends = np.zeros(len(shard.tokens), np.uint8)
+        ends[shard.offsets[1:] - 1] = shard.ends
+        receipts[name] = stored.put(folder / name, shard_bytes(new_rows[shard.tokens], ends))
+    changed = {
+        "vocab_size": len(vocabulary),
+        "fingerprint": stored.digest(receipts),
+        "source": source,
+    }
+    stored.commit(folder, "dataset", receipts, **dataset.stored.facts | changed)
+    return Dataset(folder)

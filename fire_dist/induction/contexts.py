@@ -1,0 +1,91 @@
+"""Contexts as vectors. A context is a sum of fields, and a field is its values at landmarks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fire_dist.arrays import unit
+from fire_dist.families.base import HasPeaks
+from fire_dist.kernels import backends
+from fire_dist.kernels.cpu.context_sums import context_sums
+from fire_dist.storage.sense_files import Basis
+
+SENTENCE_REACH, PASSAGE_REACH = 30, 50  # tokens on each side
+
+Text = tuple[np.ndarray, np.ndarray]  # rows [n] int32, and whether a context ends after each [n]
+
+_DIMENSIONS = 96
+_LANDMARK_SPACING = 0.75  # about the width of a point's potential
+_MOST_LANDMARKS_A_SIDE = 40
+_BASIS_WORDS = 20_000
+_WORDS_AT_ONCE = 8192
+_SIF_CONSTANT = 3e-4
+_SMALLEST_VARIANCE = 1e-4  # of the largest. Whitening would turn smaller ones into noise
+
+
+def weights_of(frequencies: np.ndarray) -> np.ndarray:
+    """How much each word says of its context: [words] float32. Row 0 says nothing."""
+    weights = (_SIF_CONSTANT / (_SIF_CONSTANT + frequencies)).astype(np.float32)
+    weights[0] = 0
+    return weights
+
+
+def _landmarks(locations: np.ndarray) -> np.ndarray:
+    """A grid [landmarks, 2] over nearly all the locations [n, 2]."""
+    lows, highs = np.quantile(locations, [0.01, 0.99], axis=0)
+    sides = np.clip((highs - lows) / _LANDMARK_SPACING + 2, 3, _MOST_LANDMARKS_A_SIDE).astype(int)
+    axes = map(np.linspace, lows, highs, sides)
+    return np.stack(np.meshgrid(*axes), -1).reshape(-1, 2).astype(np.float32)
+
+
+def find_basis(family: HasPeaks, table: np.ndarray, frequencies: np.ndarray) -> Basis:
+    """The principal components of the corpus's fields, whitened so that no broad topic rules."""
+    rows = table[:_BASIS_WORDS]
+    landmarks = _landmarks(family.measure(rows)[0].reshape(-1, 2))
+    fields = backends.for_fields(family).field(rows, landmarks)
+    shares = (frequencies * weights_of(frequencies))[:_BASIS_WORDS]
+    shares = (shares / shares.sum()).astype(np.float32)
+    centre = shares @ fields
+    fields -= centre
+    variances, directions = np.linalg.eigh(((fields.T * shares) @ fields).astype(np.float64))
+    variances, directions = variances[-_DIMENSIONS:], directions[:, -_DIMENSIONS:]
+    floor = _SMALLEST_VARIANCE * variances[-1] + 1e-12
+    projection = directions / np.sqrt(np.maximum(variances, floor))
+    padded = np.pad(projection, ((0, 0), (0, _DIMENSIONS - len(variances))))  # on a tiny map
+    return Basis(landmarks, centre, padded.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class ContextSpace:
+    family: HasPeaks
+    basis: Basis
+
+    def of_rows(self, rows: np.ndarray) -> np.ndarray:
+        """rows [n, width] -> vectors [n, dimensions]"""
+        landmarks, centre, projection = self.basis
+        field = backends.for_fields(self.family).field
+        blocks = np.split(rows, range(_WORDS_AT_ONCE, len(rows), _WORDS_AT_ONCE))
+        return np.concatenate([(field(block, landmarks) - centre) @ projection for block in blocks])
+
+    def of_measures(self, locations: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        """The directions in which parts of a word point, whatever their weight.
+
+        Args:
+            locations: [K, 2]
+            masses: Of each part at each location [parts, K].
+
+        Returns:
+            Unit vectors [parts, dimensions].
+        """
+        landmarks, centre, projection = self.basis
+        fields = masses @ self.family.kernel(locations, landmarks)
+        # A word's field is about three times as strong as the mean field, which is its background.
+        return unit((3 * np.linalg.norm(centre) * unit(fields) - centre) @ projection)
+
+
+def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) -> np.ndarray:
+    """Unit vectors [uses, D] for places [uses], from the words' weighted vectors [words, D].
+
+    A place with no known word around it gets zeros.
+    """
+    return unit(context_sums(*text, places, vectors, reach))

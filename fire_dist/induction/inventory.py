@@ -1,0 +1,167 @@
+"""The senses of all words of a model, ready to be stored with it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from fire_dist.arrays import softmax, unit
+from fire_dist.induction import clusters
+from fire_dist.induction.contexts import (
+    PASSAGE_REACH,
+    SENTENCE_REACH,
+    ContextSpace,
+    contexts,
+    weights_of,
+)
+from fire_dist.induction.peaks import find_peaks
+from fire_dist.induction.uses import Uses
+from fire_dist.storage.sense_files import Inventory
+from fire_dist.text.vocabulary import Vocabulary
+
+_EXAMPLES = 3
+_WORDS_AT_ONCE = 64
+_PEAK_RADIUS = 1.0  # less than the atoms' spacing: the contexts decide what belongs together
+_MOST_PEAKS = 12
+_BACKGROUND_USES = 4000
+_TAG_CONCENTRATION = 30
+
+
+def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Bayes's rule for senses whose contexts have von Mises-Fisher distributions.
+
+    Args:
+        contexts: [uses, D], unit or zero.
+        centres: The senses' mean contexts [senses, D], unit.
+        weights: Their shares of the word's uses [senses].
+
+    Returns:
+        [uses, senses]
+    """
+    return softmax(contexts @ (_TAG_CONCENTRATION * centres.T) + np.log(weights))
+
+
+class _Found(NamedTuple):
+    """One sense."""
+
+    row: int
+    weight: float
+    points: np.ndarray  # which of the word's K it has
+    context: np.ndarray  # its uses' mean. Empty if the word has no other sense
+    places: np.ndarray  # of some of its uses, the best examples first
+
+
+def _claim_points(affinities: np.ndarray) -> np.ndarray:
+    """From each point's likeness to each sense [K, senses], the sense of each point [K]."""
+    owners = affinities.argmax(1)
+    for sense in range(affinities.shape[1]):
+        if sense not in owners:  # it takes its likeliest point from a sense that can spare one
+            can_be_spared = np.bincount(owners)[owners] > 1
+            owners[np.where(can_be_spared, affinities[:, sense], -np.inf).argmax()] = sense
+    return owners
+
+
+@dataclass(frozen=True)
+class _Finder:
+    space: ContextSpace
+    table: np.ndarray
+    vectors: np.ndarray  # of the words in a context, weighted [words, D]
+    uses: Uses
+    background: np.ndarray
+
+    def _one_sense(self, row: int) -> list[_Found]:
+        points = np.arange(self.space.family.locations)
+        places = self.uses[row]
+        spread = places[:: max(len(places) // (2 * _EXAMPLES), 1)]
+        return [_Found(row, 1.0, points, np.zeros(0, np.float32), spread)]
+
+    def senses(self, row: int) -> list[_Found]:
+        """Of one word, the heaviest first."""
+        places = self.uses[row]
+        locations, masses = self.space.family.measure(self.table[row])
+        (live,) = masses.nonzero()
+        if len(places) < 2 * clusters.FEWEST_USES or len(live) < 2:
+            return self._one_sense(row)
+        locations, masses = locations[live], masses[live]
+        peaks = find_peaks(locations, masses, _PEAK_RADIUS)[:_MOST_PEAKS]
+
+        # A passage shows its topic more surely than a sentence, but a sentence is what is tagged.
+        passages = contexts(self.uses.passages, places, self.vectors, PASSAGE_REACH)
+        sentences = contexts(self.uses.sentences, places, self.vectors, SENTENCE_REACH)
+        members = clusters.gather(passages, self.space.of_measures(locations, peaks * masses))
+        members = clusters.borne_out(sentences, clusters.merge(sentences, members), self.background)
+        if members.shape[1] < 2:
+            return self._one_sense(row)
+
+        centres = unit(members.T @ sentences)
+        tags = probabilities(sentences, centres, members.mean(0))
+        weights = tags.mean(0)
+        owners = _claim_points(self.space.of_measures(locations, np.diag(masses)) @ centres.T)
+        found = []
+        for sense in np.argsort(-weights, kind="stable"):
+            typical = np.argsort(-tags[:, sense] * (sentences @ centres[sense]), kind="stable")
+            # Every few of the typical half, since the most typical are often near copies.
+            half = typical[: int(weights[sense] * len(places)) // 2 + 1]
+            spread = places[half[:: max(len(half) // (2 * _EXAMPLES), 1)]]
+            found.append(_Found(row, weights[sense], live[owners == sense], centres[sense], spread))
+        return found
+
+    def all_senses(self, rows: np.ndarray) -> list[_Found]:
+        return [sense for row in rows.tolist() for sense in self.senses(row)]
+
+
+def _best_examples(found: list[_Found], uses: Uses) -> tuple[np.ndarray, np.ndarray]:
+    """The places of all senses' examples, and how many each sense has."""
+    sizes = np.array([len(sense.places) for sense in found], int)
+    places = np.concatenate([np.zeros(0, int), *(sense.places for sense in found)])
+    senses = np.repeat(np.arange(len(found)), sizes)
+    order = np.lexsort([~uses.reads_well(places), senses])
+    ranks = np.arange(len(places)) - (sizes.cumsum() - sizes)[senses]
+    return places[order[ranks < _EXAMPLES]], np.minimum(sizes, _EXAMPLES)
+
+
+def _any_places(uses: Uses, weights: np.ndarray) -> np.ndarray:
+    """Of words of any kind, each drawn by its weight [words]."""
+    tokens, _ = uses.sentences
+    random = np.random.default_rng(0)
+    places = random.integers(len(tokens), size=10 * _BACKGROUND_USES)
+    chances = weights[tokens[places]].astype(np.float64) + 1e-12
+    return random.choice(places, _BACKGROUND_USES, p=chances / chances.sum())
+
+
+def find_inventory(
+    space: ContextSpace,
+    table: np.ndarray,
+    vocabulary: Vocabulary,
+    uses: Uses,
+    rows: np.ndarray,
+    with_examples: bool,
+    threads: int,
+) -> Inventory:
+    """The senses of the words in these `rows` of the table."""
+    from threadpoolctl import threadpool_limits  # a machine that only checks its GPU may lack it
+
+    weights = weights_of(vocabulary.frequencies)
+    vectors = weights[:, None] * space.of_rows(table)
+    background = contexts(uses.sentences, _any_places(uses, weights), vectors, SENTENCE_REACH)
+    finder = _Finder(space, table, vectors, uses, background)
+    # A word's products are too small to share among threads, so the threads share the words.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        parts = [
+            rows[start : start + _WORDS_AT_ONCE] for start in range(0, len(rows), _WORDS_AT_ONCE)
+        ]
+        found = list(chain.from_iterable(pool.map(finder.all_senses, parts)))
+    places, counts = _best_examples(found, uses)
+    if not with_examples:
+        places, counts = places[:0], 0 * counts
+    return Inventory.of(
+        space.basis,
+        rows=[sense.row for sense in found],
+        weights=[sense.weight for sense in found],
+        points=[sense.points for sense in found],
+        contexts=[sense.context for sense in found],
+        examples=uses.examples(places, vocabulary.words),
+        example_counts=counts,
+    )

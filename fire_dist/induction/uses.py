@@ -1,0 +1,79 @@
+"""A sample of each word's uses in a text, and example sentences for some of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fire_dist.induction.contexts import Text
+
+MOST_USES = 1000  # of a word
+WORDS_WITH_SENSES = 50_000  # the most frequent. Any other has one sense
+
+_USES_FOR_EXAMPLES = 12  # of those others
+_EXAMPLE_REACH = 14  # tokens on each side
+_SHORTEST_EXAMPLE = 6
+_TOKENS_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True)
+class Uses:
+    """`uses[row]` gives the places of some of a word's uses, drawn evenly from the text."""
+
+    sentences: Text
+    passages: Text  # the same tokens
+    places: np.ndarray  # by word
+    starts: np.ndarray  # of each word in `places` [words + 1]
+
+    @classmethod
+    def sample(cls, sentences: Text, passages: Text, words: int, seed: int) -> "Uses":
+        tokens, _ = sentences
+        parts = np.split(tokens, range(_TOKENS_AT_ONCE, len(tokens), _TOKENS_AT_ONCE))
+        counts = sum(np.bincount(part, minlength=words) for part in parts)
+        wanted = np.where(np.arange(words) < WORDS_WITH_SENSES, MOST_USES, _USES_FOR_EXAMPLES)
+        chances = wanted / np.maximum(counts, 1)
+        chances[0] = 0
+        random = np.random.default_rng(seed)
+        is_kept = np.concatenate([random.random(len(part)) < chances[part] for part in parts])
+        places = np.flatnonzero(is_kept)
+        rows = tokens[places]
+        starts = np.append(0, np.bincount(rows, minlength=words).cumsum())
+        return cls(sentences, passages, places[np.argsort(rows, kind="stable")], starts)
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.places[self.starts[row] : self.starts[row + 1]]
+
+    @cached_property
+    def _sentence_bounds(self) -> np.ndarray:
+        return np.append(0, np.flatnonzero(self.sentences[1]) + 1)
+
+    @cached_property
+    def _unknown_places(self) -> np.ndarray:
+        return np.flatnonzero(self.sentences[0] == 0)
+
+    def _spans(self, places: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+        """The start and the stop of each place's example: its sentence, cut if it is long."""
+        after = self._sentence_bounds.searchsorted(places, "right")
+        starts = np.maximum(self._sentence_bounds[after - 1], places - reach)
+        stops = np.minimum(self._sentence_bounds[after], places + reach + 1)
+        return starts, stops
+
+    def reads_well(self, places: np.ndarray) -> np.ndarray:
+        """Whether each place's example is more than a heading, and has no <unk>."""
+        starts, stops = self._spans(places, _EXAMPLE_REACH)
+        unknown_before = self._unknown_places.searchsorted
+        is_whole = unknown_before(starts) == unknown_before(stops)
+        return is_whole & (stops - starts >= _SHORTEST_EXAMPLE)
+
+    def examples(
+        self, places: np.ndarray, words: list[str], reach: int = _EXAMPLE_REACH
+    ) -> pa.Array:
+        """The example at each place, as its tokens with spaces between them."""
+        starts, stops = self._spans(places, reach)
+        offsets = np.append(0, np.cumsum(stops - starts))
+        spanned = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+        tokens = pa.array(words, pa.large_string()).take(self.sentences[0][spanned])
+        space = pa.scalar(" ", pa.large_string())
+        return pc.binary_join(pa.LargeListArray.from_arrays(offsets, tokens), space)

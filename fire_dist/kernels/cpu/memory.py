@@ -1,0 +1,15 @@
+"""Rows lie far apart in a table, so kernels ask for them before they need them."""
+
+import numpy as np
+
+from fire_dist.kernels.cpu.simd import inline, prefetch
+
+CACHE_LINE = 16  # in float32 numbers
+AHEAD = 6  # rows: about as many as are worked on while one arrives from memory
+
+
+@inline
+def prefetch_row(table: np.ndarray, row: int) -> None:
+    width = table.shape[1]
+    for element in range(0, width + CACHE_LINE // 2 - 1, CACHE_LINE):
+        prefetch(table, np.int64(row) * width + element)

@@ -1,0 +1,79 @@
+"""Similarities and fields of potential fields."""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from fire_dist.families.potential import Potential
+from fire_dist.kernels.cpu import tiles
+from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, store, threaded
+
+_BLOCK = 64 * WIDTH  # rows of `b` that one thread takes at a time
+
+
+@inline
+def _field(tile: np.ndarray, x: Any, y: Any) -> Any:
+    """Of a tile's rows, at one point or at a point for each."""
+    field = splat(0.0)
+    for j in range(0, len(tile) - 1, 3):
+        other_x, other_y, mass = tiles.get3(tile, j)
+        gap_x, gap_y = x - other_x, y - other_y
+        t = 1.0 / (gap_x * gap_x + (gap_y * gap_y + 1.0))
+        field = field + mass * t * t
+    return field
+
+
+@jit
+def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.ndarray) -> None:
+    """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
+    left = tiles.new_tiles(1, a.shape[1])[0]
+    right = tiles.new_tiles(1, b.shape[1])[0]
+    rows = np.empty(WIDTH, np.int64)
+    for first in range(start, min(start + _BLOCK, len(b)), WIDTH):
+        for lane in range(WIDTH):
+            rows[lane] = min(first + lane, len(b) - 1)
+        tiles.gather(b, rows, right)
+        if paired:
+            tiles.gather(a, rows, left)
+        for i in range(len(out)):
+            overlap = splat(0.0)
+            for k in range(0, a.shape[1] - 1, 3):
+                if paired:
+                    x, y, mass = tiles.get3(left, k)
+                    overlap = overlap + mass * _field(right, x, y)
+                elif a[i, k + 2] != 0:
+                    overlap = overlap + a[i, k + 2] * _field(right, a[i, k], a[i, k + 1])
+            store(out, i * out.shape[1] + first, overlap)
+
+
+@threaded
+def _all_blocks(a: np.ndarray, b: np.ndarray, paired: bool, out: np.ndarray) -> None:
+    for block in numba.prange((len(b) + _BLOCK - 1) // _BLOCK):
+        _one_block(a, b, np.int64(block) * _BLOCK, paired, out)
+
+
+def _overlaps(a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
+    """[1 or len(a), len(b)]. The two may differ in K."""
+    padded = len(b) + -len(b) % WIDTH
+    out = np.empty((1 if paired else len(a), padded), np.float32)
+    # numba would compile once more for a read-only or strided array.
+    a, b = (np.require(rows, np.float32, ["C", "W"]) for rows in (a, b))
+    _all_blocks(a, b, paired, out)
+    return out[:, : len(b)]
+
+
+class Queries:
+    def __init__(self, family: Potential) -> None:
+        """A row's width says all that these kernels need."""
+
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return 2 * _overlaps(a, b, paired=True)[0]
+
+    def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return 2 * _overlaps(a, b, paired=False)
+
+    def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """A point is a word with one location, of mass 1."""
+        words = np.pad(points, ((0, 0), (0, 2)), constant_values=1)
+        return _overlaps(rows, words, paired=False)

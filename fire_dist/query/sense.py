@@ -1,0 +1,29 @@
+"""One meaning of a word, and its id."""
+
+from dataclasses import dataclass, field
+
+MARK = "#"  # between a word and the number of its sense
+
+
+@dataclass(frozen=True)
+class Sense:
+    """One meaning of a word. It can stand wherever a word can, and so can its `id`.
+
+    Attributes:
+        words: The words nearest to it, the most similar first.
+        weight: Its share of the word's uses in a potential model, else of the word's neighbours.
+            The weights of a word's senses sum to 1.
+        place: Where it lies in the word's field [D]. Empty for a model without fields.
+        id: Such as `bank#2` for the second heaviest. Empty for a sense of a sum of words.
+        examples: A few sentences of the corpus that use it, if the model stores any.
+    """
+
+    words: list[str]
+    weight: float
+    place: tuple[float, ...]
+    id: str = ""
+    examples: list[str] = field(default_factory=list)
+
+
+def sense_id(word: str, index: int) -> str:
+    return f"{word}{MARK}{index + 1}"

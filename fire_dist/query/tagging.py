@@ -1,0 +1,77 @@
+"""From users' texts to the places of words in them, and on to the words' senses."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from fire_dist.errors import UserError
+from fire_dist.induction.contexts import Text
+from fire_dist.query.blend import Blend
+from fire_dist.query.sense import Sense, sense_id
+from fire_dist.query.space import WordSpace
+from fire_dist.text import tokenizer
+
+
+class SenseSource(Protocol):
+    """A word is given as its row, and a sense as its index among the word's."""
+
+    def count(self, row: int) -> int: ...
+
+    def of_word(self, row: int) -> list[Sense]:
+        """Heaviest first."""
+
+    def of_sum(self, blend: Blend) -> list[Sense]:
+        """Heaviest first."""
+
+    def blend(self, row: int, index: int) -> Blend:
+        """What a sense is in a query."""
+
+    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+        """From some words' places in a text [uses], their probabilities [uses, senses]."""
+
+
+def _read(model: WordSpace, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
+    """Each text's tokens; all texts as one; and where each starts in that [texts + 1]."""
+    for text in texts:
+        if not isinstance(text, str):
+            raise UserError(
+                f"a sentence is one string, not {text!r:.100}: join its words with spaces"
+            )
+    tokens = tokenizer.split_all(texts, model.tokenizer["kind"])
+    rows = model.vocabulary.rows_or_zero(token for line in tokens for token in line)
+    starts = np.cumsum([0, *map(len, tokens)])
+    is_end = np.zeros(len(rows) + 1, bool)
+    is_end[starts] = True
+    return tokens, (rows.astype(np.int32), is_end[1:]), starts
+
+
+def tag_word(
+    model: WordSpace, source: SenseSource, row: int, sentences: Sequence[str]
+) -> np.ndarray:
+    """The probabilities [sentences, senses] of the word's first use in each sentence."""
+    _, text, starts = _read(model, sentences)
+    places = np.flatnonzero(text[0] == row)
+    having, firsts = np.unique(starts.searchsorted(places, "right") - 1, return_index=True)
+    if len(having) < len(sentences):
+        index = min(set(range(len(sentences))) - set(having.tolist()))
+        raise UserError(
+            f"sentence {index + 1} lacks the word {model.words[row]!r} (in that very form): "
+            f"{sentences[index]!r:.100}"
+        )
+    return source.tag(text, {row: places[firsts]})[row].astype(np.float64)
+
+
+def tag_texts(model: WordSpace, source: SenseSource, texts: Sequence[str]) -> list[list[str]]:
+    """Each text's tokens, with the id of its likeliest sense for each word that has several."""
+    tokens, text, starts = _read(model, texts)
+    flat = [token for line in tokens for token in line]
+    by_row = np.argsort(text[0], kind="stable")
+    rows, firsts = np.unique(text[0][by_row], return_index=True)
+    all_places = zip(rows.tolist(), np.split(by_row, firsts[1:]), strict=False)
+    places = {row: its for row, its in all_places if row and source.count(row) > 1}
+    for row, tags in source.tag(text, places).items():
+        for place, index in zip(places[row].tolist(), tags.argmax(1).tolist(), strict=True):
+            flat[place] = sense_id(model.words[row], index)
+    return [flat[start:stop] for start, stop in pairwise(starts)]

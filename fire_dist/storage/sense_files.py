@@ -1,0 +1,104 @@
+"""The senses that training found, as two more files of a model's folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fire_dist.storage import arrow_files, tensor_files
+from fire_dist.storage.stored import Stored
+
+SENSES, BASIS = "senses.arrow", "contexts.safetensors"
+
+_SCHEMA = pa.schema(
+    {
+        "row": pa.int32(),
+        "weight": pa.float32(),
+        "points": pa.list_(pa.uint8()),
+        "context": pa.list_(pa.float32()),
+        "examples": pa.list_(pa.large_string()),
+    }
+)
+
+
+class Basis(NamedTuple):
+    """A field as a vector: (its values at the landmarks - centre) @ projection."""
+
+    landmarks: np.ndarray  # [landmarks, 2]
+    centre: np.ndarray  # [landmarks]
+    projection: np.ndarray  # [landmarks, dimensions]
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    """A word that has no line in `senses` has one sense, with no example.
+
+    Attributes:
+        basis: Of the senses' contexts.
+        senses: A line for each, by the word's `row` and then by falling `weight`. `points` says
+            which of the word's points it has. `context` is empty if it is the word's only sense.
+    """
+
+    basis: Basis
+    senses: pa.RecordBatch
+
+    @classmethod
+    def of(
+        cls,
+        basis: Basis,
+        rows: Sequence[int],
+        weights: Sequence[float],
+        points: Sequence[np.ndarray],
+        contexts: Sequence[np.ndarray],
+        examples: pa.Array,
+        example_counts: np.ndarray,
+    ) -> "Inventory":
+        """Each sense has the next so many of the `examples`."""
+        by_sense = pa.ListArray.from_arrays(np.append(0, example_counts.cumsum()), examples)
+        columns = [rows, weights, [each.astype(np.uint8) for each in points], contexts, by_sense]
+        return cls(basis, pa.record_batch(columns, schema=_SCHEMA))
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return self.senses["row"].to_numpy()
+
+    def __getitem__(self, row: int) -> pa.RecordBatch:
+        """The lines of one word."""
+        start, stop = self._rows.searchsorted(np.array([row, row + 1], np.int32))
+        return self.senses[start:stop]
+
+    def _with(self, name: str, column: pa.Array) -> "Inventory":
+        place = _SCHEMA.get_field_index(name)
+        return replace(self, senses=self.senses.set_column(place, _SCHEMA.field(name), column))
+
+    def without_examples(self) -> "Inventory":
+        return self._with(
+            "examples", pa.array([[]] * len(self.senses), _SCHEMA.field("examples").type)
+        )
+
+    def renumbered(self, new_rows: np.ndarray) -> "Inventory":
+        """For another vocabulary, in which row r has become new_rows[r]."""
+        moved = self._with("row", pa.array(new_rows[self._rows], pa.int32()))
+        return replace(self, senses=moved.senses.sort_by("row"))
+
+    def __add__(self, other: "Inventory") -> "Inventory":
+        """With the senses of other words, on the same basis."""
+        return replace(self, senses=pa.concat_batches([self.senses, other.senses]).sort_by("row"))
+
+
+def to_files(inventory: Inventory) -> dict[str, bytes]:
+    return {
+        SENSES: arrow_files.to_bytes(inventory.senses, compression="zstd"),
+        BASIS: tensor_files.to_bytes(inventory.basis._asdict()),
+    }
+
+
+def read(folder: Stored) -> Inventory | None:
+    """Of a model, if it has one."""
+    if SENSES not in folder["files"]:
+        return None
+    basis = Basis(**tensor_files.read(folder, BASIS))
+    return Inventory(basis, arrow_files.first_batch(folder.read(SENSES)))

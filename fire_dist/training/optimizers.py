@@ -1,0 +1,133 @@
+"""The optimisers: their state, their schedule, and how they make up for local steps."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from fire_dist.kernels.contract import AdamStep, TrainingKernels
+from fire_dist.training.plan import Stage
+
+_RISE = 0.3  # the share of AdamW's steps before the top of its cycle
+
+
+@dataclass
+class State:
+    """Rows, and the optimiser's moments for them by name: all are [rows, width]."""
+
+    rows: Tensor
+    moments: dict[str, Tensor]
+
+
+class Optimizer(ABC):
+    """One stage's optimiser.
+
+    Args:
+        copies: How many workers train a copy of the table each, to be averaged. 1 without that.
+        decays: Whether there is weight decay. It would move frozen rows.
+    """
+
+    moments: ClassVar[tuple[str, ...]]
+
+    def __init__(
+        self,
+        stage: Stage,
+        kernels: TrainingKernels,
+        device: torch.device,
+        copies: int,
+        decays: bool,
+    ) -> None:
+        self.stage, self.kernels, self.copies = stage, kernels, copies
+        self.weight_decay = (stage.settings.weight_decay or 0.0) if decays else 0.0
+        self.peak_rate = stage.settings.learning_rate or 0.0
+        # Both optimisers give a worker's noisy steps one size; the mean of N is sqrt(N) shorter.
+        self.gain = copies**0.5
+        columns = torch.tensor(stage.settings.family.columns, dtype=torch.float32).T.contiguous()
+        columns[0] *= self.weight_decay
+        self.is_bounded = bool(columns[1:].isfinite().any())
+        self.columns = columns.to(device)  # [3, width]: decay, lowest and highest value
+
+    @classmethod
+    def first_state(cls, rows: Tensor) -> State:
+        return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
+
+    @property
+    @abstractmethod
+    def scale(self) -> float:
+        """The factor on the gradient of the summed loss."""
+
+    @abstractmethod
+    def rate(self, step: int) -> float:
+        """The learning rate after `step` finished steps of the run."""
+
+    @abstractmethod
+    def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
+        """Take the step, and zero the gradient. `ids` are its rows that may not be zero."""
+
+
+def _cosine(start: float, end: float, progress: float) -> float:
+    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
+
+
+def one_cycle(step: int, steps: int, peak: float, final_divisor: float) -> tuple[float, float]:
+    """Rate and beta1 of torch's OneCycleLR with div_factor=1."""
+    top = _RISE * steps - 1
+    if step <= top:
+        return peak, _cosine(0.95, 0.85, step / top if top else 1)
+    fallen = (step - top) / (steps - 1 - top)
+    return _cosine(peak, peak / final_divisor, fallen), _cosine(0.85, 0.95, fallen)
+
+
+class AdamW(Optimizer):
+    """Dense, as in the paper: every row moves at every step. The rate holds, and then falls."""
+
+    moments = ("first", "second")
+
+    @property
+    def scale(self) -> float:
+        return 1 / self.stage.pairs_a_step
+
+    def _schedule(self, step: int) -> tuple[float, float]:
+        steps, final_divisor = self.stage.steps, self.stage.settings.final_divisor
+        return one_cycle(step - steps.start, len(steps), self.peak_rate, final_divisor)
+
+    def rate(self, step: int) -> float:
+        return self._schedule(step)[0]
+
+    def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
+        rate, beta1 = self._schedule(step)
+        count = step - self.stage.steps.start + 1
+        adam = AdamStep.at(
+            count, self.gain * rate, beta1, self.stage.settings.beta2, self.weight_decay
+        )
+        first, second = (state.moments[name] for name in self.moments)
+        self.kernels.adamw(state.rows, gradient, first, second, adam)
+        if self.is_bounded:
+            state.rows.clamp_(self.columns[1], self.columns[2])
+
+
+class AdaGrad(Optimizer):
+    """Only the rows that a step touched move. The rate falls in a straight line."""
+
+    moments = ("squares",)
+
+    @property
+    def scale(self) -> float:
+        """A copy sees 1/N of the triples. So its squares grow as they would on one worker."""
+        return self.copies**0.5
+
+    def rate(self, step: int) -> float:
+        steps = self.stage.steps
+        done = (step - steps.start) / len(steps)
+        return self.peak_rate * (1 - done + done / self.stage.settings.final_divisor)
+
+    def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
+        rate = self.gain * self.rate(step)
+        squares = state.moments["squares"]
+        self.kernels.adagrad(state.rows, gradient, squares, ids, rate, self.columns)
+
+
+OPTIMIZERS: dict[str | None, type[Optimizer]] = {"adamw": AdamW, "adagrad": AdaGrad}

@@ -1,0 +1,96 @@
+"""What a family with peaks takes from the corpus's contexts: senses, and new words' places."""
+
+import logging
+import math
+import time
+
+import numpy as np
+import torch
+
+from fire_dist.arrays import unit
+from fire_dist.families.base import HasPeaks
+from fire_dist.induction.contexts import (
+    SENTENCE_REACH,
+    ContextSpace,
+    contexts,
+    find_basis,
+    weights_of,
+)
+from fire_dist.induction.inventory import find_inventory
+from fire_dist.induction.uses import Uses
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.model_folder import Contents
+from fire_dist.storage.sense_files import Inventory
+from fire_dist.text.tokenizer import SENTENCE_END
+from fire_dist.training.blocks import Blocks
+from fire_dist.training.plan import Plan
+
+log = logging.getLogger(__name__)
+
+MOST_TOKENS = 100_000_000  # that are read, and held in memory
+_MOST_THREADS = 4  # more would only wait for Python's lock
+_LIKENESS_AMONG = 20_000
+
+
+def training_blocks(blocks: Blocks) -> np.ndarray:
+    """Those in which senses are looked for."""
+    return np.sort(blocks.training[: math.ceil(MOST_TOKENS / blocks.size)])
+
+
+def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
+    """In the `chosen` blocks, one after another."""
+    tokens, passage_ends = blocks.read(chosen)
+    _, sentence_ends = blocks.read(chosen, SENTENCE_END)
+    words = len(blocks.dataset.vocabulary)
+    return Uses.sample((tokens, sentence_ends), (tokens, passage_ends), words, seed)
+
+
+def _training_uses(dataset: Dataset, plan: Plan) -> Uses:
+    blocks = Blocks(dataset, plan.settings.holdout)
+    return sample_uses(blocks, training_blocks(blocks), plan.settings.seed)
+
+
+def _space_of(family: HasPeaks, model: Contents) -> ContextSpace:
+    if model.senses:
+        return ContextSpace(family, model.senses.basis)
+    return ContextSpace(family, find_basis(family, model.table, model.vocabulary.frequencies))
+
+
+def find_senses(
+    family: HasPeaks, dataset: Dataset, plan: Plan, model: Contents, earlier: Contents | None
+) -> Inventory:
+    """Of a model that has just been trained. The words of an `earlier` one keep their own."""
+    log.info("finding the senses that the corpus bears out")
+    began = time.monotonic()
+    vocabulary = model.vocabulary
+    rows = np.arange(1, len(vocabulary))
+    if earlier and earlier.senses:
+        rows = rows[earlier.vocabulary.rows_or_zero(vocabulary.words[1:]) == 0]
+    space = _space_of(family, earlier if earlier and earlier.senses else model)
+    uses = _training_uses(dataset, plan)
+    threads = min(torch.get_num_threads(), _MOST_THREADS)
+    inventory = find_inventory(
+        space, model.table, vocabulary, uses, rows, plan.settings.examples, threads
+    )
+    seconds = time.monotonic() - began
+    log.info(f"{len(inventory.senses):,} senses of {len(rows):,} words, in {seconds:.0f} s")
+    return inventory
+
+
+def rows_to_start_from(
+    family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Contents
+) -> np.ndarray:
+    """For each word of the dataset, a row of the earlier model: [words].
+
+    A known word has its own. A new one has that of the word that is most like its contexts, since
+    training could not carry its points there from elsewhere on the map.
+    """
+    rows = earlier.vocabulary.rows_or_zero(dataset.vocabulary.words)
+    space, uses = _space_of(family, earlier), _training_uses(dataset, plan)
+    weights = weights_of(earlier.vocabulary.frequencies)
+    vectors = weights[rows, None] * space.of_rows(earlier.table[rows])
+    candidates = unit(space.of_rows(earlier.table[1:_LIKENESS_AMONG]))
+    for new in np.flatnonzero(rows == 0)[1:]:
+        context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
+        rows[new] = 1 + (candidates @ context).argmax()
+    return rows

@@ -1,0 +1,59 @@
+"""The two ends of a stage: the rows that it begins with, and the model that it leaves."""
+
+import logging
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from fire_dist.families.base import HasPeaks, HasVectors, Taught
+from fire_dist.families.settings import Shape
+from fire_dist.storage import model_folder
+from fire_dist.training import senses
+from fire_dist.training.job import Job, initial_rows
+from fire_dist.training.plan import Stage
+
+log = logging.getLogger(__name__)
+
+
+def _from_teacher(job: Job, family: Taught) -> Tensor:
+    log.info("laying out the map from the teacher")
+    teacher = model_folder.read_path(job.run.teacher)
+    teacher_family = Shape.pick(teacher.shape).family
+    assert isinstance(teacher_family, HasVectors)
+    return family.rows_from(teacher_family.vectors(teacher.table), job.plan.settings)
+
+
+def _from_model(job: Job, earlier: model_folder.Contents) -> Tensor:
+    settings, words = job.plan.settings, job.dataset.vocabulary.words
+    if isinstance(settings.family, HasPeaks):
+        rows = senses.rows_to_start_from(settings.family, job.dataset, job.plan, earlier)
+        return torch.from_numpy(earlier.table[rows])
+    rows = earlier.vocabulary.rows_or_zero(words)
+    is_known = torch.from_numpy(rows > 0)[:, None]
+    return torch.where(
+        is_known, torch.from_numpy(earlier.table[rows]), initial_rows(settings, len(words))
+    )
+
+
+def first_rows(job: Job, stage: Stage) -> Tensor:
+    """The table [words, width] before a stage's first step."""
+    family = stage.settings.family
+    if earlier := job.earlier_model():
+        return _from_model(job, earlier)
+    if isinstance(family, Taught) and job.plan.teacher_steps:
+        return _from_teacher(job, family)
+    return initial_rows(stage.settings, len(job.dataset.vocabulary))
+
+
+def keep_model(job: Job, stage: Stage) -> None:
+    """Store the stage's last checkpoint as a model: without moments, and with any senses."""
+    folder = job.run.teacher if stage.is_teacher else job.run.model
+    if stage.is_teacher:  # a run that was stopped here has written it before
+        folder.remove()
+    model = model_folder.read_path(job.run.checkpoint(stage.steps.stop))
+    family = stage.settings.family
+    if isinstance(family, HasPeaks):
+        found = senses.find_senses(family, job.dataset, job.plan, model, job.earlier_model())
+        model = replace(model, senses=found)
+    model_folder.write(model, folder)

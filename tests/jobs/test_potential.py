@@ -1,0 +1,167 @@
+"""The commands, on vectors and on potential fields."""
+
+import gzip
+import io
+import json
+import logging
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import fire_dist
+from fire_dist.storage import text_files
+from fire_dist.viz.explore.server import scene_json
+from tests.helpers import TOPICS, flags, separation, toy_text
+
+TEXT = "A boat by the Bank of the lake\r\n\r\nThe bank gave a loan, café"
+
+
+@pytest.mark.parametrize(
+    ("choices", "shape"),
+    [
+        ("--recipe vectors", {"model": "vectors", "parameters": 50}),
+        ("--model vectors --parameters 20", {"dim": 19, "parameters": 20}),
+        ("--recipe potential --parameters 32", {"locations": 10, "parameters": 31}),
+    ],
+)
+def test_training_scores_and_exports(command, dataset, pairs_file, tmp_path, choices, shape):
+    quick = flags(learning_rate=0.1, triples=50_000)
+    run, sizes = tmp_path / "run", choices.split()
+    assert command("train", dataset.folder, "--out", run, *quick, *sizes, "--tasks=")[0] == 0
+    assert shape.items() <= json.loads(command("info", run, "--json")[1]).items()
+    printed = command("eval", run, "--pairs", pairs_file, "--tasks", "heldout", "--json")[1]
+    scores = {result["metric"]: result["score"] for result in json.loads(printed)["results"]}
+    assert scores["pearson_raw"] > 90 and scores["loss"] < 0.6
+
+    command("export", run, "--format", "parquet", "--out", tmp_path / "rows")
+    assert np.array_equal(
+        np.array(pq.read_table(tmp_path / "rows").columns[2:]).T, fire_dist.load(run).table
+    )
+    command("export", run, "--format", "word2vec", "--out", tmp_path / "vectors")
+    command("import", tmp_path / "vectors", "--out", tmp_path / "back")
+    assert separation(fire_dist.load(tmp_path / "back").similarity) == 1
+    assert command("export", run, "--format", "firelang", "--out", tmp_path / "theirs")[0] == 2
+
+
+def test_bare_train_stays_planar_and_tells_of_the_potential_recipe(
+    command, dataset, tmp_path, caplog
+):
+    caplog.set_level(logging.INFO)
+    command("train", dataset.folder, "--out", tmp_path, "--triples", 1, "--tasks=")
+    assert fire_dist.load(tmp_path).shape.field == "planar"
+    assert caplog.text.count("--recipe potential") == 1
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ("--recipe potential --parameters 50 --locations 4", "only one of them"),
+        ("--recipe potential --dim 3", "lies in the plane"),
+        ("--parameters 5", "too few"),
+        ("--optimizer sgd", "one of adamw, adagrad"),
+    ],
+)
+def test_impossible_sizes_are_refused(command, dataset, tmp_path, choices, message):
+    status, _, error = command("train", dataset.folder, "--out", tmp_path, *choices.split())
+    assert (status, message in error) == (2, True)
+
+
+def test_senses_are_listed_with_ids_and_examples(command, potential_run, potential):
+    listed = json.loads(command("senses", potential_run.folder, "bank", "--json")[1])["senses"]
+    assert [sense["id"] for sense in listed] == ["bank#1", "bank#2"]
+    printed = command("senses", potential_run.folder, "bank#2")[1]
+    assert printed.startswith("bank#2 ") and listed[1]["examples"][0] in printed
+    assert (
+        command("neighbors", potential_run.folder, "bank#2")[1].split()[0] == listed[1]["words"][0]
+    )
+
+
+def test_pictures(command, potential_run, potential, tmp_path):
+    for query in "bank", "bank#2 + song", "A boat on the lake", "bank - bank":
+        assert np.isfinite(scene_json(potential, query)["field"]).all()
+    scene = scene_json(potential, "bank")
+    places = np.array([sense["place"] for sense in scene["senses"]])
+    for neighbor in scene["neighbors"][:8]:
+        gaps = np.linalg.norm(places - [neighbor["x"], neighbor["y"]], axis=1)
+        assert gaps.argmin() == neighbor["sense"]
+    assert command("plot", potential_run.folder, "bank#2", "--out", tmp_path / "a.svg")[0] == 0
+
+
+def test_tag_reads_files_as_they_are_saved(
+    command, potential_run, potential, tmp_path, monkeypatch
+):
+    river, money = (potential.sense_in("bank", f"{word} bank").id for word in ("lake", "loan"))
+    expected = f"a boat by the {river} of the lake\n\nthe {money} gave a loan , café\n"
+    monkeypatch.setattr(text_files, "_BATCH_CHARS", 20)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode())))
+    (tmp_path / "marked [1].txt").write_bytes(TEXT.encode("utf-8-sig"))
+    (tmp_path / "packed.gz").write_bytes(gzip.compress(TEXT.encode()))
+    (tmp_path / "old.txt").write_bytes(TEXT.encode("cp1252"))
+    (tmp_path / "long.txt").write_text("a " * text_files.MAX_LINE_CHARS)
+
+    def tag(*arguments):
+        return command("tag", potential_run.folder, *arguments)
+
+    for file in "-", tmp_path / "marked [1].txt", tmp_path / "packed.gz":
+        assert tag(file) == (0, expected, "")
+    assert tag(tmp_path / "old.txt", "--encoding", "cp1252")[1] == expected
+    for name, message in (
+        ("old.txt", "--encoding"),
+        ("long.txt", "a line of over"),
+        ("none", "No such"),
+    ):
+        status, _, error = tag(tmp_path / name)
+        assert (status, message in error) == (2, True)
+
+
+@pytest.mark.parametrize("choice", ["--freeze", "--free"])
+def test_extend_keeps_old_senses_and_finds_those_of_new_words(
+    command, potential_run, potential, tmp_path, choice
+):
+    topics = {name: [*words, f"new{name}"] for name, words in TOPICS.items()}
+    topics["music"].append("jam")
+    topics["food"].append("jam")
+    (tmp_path / "more.txt").write_text(toy_text(1000, seed=1, topics=topics))
+    arguments = tmp_path / "more.txt", "--out", tmp_path / "new", "--triples", "50k", choice
+    assert command("extend", potential_run.folder, *arguments)[0] == 0
+    new = fire_dist.load(tmp_path / "new")
+    for name, words in TOPICS.items():
+        assert new.neighbors(f"new{name}", 1)[0][0] in words
+    for before, after in zip(potential.senses("bank"), new.senses("bank"), strict=True):
+        assert (before.id, before.weight, before.examples) == (
+            after.id,
+            after.weight,
+            after.examples,
+        )
+    assert new.sense_in("bank", "lake bank").id == potential.sense_in("bank", "lake bank").id
+    assert sorted(new.tag("jam", ["jam and bread", "jam on a guitar"]).argmax(1)) == [0, 1]
+    is_same = new.similarity("bank", "loan") == potential.similarity("bank", "loan")
+    assert is_same == (choice == "--freeze")
+
+
+def test_the_teacher_can_be_extended_too(command, potential_run, tmp_path):
+    (tmp_path / "more.txt").write_text(
+        toy_text(500, topics={"a": [*TOPICS["food"], "pie"], "b": TOPICS["music"]})
+    )
+    command(
+        "extend",
+        potential_run.teacher,
+        tmp_path / "more.txt",
+        "--out",
+        tmp_path / "new",
+        "--triples",
+        "50k",
+    )
+    assert fire_dist.load(tmp_path / "new").neighbors("pie", 1)[0][0] in TOPICS["food"]
+
+
+def test_compare_trains_both(command, dataset, pairs_file, tmp_path):
+    choices = "--models", "vectors,potential", "--triples", "50k", "--pairs", pairs_file
+    assert command("compare", dataset.folder, "--out", tmp_path, *choices)[0] == 0
+    entries = json.loads((tmp_path / "report.json").read_text())["models"]
+    assert [(entry["name"], entry["parameters"]) for entry in entries] == [
+        ("vectors", 50),
+        ("potential", 49),
+    ]
+    assert all(entry["results"][-1]["score"] > 80 and entry["neighbors"] for entry in entries)
