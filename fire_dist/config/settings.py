@@ -11,7 +11,7 @@ BIAS_HELP = "Vectors have a bias, which only training uses."
 ENGINES = ("auto", "ray", "local")
 OPTIMIZER_DEFAULTS = {
     "adamw": {"learning_rate": 0.01, "weight_decay": 1e-6},
-    "adagrad": {"learning_rate": 0.15, "weight_decay": 0.002},
+    "adagrad": {"learning_rate": 0.15, "weight_decay": 0.02},
 }
 
 
@@ -76,7 +76,7 @@ class Hyperparameters(Declared):
     final_divisor: float = setting(20.0, "The rate ends at learning_rate over this.", low=1)
     beta2: float = setting(0.999, "Decay of AdamW's second moment.", high=0.999999)
     weight_decay: float | None = setting(
-        None, "Weight decay. Default: 1e-6 for adamw (decoupled), 0.002 for adagrad.", high=1
+        None, "Weight decay. Default: 1e-6 for adamw (decoupled), 0.02 for adagrad.", high=1
     )
     start: str = setting(
         "shared",

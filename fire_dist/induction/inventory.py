@@ -67,6 +67,7 @@ def _claim_points(affinities: np.ndarray) -> np.ndarray:
 class _Finder:
     space: ContextSpace
     table: np.ndarray
+    words: list[str]
     vectors: np.ndarray  # of the words in a context, weighted [words, D]
     uses: Uses
     background: np.ndarray
@@ -82,7 +83,8 @@ class _Finder:
         places = self.uses[row]
         locations, masses = self.space.family.measure(self.table[row])
         (live,) = masses.nonzero()
-        if len(places) < 2 * clusters.FEWEST_USES or len(live) < 2:
+        is_a_mark = not any(map(str.isalnum, self.words[row]))
+        if len(places) < 2 * clusters.FEWEST_USES or len(live) < 2 or is_a_mark:
             return self._one_sense(row)
         locations, masses = locations[live], masses[live]
         peaks = find_peaks(locations, masses, _PEAK_RADIUS)[:_MOST_PEAKS]
@@ -146,7 +148,7 @@ def find_inventory(
     weights = weights_of(vocabulary.frequencies)
     vectors = weights[:, None] * space.of_rows(table)
     background = contexts(uses.sentences, _any_places(uses, weights), vectors, SENTENCE_REACH)
-    finder = _Finder(space, table, vectors, uses, background)
+    finder = _Finder(space, table, vocabulary.words, vectors, uses, background)
     # A word's products are too small to share among threads, so the threads share the words.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         parts = [
