@@ -49,7 +49,9 @@ def test_the_tables_of_settings_are_current():
 
 
 @pytest.mark.parametrize("page", [Path("README.md"), Path("docs/using-a-model.md")], ids=str)
-def test_the_python_examples_run(page, run, tmp_path, monkeypatch):
+@pytest.mark.parametrize("trained", ["run", "potential_run"])
+def test_the_python_examples_run(page, trained, request, tmp_path, monkeypatch):
+    run = request.getfixturevalue(trained)
     examples, names = blocks(page, "python"), {}
     (tmp_path / "runs").mkdir()
     (tmp_path / "runs/mine").symlink_to(run.folder.url)

@@ -96,7 +96,7 @@ class Hyperparameters(Declared):
         high=1024,
     )
     atoms: int | None = setting(
-        None, "Potential fields: places on the map. Default: from the corpus.", low=1, high=1024
+        None, "Potential fields: places on the map. Default: from the corpus.", low=1, high=512
     )
     examples: bool = setting(
         True, "Potential fields: store a few of the corpus's sentences with each sense."

@@ -166,6 +166,10 @@ class HasPeaks(HasField):
     def kernel(self, s: Array, t: Array) -> Array:
         """The field at s [..., n, D] of a unit mass at t [..., m, D]: [..., n, m]"""
 
+    @abstractmethod
+    def only_points(self, rows: "ndarray", is_kept: "ndarray") -> "ndarray":
+        """A copy of rows [..., width] with mass only at the points that are kept [..., K]."""
+
 
 class HasVectors(Family):
     """A family whose similarity is the cosine of two vectors."""

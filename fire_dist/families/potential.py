@@ -59,6 +59,11 @@ class Potential(HasPeaks, Taught):
         points = self.part(rows, "measure").reshape(*rows.shape[:-1], self.locations, len(_POINT))
         return points[..., :2], points[..., 2]
 
+    def only_points(self, rows: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+        kept = rows.copy()
+        self.part(kept, "measure")[..., 2 :: len(_POINT)] *= is_kept
+        return kept
+
     def kernel(self, s: Array, t: Array) -> Array:
         gap_x, gap_y = (s[..., :, None, axis] - t[..., None, :, axis] for axis in (0, 1))
         return 1 / (1 + gap_x**2 + gap_y**2) ** 2

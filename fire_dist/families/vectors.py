@@ -26,6 +26,10 @@ class Vectors(HasVectors, Trainable):
         return {"vector": self.dim, "bias": int(self.bias)}
 
     @property
+    def column_names(self) -> list[str]:
+        return super().column_names[: self.dim] + ["bias"] * self.bias
+
+    @property
     def columns(self) -> list[Column]:
         return [Column(decays=True)] * self.dim + [Column()] * self.bias
 

@@ -82,6 +82,8 @@ class Model(WordSpace):
     def info(self) -> dict[str, Any]:
         """Its sizes, shape and history, as `fire-dist info --json` prints them."""
         sizes = {"vocab_size": len(self), "parameters": self.shape.width}
+        if self.inventory:
+            sizes["senses"] = len(self.inventory.senses)
         return {"kind": "model", **sizes, **self.shape.to_dict(), **self.history}
 
     def __repr__(self) -> str:
@@ -141,13 +143,11 @@ class Model(WordSpace):
         return sense_id(self.words[row], number - 1) if number else self.words[row]
 
     def rows_of(self, rows: np.ndarray) -> np.ndarray:
-        """A sense has its word's row, with no mass at the points of the other senses."""
         numbers, rows = np.divmod(rows, len(self))
         parameters = self.table[rows]
         for i in np.flatnonzero(numbers):
             assert isinstance(self._senses, BarePeaks), "only its senses have such rows"
-            _, masses = self._senses.family.measure(parameters[i])
-            masses *= self._senses.points(rows[i])[numbers[i] - 1]
+            parameters[i] = self._senses.parameters(rows[i], numbers[i] - 1)
         return parameters
 
     def senses(self, query: Query) -> list[Sense]:

@@ -30,7 +30,7 @@ class BarePeaks(NeighborSenses):
     def _describe(self, blend: Blend, has_point: np.ndarray, weight: float) -> Sense:
         """The sense that has these of a blend's points [n K]."""
         rows = self.model.rows_of(blend.rows)
-        self.family.measure(rows)[1][~has_point.reshape(len(rows), -1)] = 0
+        rows = self.family.only_points(rows, has_point.reshape(len(rows), -1))
         nearest = self.model.nearest(blend, rows, _WORDS)
         best = max((cosine for _, cosine in nearest), default=0)
         words = [word for word, cosine in nearest if cosine >= min(best / 2, best)]
@@ -58,6 +58,10 @@ class BarePeaks(NeighborSenses):
     def points(self, row: int) -> np.ndarray:
         """Whether each of a word's senses has each of its points: [senses, K]"""
         return self._peaks(self.model.word_at(row))[0]
+
+    def parameters(self, row: int, index: int) -> np.ndarray:
+        """Of a sense: its word's row, with no mass at the points of the other senses."""
+        return self.family.only_points(self.model.table[row], self.points(row)[index])
 
     def blend(self, row: int, index: int) -> Blend:
         return self.model.word_at(row + (index + 1) * len(self.model))

@@ -86,9 +86,8 @@ def _run_steps(
         how = f"{group.size} x {group.device.type}: {table.kernels.name}"
         log.info("training %sfrom step %d on %s", what, first_step, how)
     began = time.monotonic()
-    batches = Sampler(job.dataset, job.plan, group.device, group.rank, group.size).batches(
-        first_step
-    )
+    sampler = Sampler(job.dataset, job.plan, group.device, group.rank, group.size)
+    batches = sampler.batches(first_step)
     every = _Intervals(job, group)
     meter = Meter(table, first_step)
     step, stop = first_step, False
