@@ -106,6 +106,7 @@ def _sense_results(
         subject.measure("accuracy", mean, (by_radius[EPS] > 1) == has_several),
         subject.measure("accuracy_of_frequency", mean, is_frequent == has_several),
         subject.measure("accuracy_of_majority", mean, has_several == (has_several.mean() >= 0.5)),
+        subject.measure("accuracy_on_one_sense", mean, by_radius[EPS][~has_several] == 1),
         subject.measure("pearson", pearson, by_radius[EPS], gold),
         subject.measure("pearson_of_frequency", pearson, log_counts, gold),
         subject.measure(

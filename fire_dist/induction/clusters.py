@@ -13,7 +13,7 @@ MOST_SENSES = 5
 
 _ROUNDS = 6
 _CONCENTRATION = 20  # of a cluster's von Mises-Fisher distribution
-_RELATED = 0.2  # clusters whose mean contexts have a higher cosine are one sense
+_RELATED = 0.23  # clusters whose mean contexts have a higher cosine are one sense
 _SMALLEST_SHARE = 0.05
 _LOWEST_LIFT = 0.75  # of a sense
 # A word like `however` goes with every topic: it has many clusters, and a low lift in all.
