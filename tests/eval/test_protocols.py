@@ -111,8 +111,27 @@ def test_strict_takes_wic_s_threshold_from_the_training_split(model):
 
     train = split("train", ["lake bank", "loan bank"], [True, False])
     dev = split("dev", ["fish bank", "boat bank", "mud bank", "reed bank"], [True] * 4)
-    scores = {(r.dataset, r.protocol): r.score for r in tasks.wic(scorer_of(model), train, dev)}
+    results = [r for r in tasks.wic(scorer_of(model), train, dev) if r.metric == "accuracy"]
+    scores = {(r.dataset, r.protocol): r.score for r in results}
     assert scores == {("train", "paper"): 100, ("dev", "paper"): 50, ("dev", "strict"): 100}
+
+
+def test_wic_s_contexts_leave_the_word_in_question_out(potential):
+    left, right = ["river song song", "song song river"], ["river bread", "song lake"]
+    split = Pairs("any", left, right, np.array([False, True]), True, [0, 0, 0, 0])
+    contexts = tasks._contexts(split)
+    assert (contexts.left, contexts.right) == (["song song", "song river"], ["bread", "lake"])
+    results = tasks.wic(scorer_of(potential), split, split)
+    assert {r.score for r in results if r.metric == "accuracy_of_context"} == {100}
+
+
+def test_potential_fields_are_scored_by_their_cosine_and_their_own_senses(potential):
+    scorer = scorer_of(potential)
+    texts = scorer.sentences(["river bank", "a loan", "nothing known"])
+    np.testing.assert_allclose(scorer.cross(texts, texts).diagonal(), [1, 1, 0], atol=1e-5)
+    results = tasks.senses(scorer, "any", {"bank": 3, "river": 1, "song": 2, "loan": 1})
+    scores = {r.metric: r.score for r in results if r.protocol == "strict"}
+    assert (scores["accuracy"], scores["accuracy_on_one_sense"]) == (75, 100)
 
 
 @pytest.mark.parametrize("shape", [{}, {"model": "vectors"}, {"model": "word2gauss"}], ids=str)

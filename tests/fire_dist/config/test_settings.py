@@ -4,7 +4,7 @@ from fire_dist import UserError
 from fire_dist.config.recipes import with_recipe
 from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings, Shape
-from jobs.request import RECIPE_KEYS
+from jobs.request import RECIPE_KEYS, Request
 
 
 @pytest.mark.parametrize(
@@ -118,3 +118,16 @@ def test_faulty_recipe_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(UserError, match=message):
         with_recipe(str(tmp_path / name), {}, RECIPE_KEYS)
+
+
+def test_another_optimizer_sets_aside_a_recipe_s_rate():
+    def rate(**given):
+        return Settings.pick(with_recipe("text8", given, RECIPE_KEYS)).learning_rate
+
+    assert (rate(), rate(optimizer="AdamW"), rate(optimizer="adagrad")) == (0.005, 0.005, 0.15)
+    assert rate(optimizer="adagrad", learning_rate=0.3) == 0.3
+
+
+def test_parameters_replace_a_recipe_s_sizes():
+    settings = Request.pick(with_recipe("senses", {"parameters": 100}, RECIPE_KEYS)).settings
+    assert (settings.layers, settings.locations) == (8, 20)

@@ -15,12 +15,14 @@ from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
+from fire_dist.storage.stored import Stored
 from fire_dist.training.job import Job
 from fire_dist.training.loop import train
 from fire_dist.training.plan import make_plan
 from tests.helpers import all_words, assert_same, random_model
 
 V1 = Path(__file__).parents[2] / "stored" / "v1"
+V2 = V1.with_name("v2")
 WORDS = [f"w{i}" for i in range(12)]
 
 
@@ -42,10 +44,14 @@ def open_whole(folder):
     return all_words(Dataset(folder)) if folder.name == "dataset" else fire_dist.load(folder)
 
 
-@pytest.mark.parametrize("name", ["dataset", "model", "profiles"])
+@pytest.mark.parametrize(
+    "stored",
+    [V1 / "dataset", V1 / "model", V1 / "profiles", V2 / "model"],
+    ids=lambda path: path.name,
+)
 @given(data=st.data())
-def test_a_truncated_or_altered_file_is_refused(tmp_path_factory, name, data):
-    folder = shutil.copytree(V1 / name, tmp_path_factory.mktemp("damaged") / name)
+def test_a_truncated_or_altered_file_is_refused(tmp_path_factory, stored, data):
+    folder = shutil.copytree(stored, tmp_path_factory.mktemp("damaged") / stored.name)
     file = data.draw(
         st.sampled_from(sorted(path for path in folder.rglob("*.*") if path.name != ".lock"))
     )
@@ -97,3 +103,40 @@ def test_a_run_of_version_1_resumes(tmp_path):
     np.testing.assert_allclose(
         fire_dist.load(run.model).table, fire_dist.load(V1 / "model").table, atol=1e-4
     )
+
+
+def test_version_2_opens_whole():
+    expected = json.loads((V2 / "expected.json").read_text())
+    for name in "model", "run-teaching", "run-tuning", "run-tuning/teacher":
+        model = fire_dist.load(V2 / name)
+        assert model.words == expected[name]["words"]
+        similarity = model.similarity("river", "bank")
+        assert similarity == pytest.approx(expected[name]["similarity"], rel=1e-4)
+    model = fire_dist.load(V2 / "model")
+    for sense, facts in zip(model.senses("bank"), expected["senses"], strict=True):
+        assert [sense.id, sense.weight, sense.words[:3], sense.examples] == list(facts.values())
+    tags = model.tag("bank", ["bank loan", "bank water"])
+    np.testing.assert_allclose(tags, expected["tags"], atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "step"), [("run-teaching", 10), ("run-tuning", 30)])
+def test_a_run_of_version_2_resumes_in_either_stage(tmp_path, name, step):
+    run, dataset = Run(shutil.copytree(V2 / name, tmp_path / "run")), Dataset(V2 / "dataset")
+    settings = Settings.pick(Stored.open(run.folder, "run")["settings"])
+    job, steps = Job(dataset, run, make_plan(dataset, settings), Execution()), []
+    job.begin()
+    train(job, report=lambda progress: steps.append(progress.step))
+    assert steps == list(range(step + 1, 41))
+    teacher, stored_teacher = map(fire_dist.load, [run.teacher, V2 / "run-tuning/teacher"])
+    np.testing.assert_allclose(teacher.table, stored_teacher.table, atol=1e-3)
+    # Another processor may round the map's ties otherwise, so places are not compared.
+    model, stored_model = map(fire_dist.load, [run.model, V2 / "model"])
+    similarities = [each.cross_similarity(["bank"], each.words) for each in (model, stored_model)]
+    np.testing.assert_allclose(*similarities, atol=0.05)
+
+
+def test_a_run_of_version_1_was_adamw_s(tmp_path):
+    run, dataset = Run(shutil.copytree(V1 / "run", tmp_path / "run")), Dataset(V1 / "dataset")
+    settings = fire_dist.load(run.folder).history["settings"] | {"optimizer": "adagrad"}
+    with pytest.raises(UserError, match="optimizer was adamw"):
+        Job(dataset, run, make_plan(dataset, Settings.pick(settings)), Execution()).begin()
