@@ -10,7 +10,19 @@ from fire_dist.errors import UserError
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training.blocks import Blocks
 
-KINDS = {"nine to one": 9, "even": 1}  # the scarcer kind chooses first
+
+class Kind(NamedTuple):
+    ratio: int  # of the two words' uses
+    has_one_topic: bool  # else its words may have several meanings themselves
+
+
+# The scarcer kinds choose first.
+KINDS = {
+    "nine to one": Kind(9, has_one_topic=True),
+    "even": Kind(1, has_one_topic=True),
+    "nine to one, broad": Kind(9, has_one_topic=False),
+    "even, broad": Kind(1, has_one_topic=False),
+}
 
 _SAMPLE_TOKENS = 20_000_000
 _STRETCH = 2000  # tokens: about an article's section
@@ -47,6 +59,16 @@ def _topical_words(words: list[str], uses: np.ndarray, stretches: np.ndarray) ->
     return by_burstiness[: math.ceil(_TOPICAL_SHARE * len(fit))]
 
 
+def _coherence(is_in: csr_array, rows: np.ndarray) -> np.ndarray:
+    """The mean TF-IDF cosine of two stretches that have the word, for each of the rows."""
+    stretches = is_in.sum(1)
+    tf_idf = csr_array(is_in.T.multiply(np.log(is_in.shape[1] / np.maximum(stretches, 1))))
+    lengths = np.sqrt(tf_idf.power(2).sum(1))
+    sums = is_in[rows] @ csr_array(tf_idf.multiply(1 / np.maximum(lengths, 1e-9)[:, None]))
+    counts = stretches[rows]
+    return (sums.power(2).sum(1) - counts) / (counts * (counts - 1))
+
+
 def choose_pairs(dataset: Dataset, count: int, seed: int) -> list[Pair]:
     """Up to `count` pairs of each kind, whose words meet no more often than by chance."""
     occurrences = _occurrences(dataset)
@@ -58,10 +80,15 @@ def choose_pairs(dataset: Dataset, count: int, seed: int) -> list[Pair]:
     are_unrelated = (is_in[rows] @ is_in[rows].T).toarray() <= by_chance
     ratios = uses[rows, None] / uses[rows]
 
+    coherence = _coherence(is_in, rows)
+    is_narrow = coherence >= np.median(coherence) if len(rows) else coherence > 0
+
     pairs: list[Pair] = []
     is_free = np.ones(len(rows), bool)
-    for kind, ratio in KINDS.items():
+    for kind, (ratio, has_one_topic) in KINDS.items():
+        is_fit = is_narrow == has_one_topic
         fits = are_unrelated & (abs(np.log(ratios / ratio)) < np.log(_RATIO_TOLERANCE))
+        fits &= np.outer(is_fit, is_fit)
         np.fill_diagonal(fits, False)
         wanted = len(pairs) + count
         for common in np.flatnonzero(uses[rows] >= _FEWEST_EVEN_USES):

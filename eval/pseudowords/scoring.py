@@ -125,6 +125,6 @@ def score(name: str, method: Method, cases: list[Case]) -> list[Result]:
             subject.measure("both_found", mean, has_both),
             subject.measure("accuracy", _share, right, uses),
         ]
-        if KINDS[kind] > 1:
+        if KINDS[kind].ratio > 1:
             results.append(subject.measure("accuracy_of_rare", _share, rare_right, rare_uses))
     return results

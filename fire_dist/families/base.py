@@ -109,6 +109,10 @@ class Trainable(Family):
         """One for each parameter. Its bounds hold after every step."""
         return [Column(decays=True)] * self.width
 
+    def unknown_row(self, table: "ndarray") -> "ndarray":
+        """The row [width] of <unk> in a finished model. No triple has it, so nothing trains it."""
+        return table[0]
+
     def logit(self, a: "Tensor", b: "Tensor") -> "Tensor":
         """What the loss is taken of. The arguments are those of `similarity`."""
         return self.similarity(a, b)

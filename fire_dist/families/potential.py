@@ -84,6 +84,19 @@ class Potential(HasPeaks, Taught):
     def logit(self, a: "Tensor", b: "Tensor") -> "Tensor":
         return self._overlap(a, b) + (self.part(a, "bias") + self.part(b, "bias"))[..., 0]
 
+    def unknown_row(self, table: np.ndarray) -> np.ndarray:
+        """The mean word, as near as K points come to it: the K heaviest cells of the map."""
+        points = self.part(table[1:], "measure").reshape(-1, len(_POINT))
+        locations, masses = points[:, :2], points[:, 2]
+        corner = locations.min(0)
+        x, y = ((locations - corner) / atoms.SPACING).astype(np.int64).T
+        _, cells = np.unique(x * (y.max() + 1) + y, return_inverse=True)
+        sums = [np.bincount(cells, masses * each, self.locations) for each in (*locations.T, 1)]
+        x_sums, y_sums, cell_masses = np.array(sums)[:, np.argsort(-sums[2])[: self.locations]]
+        centres = np.array([x_sums, y_sums]) / np.maximum(cell_masses, 1e-12)
+        means = np.vstack([centres, cell_masses / (len(table) - 1)])
+        return np.append(means.T, self.part(table[1:], "bias").mean())
+
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
         """Without a teacher: light points anywhere on the map."""
         import torch

@@ -10,6 +10,7 @@ from fire_dist.config.settings import Hyperparameters
 from fire_dist.families.base import FIRST_BIAS, Array, Column, HasVectors, Trainable
 
 if TYPE_CHECKING:
+    from numpy import ndarray
     from torch import Generator, Tensor
 
 
@@ -52,6 +53,10 @@ class Vectors(HasVectors, Trainable):
     def logit(self, a: "Tensor", b: "Tensor") -> "Tensor":
         biases = self.part(a, "bias") + self.part(b, "bias")
         return (self.vectors(a) * self.vectors(b)).sum(-1) + biases.sum(-1)
+
+    def unknown_row(self, table: "ndarray") -> "ndarray":
+        """The mean word, as for imported vectors and the baselines."""
+        return table[1:].mean(0)
 
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
         import torch

@@ -24,7 +24,7 @@ from fire_dist.text.vocabulary import Vocabulary
 _EXAMPLES = 3
 _WORDS_AT_ONCE = 64
 _PEAK_RADIUS = 1.0  # less than the atoms' spacing: the contexts decide what belongs together
-_MOST_PEAKS = 12
+_MOST_PEAKS = 15
 _BACKGROUND_USES = 4000
 _TAG_CONCENTRATION = 30
 
@@ -92,8 +92,12 @@ class _Finder:
         # A passage shows its topic more surely than a sentence, but a sentence is what is tagged.
         passages = contexts(self.uses.passages, places, self.vectors, PASSAGE_REACH)
         sentences = contexts(self.uses.sentences, places, self.vectors, SENTENCE_REACH)
-        members = clusters.gather(passages, self.space.of_measures(locations, peaks * masses))
+        # The word's usual context competes too. Else its commonest uses would flood a small peak.
+        usual = unit(passages.mean(0, keepdims=True))
+        starts = np.vstack([usual, self.space.of_measures(locations, peaks * masses)])
+        members = clusters.gather(passages, starts)
         members = clusters.borne_out(sentences, clusters.merge(sentences, members), self.background)
+        members = members[:, : len(live)]  # each sense needs a point
         if members.shape[1] < 2:
             return self._one_sense(row)
 

@@ -53,6 +53,7 @@ def keep_model(job: Job, stage: Stage) -> None:
         folder.remove()
     model = model_folder.read_path(job.run.checkpoint(stage.steps.stop))
     family = stage.settings.family
+    model.table[0] = family.unknown_row(model.table)
     if isinstance(family, HasPeaks):
         found = senses.find_senses(family, job.dataset, job.plan, model, job.earlier_model())
         model = replace(model, senses=found)

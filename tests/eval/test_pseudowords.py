@@ -36,19 +36,19 @@ def _fit_for_a_small_corpus(monkeypatch):
 
 
 def test_pairs_are_unrelated_and_in_ratio_and_merging_keeps_every_place(articles, tmp_path):
-    pairs, vocabulary = choose_pairs(articles, 3, seed=0), articles.vocabulary
-    assert [pair.kind for pair in pairs] == ["nine to one"] * 3 + ["even"] * 3
-    assert pairs != choose_pairs(articles, 3, seed=1)
+    pairs, vocabulary = choose_pairs(articles, 2, seed=0), articles.vocabulary
+    assert [pair.kind for pair in pairs] == [kind for kind in KINDS for _ in range(2)]
+    assert pairs != choose_pairs(articles, 2, seed=1)
     names = {}
     for pair in pairs:
         common, rare = vocabulary.words[pair.common], vocabulary.words[pair.rare]
         assert common[0] != rare[0]
         ratio = vocabulary.counts[pair.common] / vocabulary.counts[pair.rare]
-        assert ratio == pytest.approx(KINDS[pair.kind], rel=0.15)
+        assert ratio == pytest.approx(KINDS[pair.kind].ratio, rel=0.15)
         names |= dict.fromkeys([common, rare], name_of(pair, vocabulary))
     merged = merged_dataset(articles, pairs, Location(tmp_path))
     assert all_words(merged) == [names.get(word, word) for word in all_words(articles)]
-    assert len(merged.vocabulary) == len(vocabulary) - 6
+    assert len(merged.vocabulary) == len(vocabulary) - 8
     assert np.array_equal(*(data.read(0, data.tokens, 2)[1] for data in (merged, articles)))
     with pytest.raises(UserError, match="other pseudo-words"):
         merged_dataset(articles, pairs[1:], Location(tmp_path))

@@ -29,6 +29,14 @@ def test_the_teacher_is_kept_and_the_fields_learn(potential_run, potential):
     assert potential.family.measure(potential.table)[1].min() == 0
 
 
+def test_the_unknown_word_is_the_mean_word(potential_run, potential):
+    teacher = fire_dist.load(potential_run.teacher).table
+    np.testing.assert_allclose(teacher[0], teacher[1:].mean(0))
+    mean = sum(potential[word] for word in potential.words[1:]) / (len(potential) - 1)
+    (_, across), (_, of_mean) = similarities = potential.cross_similarity(*[["<unk>", mean]] * 2)
+    assert across / (similarities[0, 0] * of_mean) ** 0.5 > 0.8
+
+
 def test_tensorboard_shows_the_stages_end_to_end(potential_run):
     rates = EventAccumulator(potential_run.tensorboard.url).Reload().Scalars("train/learning_rate")
     assert [event.step for event in rates] == list(range(2, 401, 2))
@@ -105,7 +113,7 @@ def test_only_adamw_moves_a_row_that_no_triple_has(dataset, tmp_path, optimizer,
     job = make_job(dataset, tmp_path, **VECTORS, optimizer=optimizer, weight_decay=0.1, triples=999)
     train(job)
     first = initial_rows(job.plan.settings, len(dataset.vocabulary)).numpy()
-    has_moved = (fire_dist.load(tmp_path).table != first).any(1)
+    has_moved = (fire_dist.load(job.run.checkpoint(2)).table != first).any(1)
     assert (has_moved[0], has_moved[1:].all()) == (moves, True)
 
 
