@@ -171,6 +171,10 @@ class HasPeaks(HasField):
         """The field at s [..., n, D] of a unit mass at t [..., m, D]: [..., n, m]"""
 
     @abstractmethod
+    def mixed(self, rows: "ndarray", weights: "ndarray") -> "ndarray":
+        """One row [width] for rows [n, width] with weights [n]: their K heaviest points."""
+
+    @abstractmethod
     def only_points(self, rows: "ndarray", is_kept: "ndarray") -> "ndarray":
         """A copy of rows [..., width] with mass only at the points that are kept [..., K]."""
 

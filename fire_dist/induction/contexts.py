@@ -20,7 +20,7 @@ _MOST_LANDMARKS_A_SIDE = 40
 _BASIS_WORDS = 20_000
 _WORDS_AT_ONCE = 8192
 _SIF_CONSTANT = 3e-4
-_SMALLEST_VARIANCE = 1e-4  # of the largest. Whitening would turn smaller ones into noise
+_SMALLEST_VARIANCE = 5e-3  # of the largest. Whitening would turn smaller ones into noise
 
 
 def weights_of(frequencies: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 MOST_TOKENS = 100_000_000  # that are read, and held in memory
 _MOST_THREADS = 4  # more would only wait for Python's lock
 _LIKENESS_AMONG = 20_000
+_WORDS_OF_A_NEW_ONE = 3
 
 
 def training_blocks(blocks: Blocks) -> np.ndarray:
@@ -77,20 +78,30 @@ def find_senses(
     return inventory
 
 
-def rows_to_start_from(
-    family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Contents
-) -> np.ndarray:
-    """For each word of the dataset, a row of the earlier model: [words].
+def _likest(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few of the unit vectors [n, D] whose weighted sum is near the context, and the weights."""
+    chosen, weights = [], []
+    for _ in range(_WORDS_OF_A_NEW_ONE):
+        likenesses = candidates @ context
+        chosen.append(likenesses.argmax())
+        weights.append(max(likenesses.max(), 1e-9))
+        context = context - weights[-1] * candidates[chosen[-1]]
+    return np.array(chosen), np.array(weights) / np.linalg.norm(weights)
 
-    A known word has its own. A new one has that of the word that is most like its contexts, since
-    training could not carry its points there from elsewhere on the map.
+
+def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Contents) -> np.ndarray:
+    """The first rows [words, width] of a run that goes on from an earlier model.
+
+    A new word begins as a mixture of the old words that are most like its contexts, since training
+    could not carry its points there from elsewhere on the map.
     """
     rows = earlier.vocabulary.rows_or_zero(dataset.vocabulary.words)
+    table, common = earlier.table[rows], earlier.table[1:_LIKENESS_AMONG]
     space, uses = _space_of(family, earlier), _training_uses(dataset, plan)
-    weights = weights_of(earlier.vocabulary.frequencies)
-    vectors = weights[rows, None] * space.of_rows(earlier.table[rows])
-    candidates = unit(space.of_rows(earlier.table[1:_LIKENESS_AMONG]))
+    vectors = weights_of(earlier.vocabulary.frequencies)[rows, None] * space.of_rows(table)
+    candidates = unit(space.of_rows(common))
     for new in np.flatnonzero(rows == 0)[1:]:
         context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
-        rows[new] = 1 + (candidates @ context).argmax()
-    return rows
+        chosen, weights = _likest(candidates, context)
+        table[new] = family.mixed(common[chosen], weights)
+    return table

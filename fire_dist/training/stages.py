@@ -27,8 +27,8 @@ def _from_teacher(job: Job, family: Taught) -> Tensor:
 def _from_model(job: Job, earlier: model_folder.Contents) -> Tensor:
     settings, words = job.plan.settings, job.dataset.vocabulary.words
     if isinstance(settings.family, HasPeaks):
-        rows = senses.rows_to_start_from(settings.family, job.dataset, job.plan, earlier)
-        return torch.from_numpy(earlier.table[rows])
+        table = senses.extended_table(settings.family, job.dataset, job.plan, earlier)
+        return torch.from_numpy(table)
     rows = earlier.vocabulary.rows_or_zero(words)
     is_known = torch.from_numpy(rows > 0)[:, None]
     return torch.where(

@@ -72,7 +72,7 @@ def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):
     ("choices", "message"),
     [
         ({"models": "fire,word2vek"}, "did you mean 'word2vec'"),
-        ({"models": "vectors"}, "vectors:PATH"),
+        ({"models": "stored"}, "stored:PATH"),
         ({"models": "siamese"}, "--tune-on"),
         ({"models": "fire", "budget": ["glove=0.5"]}, "--budget"),
         ({"models": "fire", "budget": ["fire=much"]}, "--budget"),

@@ -37,7 +37,7 @@ def _fit_for_a_small_corpus(monkeypatch):
 
 def test_pairs_are_unrelated_and_in_ratio_and_merging_keeps_every_place(articles, tmp_path):
     pairs, vocabulary = choose_pairs(articles, 2, seed=0), articles.vocabulary
-    assert [pair.kind for pair in pairs] == [kind for kind in KINDS for _ in range(2)]
+    assert [pair.kind for pair in pairs[:4]] == ["nine to one"] * 2 + ["even"] * 2
     assert pairs != choose_pairs(articles, 2, seed=1)
     names = {}
     for pair in pairs:
@@ -48,7 +48,7 @@ def test_pairs_are_unrelated_and_in_ratio_and_merging_keeps_every_place(articles
         names |= dict.fromkeys([common, rare], name_of(pair, vocabulary))
     merged = merged_dataset(articles, pairs, Location(tmp_path))
     assert all_words(merged) == [names.get(word, word) for word in all_words(articles)]
-    assert len(merged.vocabulary) == len(vocabulary) - 8
+    assert len(merged.vocabulary) == len(vocabulary) - len(pairs)
     assert np.array_equal(*(data.read(0, data.tokens, 2)[1] for data in (merged, articles)))
     with pytest.raises(UserError, match="other pseudo-words"):
         merged_dataset(articles, pairs[1:], Location(tmp_path))

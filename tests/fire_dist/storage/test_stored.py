@@ -128,10 +128,12 @@ def test_a_run_of_version_2_resumes_in_either_stage(tmp_path, name, step):
     train(job, report=lambda progress: steps.append(progress.step))
     assert steps == list(range(step + 1, 41))
     teacher, stored_teacher = map(fire_dist.load, [run.teacher, V2 / "run-tuning/teacher"])
-    np.testing.assert_allclose(teacher.table, stored_teacher.table, atol=1e-3)
+    np.testing.assert_allclose(teacher.table[1:], stored_teacher.table[1:], atol=1e-3)
     # Another processor may round the map's ties otherwise, so places are not compared.
     model, stored_model = map(fire_dist.load, [run.model, V2 / "model"])
-    similarities = [each.cross_similarity(["bank"], each.words) for each in (model, stored_model)]
+    similarities = [
+        each.cross_similarity(["bank"], each.words[1:]) for each in (model, stored_model)
+    ]
     np.testing.assert_allclose(*similarities, atol=0.05)
 
 

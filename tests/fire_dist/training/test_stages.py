@@ -32,9 +32,11 @@ def test_the_teacher_is_kept_and_the_fields_learn(potential_run, potential):
 def test_the_unknown_word_is_the_mean_word(potential_run, potential):
     teacher = fire_dist.load(potential_run.teacher).table
     np.testing.assert_allclose(teacher[0], teacher[1:].mean(0))
-    mean = sum(potential[word] for word in potential.words[1:]) / (len(potential) - 1)
-    (_, across), (_, of_mean) = similarities = potential.cross_similarity(*[["<unk>", mean]] * 2)
-    assert across / (similarities[0, 0] * of_mean) ** 0.5 > 0.8
+    np.testing.assert_allclose(potential.table[0], potential.family.unknown_row(potential.table))
+
+    table = np.array([[9] * 7, [0, 0, 3, 5, 5, 2, -1], [0.4, 0, 1, -7, 7, 1, 0]], np.float32)
+    row = Settings(field="potential", locations=2).family.unknown_row(table)
+    np.testing.assert_allclose(row, [0.1, 0, 2, 5, 5, 1, -0.5], rtol=1e-6)
 
 
 def test_tensorboard_shows_the_stages_end_to_end(potential_run):
