@@ -1,7 +1,7 @@
 """The one interface through which every model is scored, and its forms for our own models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -89,9 +89,13 @@ class Scorer(ABC):
         return np.array([is_known(text) for text in texts], bool)
 
 
-def sif_matrix(vocabulary: Vocabulary, sentences: Sequence[str]) -> csr_array:
+def sif_matrix(
+    vocabulary: Vocabulary,
+    sentences: Sequence[str],
+    split: Callable[[str], list[str]] = nltk_tokens,
+) -> csr_array:
     """The SIF weights of each sentence's known words: [sentences, words]"""
-    all_rows = (vocabulary.rows_or_zero(nltk_tokens(sentence)) for sentence in sentences)
+    all_rows = (vocabulary.rows_or_zero(split(sentence)) for sentence in sentences)
     known = [rows[rows > 0] for rows in all_rows]
     weights = np.concatenate([vocabulary.sif_weights(rows) for rows in known], dtype=np.float32)
     starts = np.cumsum([0, *map(len, known)])

@@ -12,8 +12,9 @@ import numpy as np
 from eval.pseudowords.choice import KINDS, Pair
 from eval.pseudowords.merging import name_of
 from eval.results import Result, Subject
-from eval.scorers import VectorScorer
+from eval.scorers import VectorScorer, sif_matrix
 from eval.statistics import mean
+from fire_dist.arrays import unit
 from fire_dist.induction.contexts import SENTENCE_REACH
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset
@@ -81,10 +82,11 @@ def k_means(vectors: VectorScorer, clusters: int, case: Case) -> Tags:
     """The control that is told how many senses there are. A context is its words' SIF sum."""
     from sklearn.cluster import KMeans  # slow to import
 
-    training, held_out = (
-        vectors.sentences([text.replace(case.word, "") for text in part.texts])
-        for part in (case.training, case.held_out)
-    )
+    def contexts(part: Sentences) -> np.ndarray:
+        others = [text.replace(case.word, "") for text in part.texts]
+        return unit(sif_matrix(vectors.vocabulary, others, str.split) @ vectors.vectors)
+
+    training, held_out = contexts(case.training), contexts(case.held_out)
     fitted = KMeans(clusters, n_init=10, random_state=0).fit(training)
     return Tags(clusters, fitted.labels_, fitted.predict(held_out))
 
