@@ -90,7 +90,7 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-")
+                title.lower().replace(" ", "-").replace("'", "")
                 for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
             ]
 
