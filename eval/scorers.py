@@ -92,7 +92,7 @@ class Scorer(ABC):
 def sif_matrix(
     vocabulary: Vocabulary,
     sentences: Sequence[str],
-    split: Callable[[str], list[str]] = nltk_tokens,
+    split: Callable[[str], Sequence[str]] = nltk_tokens,
 ) -> csr_array:
     """The SIF weights of each sentence's known words: [sentences, words]"""
     all_rows = (vocabulary.rows_or_zero(split(sentence)) for sentence in sentences)
