@@ -42,6 +42,13 @@ def refuse_one_text(words: object, noun: str = "words") -> None:
         raise UserError(f"a list of {noun} is needed, not the string {words[:100]!r}")
 
 
+def require_one_text(sentence: object) -> None:
+    if not isinstance(sentence, str):
+        raise UserError(
+            f"a sentence is one string, not {sentence!r:.100}: join its words with spaces"
+        )
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:

@@ -44,7 +44,7 @@ class Pair(NamedTuple):
 def _occurrences(dataset: Dataset) -> csr_array:
     """How often each word stands in each stretch of a sample: [words, stretches]"""
     blocks = Blocks(dataset, holdout=0)
-    tokens, _ = blocks.read(np.sort(blocks.training[: math.ceil(_SAMPLE_TOKENS / blocks.size)]))
+    tokens, _ = blocks.read(blocks.sample(_SAMPLE_TOKENS))
     stretches = np.arange(len(tokens), dtype=np.int32) // _STRETCH
     shape = len(dataset.vocabulary), stretches[-1] + 1
     return csr_array((np.ones(len(tokens), np.int32), (tokens, stretches)), shape)

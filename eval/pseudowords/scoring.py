@@ -19,7 +19,7 @@ from fire_dist.induction.contexts import SENTENCE_REACH
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training.blocks import Blocks
-from fire_dist.training.senses import sample_uses, training_blocks
+from fire_dist.training.senses import MOST_TOKENS, sample_uses
 
 
 class Sentences(NamedTuple):
@@ -57,7 +57,7 @@ def cases_of(original: Dataset, merged: Dataset, pairs: list[Pair], holdout: flo
             yield Sentences(texts, true_rows[places] == pair.rare)
 
     parts = zip(
-        pairs, sentences_in(training_blocks(blocks)), sentences_in(blocks.held_out), strict=True
+        pairs, sentences_in(blocks.sample(MOST_TOKENS)), sentences_in(blocks.held_out), strict=True
     )
     return [
         Case(pair.kind, name_of(pair, original.vocabulary), training, held_out)

@@ -7,7 +7,6 @@ import numpy as np
 from fire_dist.arrays import unit
 from fire_dist.families.base import HasPeaks
 from fire_dist.kernels import backends
-from fire_dist.kernels.cpu.context_sums import context_sums
 from fire_dist.storage.sense_files import Basis
 
 SENTENCE_REACH, PASSAGE_REACH = 30, 50  # tokens on each side
@@ -88,4 +87,6 @@ def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) ->
 
     A place with no known word around it gets zeros.
     """
+    from fire_dist.kernels.cpu.context_sums import context_sums  # loading a model needs no numba
+
     return unit(context_sums(*text, places, vectors, reach))

@@ -106,7 +106,10 @@ def fit(model: WordSpace, senses: list[Sense], contexts: list[Blend]) -> np.ndar
 
 
 class NeighborSenses:
-    """A `SenseSource` that needs nothing but the table. It remembers each word's senses."""
+    """Senses that need nothing but the table. It remembers each word's, heaviest first.
+
+    A word is given as its row, and a sense as its index among the word's.
+    """
 
     def __init__(self, model: WordSpace) -> None:
         self.model = model
@@ -130,6 +133,7 @@ class NeighborSenses:
         return mean_of_words(self.model, self.of_word(row)[index])
 
     def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+        """From some words' places in a text [uses], their probabilities [uses, senses]."""
         tags = {}
         for row, its_places in places.items():
             contexts = [_context(self.model, text, place) for place in its_places]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fire_dist import arrays
-from fire_dist.errors import UserError, refuse_one_text
+from fire_dist.errors import UserError, refuse_one_text, require_one_text
 from fire_dist.families.base import Family, HasPeaks, require_field
 from fire_dist.families.settings import Shape
 from fire_dist.kernels import backends
@@ -117,10 +117,7 @@ class WordSpace:
         Returns:
             The known words with their SIF weights, which favour rare words and sum to 1.
         """
-        if not isinstance(text, str):
-            raise UserError(
-                f"a sentence is one string, not {text!r:.100}: join its words with spaces"
-            )
+        require_one_text(text)
         rows = self.vocabulary.rows_or_zero(self.tokens(text))
         known = rows[rows > 0]
         if not len(known):

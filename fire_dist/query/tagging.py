@@ -2,43 +2,21 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Protocol
 
 import numpy as np
 
-from fire_dist.errors import UserError
+from fire_dist.errors import UserError, require_one_text
 from fire_dist.induction.contexts import Text
-from fire_dist.query.blend import Blend
-from fire_dist.query.sense import Sense, sense_id
+from fire_dist.query.sense import sense_id
+from fire_dist.query.senses import NeighborSenses
 from fire_dist.query.space import WordSpace
 from fire_dist.text import tokenizer
-
-
-class SenseSource(Protocol):
-    """A word is given as its row, and a sense as its index among the word's."""
-
-    def count(self, row: int) -> int: ...
-
-    def of_word(self, row: int) -> list[Sense]:
-        """Heaviest first."""
-
-    def of_sum(self, blend: Blend) -> list[Sense]:
-        """Heaviest first."""
-
-    def blend(self, row: int, index: int) -> Blend:
-        """What a sense is in a query."""
-
-    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-        """From some words' places in a text [uses], their probabilities [uses, senses]."""
 
 
 def _read(model: WordSpace, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
     """Each text's tokens; all texts as one; and where each starts in that [texts + 1]."""
     for text in texts:
-        if not isinstance(text, str):
-            raise UserError(
-                f"a sentence is one string, not {text!r:.100}: join its words with spaces"
-            )
+        require_one_text(text)
     tokens = tokenizer.split_all(texts, model.tokenizer["kind"])
     rows = model.vocabulary.rows_or_zero(token for line in tokens for token in line)
     starts = np.cumsum([0, *map(len, tokens)])
@@ -48,7 +26,7 @@ def _read(model: WordSpace, texts: Sequence[str]) -> tuple[list[list[str]], Text
 
 
 def tag_word(
-    model: WordSpace, source: SenseSource, row: int, sentences: Sequence[str]
+    model: WordSpace, source: NeighborSenses, row: int, sentences: Sequence[str]
 ) -> np.ndarray:
     """The probabilities [sentences, senses] of the word's first use in each sentence."""
     _, text, starts = _read(model, sentences)
@@ -63,7 +41,7 @@ def tag_word(
     return source.tag(text, {row: places[firsts]})[row].astype(np.float64)
 
 
-def tag_texts(model: WordSpace, source: SenseSource, texts: Sequence[str]) -> list[list[str]]:
+def tag_texts(model: WordSpace, source: NeighborSenses, texts: Sequence[str]) -> list[list[str]]:
     """Each text's tokens, with the id of its likeliest sense for each word that has several."""
     tokens, text, starts = _read(model, texts)
     flat = [token for line in tokens for token in line]

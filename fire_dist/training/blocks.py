@@ -37,6 +37,10 @@ class Blocks:
         shuffles = [np.random.default_rng([seed, e]).permutation(self.training) for e in epochs]
         return np.concatenate(shuffles)[start % size :][: stop - start]
 
+    def sample(self, tokens: int) -> np.ndarray:
+        """Training blocks from all over the corpus, in its order, of about so many tokens."""
+        return np.sort(self.training[: math.ceil(tokens / self.size)])
+
     def _read_one(self, block: int, end: int) -> Text:
         start = block * self.dataset.tokens // self.count
         stop = (block + 1) * self.dataset.tokens // self.count

@@ -1,7 +1,6 @@
 """What a family with peaks takes from the corpus's contexts: senses, and new words' places."""
 
 import logging
-import math
 import time
 
 import numpy as np
@@ -33,11 +32,6 @@ _LIKENESS_AMONG = 20_000
 _WORDS_OF_A_NEW_ONE = 3
 
 
-def training_blocks(blocks: Blocks) -> np.ndarray:
-    """Those in which senses are looked for."""
-    return np.sort(blocks.training[: math.ceil(MOST_TOKENS / blocks.size)])
-
-
 def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
     """In the `chosen` blocks, one after another."""
     tokens, passage_ends = blocks.read(chosen)
@@ -48,7 +42,7 @@ def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
 
 def _training_uses(dataset: Dataset, plan: Plan) -> Uses:
     blocks = Blocks(dataset, plan.settings.holdout)
-    return sample_uses(blocks, training_blocks(blocks), plan.settings.seed)
+    return sample_uses(blocks, blocks.sample(MOST_TOKENS), plan.settings.seed)
 
 
 def _space_of(family: HasPeaks, model: Contents) -> ContextSpace:
