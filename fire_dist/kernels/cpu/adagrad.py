@@ -4,22 +4,46 @@ import numba
 import numpy as np
 from torch import Tensor
 
+from fire_dist.kernels.cpu import touched
 from fire_dist.kernels.cpu.memory import AHEAD, prefetch_row
-from fire_dist.kernels.cpu.simd import leaf, threaded
+from fire_dist.kernels.cpu.simd import (
+    WIDTH,
+    inline,
+    leaf,
+    load_some,
+    maximum,
+    minimum,
+    splat,
+    square_root,
+    store_some,
+    threaded,
+)
 
 _ROWS_AT_ONCE = 256
 
 
-@leaf
-def _distinct(ids: np.ndarray, is_touched: np.ndarray, touched: np.ndarray) -> int:
-    """List the distinct ids in `touched`, in order, and return their number."""
-    for row in ids:
-        is_touched[np.uint64(row)] = True
-    count = 0
-    for row in range(len(is_touched)):
-        touched[count] = row
-        count += is_touched[row]  # a branch here would be mispredicted half of the time
-    return count
+@inline
+def update_row(
+    rows: np.ndarray,
+    squares: np.ndarray,
+    row: int,
+    gradient: np.ndarray,
+    gradient_row: int,
+    rate: np.float32,
+    columns: np.ndarray,
+) -> None:
+    """The formula of `contract.AdaGrad`. The gradient's rows may be wider than the table's."""
+    width = rows.shape[1]
+    for i in range(0, width, WIDTH):
+        at, gradient_at, live = row * width + i, gradient_row * gradient.shape[1] + i, width - i
+        value = load_some(rows, at, live)
+        g = load_some(gradient, gradient_at, live) + load_some(columns, i, live) * value
+        summed = load_some(squares, at, live) + g * g
+        value = value - rate * g / square_root(summed + 1.0)
+        value = maximum(value, load_some(columns, width + i, live))
+        store_some(rows, at, live, minimum(value, load_some(columns, 2 * width + i, live)))
+        store_some(squares, at, live, summed)
+        store_some(gradient, gradient_at, live, splat(0.0))
 
 
 @leaf
@@ -27,22 +51,16 @@ def _update(
     rows: np.ndarray,
     gradient: np.ndarray,
     squares: np.ndarray,
-    touched: np.ndarray,
+    ids: np.ndarray,
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
-    decays, lows, highs = columns[0], columns[1], columns[2]
-    for index, row in enumerate(touched):
-        coming = touched[min(index + AHEAD, len(touched) - 1)]
+    for index, row in enumerate(ids):
+        coming = ids[min(index + AHEAD, len(ids) - 1)]
+        prefetch_row(rows, coming)
+        prefetch_row(gradient, coming)
         prefetch_row(squares, coming)
-        values, gradients, sums = rows[row], gradient[row], squares[row]
-        for i in range(len(values)):
-            g = gradients[i] + decays[i] * values[i]
-            sums[i] += g * g
-            value = values[i] - rate * g / np.sqrt(sums[i] + np.float32(1))
-            value = lows[i] if value < lows[i] else value  # unlike `max`, this keeps a NaN
-            values[i] = highs[i] if value > highs[i] else value
-            gradients[i] = 0
+        update_row(rows, squares, np.int64(row), gradient, np.int64(row), rate, columns)
 
 
 @threaded
@@ -54,12 +72,10 @@ def _adagrad(
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
-    touched = np.empty(len(ids) + 1, np.int64)
-    count = _distinct(ids, np.zeros(len(rows), np.bool_), touched)
-    for block in numba.prange((count + _ROWS_AT_ONCE - 1) // _ROWS_AT_ONCE):
+    distinct, _ = touched.listed(touched.mark(ids, len(rows)))
+    for block in numba.prange((len(distinct) + _ROWS_AT_ONCE - 1) // _ROWS_AT_ONCE):
         start = np.int64(block) * _ROWS_AT_ONCE
-        some = touched[start : min(start + _ROWS_AT_ONCE, count)]
-        _update(rows, gradient, squares, some, rate, columns)
+        _update(rows, gradient, squares, distinct[start : start + _ROWS_AT_ONCE], rate, columns)
 
 
 def adagrad(

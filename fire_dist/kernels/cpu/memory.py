@@ -13,3 +13,11 @@ def prefetch_row(table: np.ndarray, row: int) -> None:
     width = table.shape[1]
     for element in range(0, width + CACHE_LINE // 2 - 1, CACHE_LINE):
         prefetch(table, np.int64(row) * width + element)
+
+
+@inline
+def prefetch_part(table: np.ndarray, rows: np.ndarray, part: int, parts: int) -> None:
+    """One of so many parts of the rows. Too many requests at once would stall the processor."""
+    while part < len(rows):
+        prefetch_row(table, rows[np.uint64(part)])
+        part += parts

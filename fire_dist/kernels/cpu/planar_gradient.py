@@ -8,43 +8,40 @@ from torch import Tensor
 from fire_dist.families.planar import Planar
 from fire_dist.kernels.cpu import sgns, threads, tiles
 from fire_dist.kernels.cpu.planar_integral import Layout, backward, forward, layout_of, new_tapes
-from fire_dist.kernels.cpu.simd import WIDTH, jit, load, store, threaded
+from fire_dist.kernels.cpu.simd import WIDTH, jit, threaded, total
 
 
 @jit
 def _add_gradient(
-    table: np.ndarray, triples: np.ndarray, layout: Layout, scale: float, gradient: np.ndarray
+    table: np.ndarray,
+    triples: np.ndarray,
+    places: np.ndarray,
+    gradient: np.ndarray,
+    layout: Layout,
+    scale: float,
 ) -> float:
-    """One thread's triples. Returns their loss."""
+    """One thread's triples, which are at `places` in its gradient. Returns their loss."""
     centre, other, d_centre, d_other = tiles.new_tiles(4, table.shape[1])
     tape_there, tape_back = new_tapes(2, layout)
-    centre_rows, other_rows = np.empty(WIDTH, np.int64), np.empty(WIDTH, np.int64)
-    lanes = np.empty(WIDTH, np.float32)  # the similarities, and then their gradients
+    columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
     loss = 0.0
     for start in range(0, len(triples), WIDTH):
         live = min(WIDTH, len(triples) - start)
-        sgns.read_column(triples, start, 0, centre_rows)
-        tiles.gather(table, centre_rows, centre)
-        for column in range(1, triples.shape[1]):
-            is_positive = column == 1
-            sgns.read_column(triples, start, column, other_rows)
-            tiles.gather(table, other_rows, other)
-
-            sgns.prefetch_rows(gradient, triples, start, column)
+        tiles.gather(table, triples[start:, 0], centre)
+        for column in range(1, columns):
+            tiles.gather(table, triples[start:, column], other)
             there = forward(centre, other, tape_there, layout)
-            sgns.prefetch_rows(table, triples, start + WIDTH, column)
             back = forward(other, centre, tape_back, layout)
-            store(lanes, 0, there + back)
-            loss += sgns.logistic(lanes, -1.0 if is_positive else 1.0, live, scale)
+            losses, slopes = sgns.logistic(there + back, sgns.column_signs(column, live))
+            loss += total(losses)
 
-            if is_positive:
-                sgns.prefetch_rows(gradient, triples, start, 0)
-            else:
-                sgns.prefetch_rows(table, triples, start + WIDTH, 0)
-            backward(centre, other, tape_there, layout, load(lanes, 0), d_centre, d_other)
-            backward(other, centre, tape_back, layout, load(lanes, 0), d_other, d_centre)
-            tiles.scatter(d_other, other_rows, live, gradient)
-        tiles.scatter(d_centre, centre_rows, live, gradient)
+            slope = scale * slopes
+            coming = sgns.coming(ids, columns, start, column)
+            backward(centre, other, tape_there, layout, slope, d_centre, d_other, table, coming)
+            coming = sgns.coming(gradient_ids, columns, start, column)
+            backward(other, centre, tape_back, layout, slope, d_other, d_centre, gradient, coming)
+            tiles.scatter(d_other, places[start:, column], gradient)
+        tiles.scatter(d_centre, places[start:, 0], gradient)
     return loss
 
 
@@ -55,14 +52,14 @@ def _gradient(
     gradient: np.ndarray,
     layout: Layout,
     scale: float,
-    private: np.ndarray,
+    private: threads.Private,
 ) -> float:
-    losses, touched = threads.new_results(private, len(table))
+    losses = np.empty(len(private.counts) + 1)
     for thread in numba.prange(len(losses)):
-        part, target = threads.begin(triples, gradient, private, touched, np.int64(thread))
-        losses[thread] = _add_gradient(table, part, layout, scale, target)
+        part, places, own = threads.begin(triples, gradient, private, np.int64(thread))
+        losses[thread] = _add_gradient(table, part, places, own, layout, scale)
     for thread in numba.prange(len(losses)):
-        threads.collect(private, touched, gradient, np.int64(thread))
+        threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
 
 
@@ -72,7 +69,7 @@ class Gradient:
         self._private = threads.PrivateGradients()
 
     def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        private = self._private.for_table(*table.shape)
-        ids = triples.contiguous().numpy()
-        loss = _gradient(table.numpy(), ids, gradient.numpy(), self._layout, scale, private)
+        rows, ids = table.numpy(), triples.contiguous().numpy()
+        private = self._private.for_step(rows, ids)
+        loss = _gradient(rows, ids, gradient.numpy(), self._layout, scale, private)
         return torch.tensor(loss, dtype=torch.float64)

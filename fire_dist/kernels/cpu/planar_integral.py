@@ -10,6 +10,7 @@ import numpy as np
 
 from fire_dist.families.planar import Planar
 from fire_dist.kernels import planar_layer
+from fire_dist.kernels.cpu.memory import prefetch_part
 from fire_dist.kernels.cpu.simd import absolute, inline, jit, leaf, splat, tanh, times_sign
 from fire_dist.kernels.cpu.tiles import add, get, get5, get6, new_tiles, put
 
@@ -83,10 +84,13 @@ def backward(
     factor: Any,
     d_fields: np.ndarray,
     d_measures: np.ndarray,
+    table: np.ndarray,
+    coming: np.ndarray,
 ) -> None:
     """Add `factor` times the gradient of the `forward` that filled the tape to the last two tiles.
 
-    The tape's last states are overwritten by their gradients.
+    The tape's last states are overwritten by their gradients. Meanwhile the `coming` rows of the
+    `table` are prefetched.
     """
     layers, points, point_width, trace_factor = layout
     first_point = LAYER_WIDTH * layers
@@ -105,6 +109,7 @@ def backward(
         layer = get5(fields, LAYER_WIDTH * depth)
         d_layer = get5(d_fields, LAYER_WIDTH * depth)
         for k in range(points):
+            prefetch_part(table, coming, depth * points + k, layers * points)
             entry = _ENTRY * (depth * points + k)
             last = last_entries + _ENTRY * k
             state, t = get6(tape, entry), get(tape, entry + _TANH)

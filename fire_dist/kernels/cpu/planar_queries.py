@@ -25,10 +25,9 @@ def _one_block(
     left = tiles.new_tiles(1, a.shape[1])[0]
     right = tiles.new_tiles(1, b.shape[1])[0]
     tape = new_tapes(1, layout)[0]
-    rows = np.empty(WIDTH, np.int64)
+    numbers = np.arange(start, min(start + _BLOCK, len(b)))
     for first in range(start, min(start + _BLOCK, len(b)), WIDTH):
-        for lane in range(WIDTH):
-            rows[lane] = min(first + lane, len(b) - 1)
+        rows = numbers[first - start :]
         tiles.gather(b, rows, right)
         for i in range(len(out)):
             if paired:

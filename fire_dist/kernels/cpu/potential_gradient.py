@@ -12,18 +12,25 @@ from torch import Tensor
 
 from fire_dist.families.potential import Potential
 from fire_dist.kernels.cpu import sgns, threads, tiles
-from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, load, splat, store, threaded
+from fire_dist.kernels.cpu.memory import prefetch_part
+from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, threaded, total
 from fire_dist.kernels.cpu.tiles import add, get, get3, put
+
+Coming = tuple[tuple[np.ndarray, np.ndarray], ...]  # arrays, each with the rows to prefetch
 
 
 @inline
-def _logit(a: np.ndarray, b: np.ndarray, d_a: np.ndarray, d_b: np.ndarray) -> Any:
+def _logit(
+    a: np.ndarray, b: np.ndarray, d_a: np.ndarray, d_b: np.ndarray, width: int, coming: Coming
+) -> Any:
     """Of two tiles. Its derivatives by their rows go into `d_a`, and are added to `d_b`."""
-    bias = len(a) - 1
+    bias = width - 1
     logit = get(a, bias) + get(b, bias)
     put(d_a, bias, (splat(1.0),))
     put(d_b, bias, (splat(1.0),))
     for i in range(0, bias, 3):
+        for table, rows in coming:
+            prefetch_part(table, rows, i // 3, width // 3)
         x, y, mass = get3(a, i)
         four_masses = 4.0 * mass
         d_x = d_y = field = splat(0.0)  # b's field at this point
@@ -46,47 +53,47 @@ def _logit(a: np.ndarray, b: np.ndarray, d_a: np.ndarray, d_b: np.ndarray) -> An
 
 @jit
 def _add_gradient(
-    table: np.ndarray, triples: np.ndarray, scale: float, gradient: np.ndarray
+    table: np.ndarray, triples: np.ndarray, places: np.ndarray, gradient: np.ndarray, scale: float
 ) -> float:
-    """One thread's triples. Returns their loss."""
+    """One thread's triples, which are at `places` in its gradient. Returns their loss."""
     width = table.shape[1]
     centre, other, d_centre, d_other, by_centre = tiles.new_tiles(5, width)
-    centre_rows, other_rows = np.empty(WIDTH, np.int64), np.empty(WIDTH, np.int64)
-    lanes = np.empty(WIDTH, np.float32)  # the logits, and then their gradients
+    columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
     loss = 0.0
     for start in range(0, len(triples), WIDTH):
         live = min(WIDTH, len(triples) - start)
-        sgns.read_column(triples, start, 0, centre_rows)
-        tiles.gather(table, centre_rows, centre)
-        sgns.prefetch_rows(gradient, triples, start, 0)
-        for column in range(1, triples.shape[1]):
-            sgns.read_column(triples, start, column, other_rows)
-            tiles.gather(table, other_rows, other)
-            sgns.prefetch_rows(gradient, triples, start, column)
-            store(lanes, 0, _logit(centre, other, by_centre, d_other))
-
-            sgns.prefetch_rows(table, triples, start + WIDTH, column)
-            loss += sgns.logistic(lanes, -1.0 if column == 1 else 1.0, live, scale)
-            slope = load(lanes, 0)
+        tiles.gather(table, triples[start:, 0], centre)
+        for column in range(1, columns):
+            tiles.gather(table, triples[start:, column], other)
+            rows = sgns.coming(ids, columns, start, column)
+            gradient_rows = sgns.coming(gradient_ids, columns, start, column)
+            coming = (table, rows), (gradient, gradient_rows)
+            logits = _logit(centre, other, by_centre, d_other, width, coming)
+            losses, slopes = sgns.logistic(logits, sgns.column_signs(column, live))
+            loss += total(losses)
+            slope = scale * slopes
             for i in range(width):
                 add(d_centre, i, slope * get(by_centre, i))
                 put(d_other, i, (slope * get(d_other, i),))
-            tiles.scatter(d_other, other_rows, live, gradient)
-        sgns.prefetch_rows(table, triples, start + WIDTH, 0)
-        tiles.scatter(d_centre, centre_rows, live, gradient)
+            tiles.scatter(d_other, places[start:, column], gradient)
+        tiles.scatter(d_centre, places[start:, 0], gradient)
     return loss
 
 
 @threaded
 def _gradient(
-    table: np.ndarray, triples: np.ndarray, gradient: np.ndarray, scale: float, private: np.ndarray
+    table: np.ndarray,
+    triples: np.ndarray,
+    gradient: np.ndarray,
+    scale: float,
+    private: threads.Private,
 ) -> float:
-    losses, touched = threads.new_results(private, len(table))
+    losses = np.empty(len(private.counts) + 1)
     for thread in numba.prange(len(losses)):
-        part, target = threads.begin(triples, gradient, private, touched, np.int64(thread))
-        losses[thread] = _add_gradient(table, part, scale, target)
+        part, places, own = threads.begin(triples, gradient, private, np.int64(thread))
+        losses[thread] = _add_gradient(table, part, places, own, scale)
     for thread in numba.prange(len(losses)):
-        threads.collect(private, touched, gradient, np.int64(thread))
+        threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
 
 
@@ -95,6 +102,6 @@ class Gradient:
         self._private = threads.PrivateGradients()
 
     def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        arrays = table.numpy(), triples.contiguous().numpy(), gradient.numpy()
-        loss = _gradient(*arrays, scale, self._private.for_table(*table.shape))
+        rows, ids = table.numpy(), triples.contiguous().numpy()
+        loss = _gradient(rows, ids, gradient.numpy(), scale, self._private.for_step(rows, ids))
         return torch.tensor(loss, dtype=torch.float64)

@@ -13,10 +13,10 @@ _BLOCK = 64 * WIDTH  # rows of `b` that one thread takes at a time
 
 
 @inline
-def _field(tile: np.ndarray, x: Any, y: Any) -> Any:
+def _field(tile: np.ndarray, width: int, x: Any, y: Any) -> Any:
     """Of a tile's rows, at one point or at a point for each."""
     field = splat(0.0)
-    for j in range(0, len(tile) - 1, 3):
+    for j in range(0, width - 1, 3):
         other_x, other_y, mass = tiles.get3(tile, j)
         gap_x, gap_y = x - other_x, y - other_y
         t = 1.0 / (gap_x * gap_x + (gap_y * gap_y + 1.0))
@@ -29,10 +29,9 @@ def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.n
     """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
     left = tiles.new_tiles(1, a.shape[1])[0]
     right = tiles.new_tiles(1, b.shape[1])[0]
-    rows = np.empty(WIDTH, np.int64)
+    numbers = np.arange(start, min(start + _BLOCK, len(b)))
     for first in range(start, min(start + _BLOCK, len(b)), WIDTH):
-        for lane in range(WIDTH):
-            rows[lane] = min(first + lane, len(b) - 1)
+        rows = numbers[first - start :]
         tiles.gather(b, rows, right)
         if paired:
             tiles.gather(a, rows, left)
@@ -41,9 +40,11 @@ def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.n
             for k in range(0, a.shape[1] - 1, 3):
                 if paired:
                     x, y, mass = tiles.get3(left, k)
-                    overlap = overlap + mass * _field(right, x, y)
+                    overlap = overlap + mass * _field(right, b.shape[1], x, y)
                 elif a[i, k + 2] != 0:
-                    overlap = overlap + a[i, k + 2] * _field(right, a[i, k], a[i, k + 1])
+                    overlap = overlap + a[i, k + 2] * _field(
+                        right, b.shape[1], a[i, k], a[i, k + 1]
+                    )
             store(out, i * out.shape[1] + first, overlap)
 
 

@@ -1,16 +1,33 @@
 """What the gradient kernels share: reading triples by the tile, and the SGNS loss."""
 
+from typing import Any
+
 import numpy as np
 
-from fire_dist.kernels.cpu.memory import prefetch_row
-from fire_dist.kernels.cpu.simd import WIDTH, leaf
+from fire_dist.kernels.cpu.simd import (
+    WIDTH,
+    absolute,
+    exp_of_minus,
+    first_lanes,
+    inline,
+    jit,
+    leaf,
+    log_of_one_plus,
+    maximum,
+    times_sign,
+)
 
 
-@leaf
-def prefetch_rows(table: np.ndarray, triples: np.ndarray, start: int, column: int) -> None:
-    """Start loading the rows of a tile, so that they arrive while other arithmetic is done."""
-    for i in range(start, min(start + WIDTH, len(triples))):
-        prefetch_row(table, triples[i, column])
+@jit
+def coming(ids: np.ndarray, columns: int, start: int, column: int) -> np.ndarray:
+    """The rows to prefetch during one column of a tile: its share of all those of the next tile.
+
+    `ids` are the triples in one line.
+    """
+    first, size = (start + WIDTH) * columns, WIDTH * columns
+    return ids[
+        first + size * (column - 1) // (columns - 1) : first + size * column // (columns - 1)
+    ]
 
 
 @leaf
@@ -20,18 +37,21 @@ def read_column(triples: np.ndarray, start: int, column: int, rows: np.ndarray) 
         rows[lane] = triples[min(start + lane, len(triples) - 1), column]
 
 
-@leaf
-def logistic(logits: np.ndarray, sign: float, live: int, scale: float) -> float:
-    """Return the sum of softplus(sign * logit) over the live lanes, and replace each logit by
-    `scale` times its derivative.
+@inline
+def logistic(logits: Any, signs: Any) -> tuple[Any, Any]:
+    """The losses softplus(sign * logit), and their derivatives by the logits.
 
-    softplus(z) = max(z, 0) + log(1 + e^-|z|), so one logarithm serves all lanes.
+    The sign is -1 for a positive pair and 1 for a negative one. A lane with the sign 0 is idle.
+    softplus(z) = max(z, 0) + log(1 + e^-|z|)
     """
-    linear, product = 0.0, 1.0
-    for lane in range(live):
-        z = np.float32(sign) * logits[lane]
-        e = np.exp(-abs(z))
-        linear += 0.5 * (z + abs(z))
-        product *= 1 + e
-        logits[lane] = sign * scale * max(e, np.float32(z > 0)) / (1 + e)
-    return linear + np.log(product)
+    z = signs * logits
+    e = exp_of_minus(absolute(z))
+    losses = maximum(z, 0.0) + log_of_one_plus(e)
+    sigmoid = 0.5 + times_sign(1.0 / (1.0 + e) - 0.5, z)
+    return signs * signs * losses, signs * sigmoid
+
+
+@inline
+def column_signs(column: int, live: int) -> Any:
+    """For `logistic`, on a tile whose first `live` lanes hold pairs from this column."""
+    return (-1.0 if column == 1 else 1.0) * first_lanes(live)

@@ -4,15 +4,17 @@ numba vectorises only simple inner loops. With this type a kernel reads like the
 word and runs on `WIDTH` words at once; LLVM lowers it to the AVX2, AVX-512 or NEON of the machine.
 """
 
+import math
 import operator
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 8
+from fire_dist.kernels.cpu.processor import WIDTH
 
 jit = numba.njit(cache=True, nogil=True, error_model="numpy")
 threaded = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)
@@ -22,6 +24,11 @@ inline = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT32 = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INT32, WIDTH)
+_LOG2_E = 1 / math.log(2)
+_ROUNDER = 1.5 * 2**23  # in float32, a sum with this has no fraction
+_LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
+_LANE_BITS = [1 << bit for bit in range(WIDTH.bit_length() - 1)]
 
 
 class _SimdType(types.Type):
@@ -34,7 +41,7 @@ register_model(_SimdType)(lambda manager, kind: models.PrimitiveModel(manager, k
 
 
 def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, WIDTH), picks))
+    return builder.shuffle_vector(a, b, ir.Constant(_INTEGERS, picks))
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -94,6 +101,13 @@ def times_sign(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(is_negative, builder.fneg(a), a)
 
 
+@_lanewise
+def _times_power_of_two(builder: Any, a: Any, b: Any) -> Any:
+    """a 2^n, where b is `_ROUNDER` + n. The low bits of b are then n, and go to a's exponent."""
+    exponents = builder.shl(builder.bitcast(b, _INTEGERS), ir.Constant(_INTEGERS, [23] * WIDTH))
+    return builder.bitcast(builder.add(builder.bitcast(a, _INTEGERS), exponents), _VECTOR)
+
+
 _first = _lanewise(lambda builder, a, b: a)
 
 
@@ -123,6 +137,46 @@ def store(typing_context: Any, array: Any, element: Any, value: Any) -> Any:
     return types.none(array, types.int64, _simd), generate
 
 
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    count = builder.trunc(count, _INT32)
+    counts = builder.insert_element(ir.Constant(_INTEGERS, ir.Undefined), count, _INT32(0))
+    lanes = ir.Constant(_INTEGERS, list(range(WIDTH)))
+    return builder.icmp_signed("<", lanes, _shuffle(builder, counts, counts, [0] * WIDTH))
+
+
+@intrinsic
+def _masked_load(typing_context: Any, array: Any, element: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        arguments = address, _INT32(4), _first_lanes(builder, values[2]), ir.Constant(_VECTOR, None)
+        return _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", _VECTOR, *arguments)
+
+    return _simd(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def _masked_store(typing_context: Any, array: Any, element: Any, count: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        arguments = values[3], address, _INT32(4), _first_lanes(builder, values[2])
+        _call(builder, f"llvm.masked.store.v{WIDTH}f32.p0", ir.VoidType(), *arguments)
+
+    return types.none(array, types.int64, types.int64, _simd), generate
+
+
+@intrinsic
+def square_root(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.sqrt.v{WIDTH}f32", _VECTOR, *values)
+
+    return _simd(_simd), generate
+
+
 @intrinsic
 def prefetch(typing_context: Any, array: Any, element: Any) -> Any:
     """prefetch(array, element): start bringing that element's cache line in."""
@@ -137,22 +191,48 @@ def prefetch(typing_context: Any, array: Any, element: Any) -> Any:
     return types.none(array, types.int64), generate
 
 
+def _load_square(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+    """The addresses of `WIDTH` consecutive SIMD values of an array, and those values."""
+    first = _address(context, builder, signature, values)
+    addresses = [builder.gep(first, [_INT32(i)]) for i in range(WIDTH)]
+    return addresses, [builder.load(address, align=4, typ=_VECTOR) for address in addresses]
+
+
+def _trade(builder: Any, a: Any, b: Any, bit: int) -> tuple[Any, Any]:
+    """a's lanes whose number has this bit change places with b's lanes whose number lacks it."""
+    low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
+    high = [WIDTH + lane if lane & bit else lane + bit for lane in range(WIDTH)]
+    return _shuffle(builder, a, b, low), _shuffle(builder, a, b, high)
+
+
 @intrinsic
-def transpose(typing_context: Any, square: Any) -> Any:
-    """A tuple of `WIDTH` values, with lane j of value i moved to lane i of value j."""
+def transpose(typing_context: Any, array: Any, element: Any) -> Any:
+    """transpose(array, element): in place, the square of `WIDTH` SIMD values that begins there."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows = cgutils.unpack_tuple(builder, values[0], WIDTH)
-        for bit in 1, 2, 4:  # swap this bit between the value's number and the lane's
-            low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
-            high = [WIDTH + lane if lane & bit else lane + bit for lane in range(WIDTH)]
-            rows = [
-                _shuffle(builder, rows[i & ~bit], rows[i | bit], high if i & bit else low)
-                for i in range(WIDTH)
-            ]
-        return context.make_tuple(builder, square, rows)
+        addresses, rows = _load_square(context, builder, signature, values)
+        for bit in _LANE_BITS:
+            for i in range(WIDTH):
+                if not i & bit:
+                    rows[i], rows[i + bit] = _trade(builder, rows[i], rows[i + bit], bit)
+        for address, row in zip(addresses, rows, strict=True):
+            builder.store(row, address, align=4)
 
-    return square(square), generate
+    return types.none(array, types.int64), generate
+
+
+@intrinsic
+def totals(typing_context: Any, array: Any, element: Any) -> Any:
+    """totals(array, element): in lane i, the `total` of value i of the square that begins there."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, rows = _load_square(context, builder, signature, values)
+        for bit in _LANE_BITS:
+            pairs = zip(rows[::2], rows[1::2], strict=True)
+            rows = [builder.fadd(*_trade(builder, a, b, bit)) for a, b in pairs]
+        return rows[0]
+
+    return _simd(array, types.int64), generate
 
 
 @intrinsic
@@ -161,7 +241,7 @@ def total(typing_context: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (sums,) = values
-        for bit in 4, 2, 1:
+        for bit in reversed(_LANE_BITS):
             swapped = _shuffle(builder, sums, sums, [lane ^ bit for lane in range(WIDTH)])
             sums = builder.fadd(sums, swapped)
         return builder.extract_element(sums, _INT32(0))
@@ -176,8 +256,50 @@ def splat(number: Any) -> Any:
 
 
 @inline
+def load_some(array: Any, element: int, count: int) -> Any:
+    """As `load`, but reads at most `count` numbers. The other lanes are 0."""
+    return load(array, element) if count >= WIDTH else _masked_load(array, element, count)
+
+
+@inline
+def store_some(array: Any, element: int, count: int, value: Any) -> None:
+    """The reverse of `load_some`. Some processors are slow with a mask, even a full one."""
+    if count >= WIDTH:
+        store(array, element, value)
+    else:
+        _masked_store(array, element, count, value)
+
+
+@inline
+def first_lanes(count: int) -> Any:
+    """1 in the first `count` lanes, and 0 in the others."""
+    return minimum(maximum(count - load(_LANE_NUMBERS, 0), 0.0), 1.0)
+
+
+@inline
 def absolute(x: Any) -> Any:
     return times_sign(x, x)
+
+
+@inline
+def exp_of_minus(x: Any) -> Any:
+    """e^-x for x >= 0, as 2^n e^r with a whole n and |r| <= 0.35: within 4e-6 of its size.
+
+    It stays at e^-40, so that its products are never subnormal numbers, which are slow.
+    """
+    powers = minimum(x, 40.0) * -_LOG2_E
+    rounded = powers + _ROUNDER
+    r = (powers - (rounded - _ROUNDER)) * (1 / _LOG2_E)
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120)))))
+    return _times_power_of_two(series, rounded)
+
+
+@inline
+def log_of_one_plus(x: Any) -> Any:
+    """log(1 + x) for x from 0 to 1, as the series of 2 atanh(x / (2 + x)): within 2e-6."""
+    s = x / (2.0 + x)
+    square = s * s
+    return s * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9)))))
 
 
 @inline

@@ -5,12 +5,27 @@ from typing import Any
 import numpy as np
 
 from fire_dist.kernels.cpu.memory import CACHE_LINE
-from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, leaf, load, splat, store, transpose
+from fire_dist.kernels.cpu.simd import (
+    WIDTH,
+    inline,
+    jit,
+    leaf,
+    load,
+    load_some,
+    splat,
+    store,
+    store_some,
+    transpose,
+)
 
 
 @jit
 def new_tiles(count: int, size: int) -> np.ndarray:
-    """Zeros [count, size, WIDTH] that start on a cache line."""
+    """Zeros [count, size, WIDTH] that start on a cache line.
+
+    The size is rounded up to whole squares, which are what `gather` and `scatter` turn.
+    """
+    size += -size % WIDTH
     numbers = count * size * WIDTH
     memory = np.zeros(numbers + CACHE_LINE, np.float32)
     skip = -(np.int64(memory.ctypes.data) // 4) % CACHE_LINE
@@ -23,13 +38,8 @@ def get(tile: Any, i: int) -> Any:
 
 
 @inline
-def get2(tile: Any, i: int) -> Any:
-    """A tuple of the values from i on. numba needs a tuple's length when it compiles."""
-    return get(tile, i), get(tile, i + 1)
-
-
-@inline
 def get3(tile: Any, i: int) -> Any:
+    """A tuple of the values from i on. numba needs a tuple's length when it compiles."""
     return get(tile, i), get(tile, i + 1), get(tile, i + 2)
 
 
@@ -55,39 +65,39 @@ def add(tile: Any, i: int, value: Any) -> None:
     store(tile, i * WIDTH, get(tile, i) + value)
 
 
+@inline
+def _in_squares(width: int) -> int:
+    """How many of a row's numbers are turned by the square. A few left over go faster singly."""
+    left_over = width % WIDTH
+    return width - left_over if left_over <= WIDTH // 4 else width
+
+
 @leaf
 def gather(table: np.ndarray, rows: np.ndarray, tile: np.ndarray) -> None:
-    """tile[:, lane] = table[rows[lane]]"""
-    width = table.shape[1]
-    if width < WIDTH:
+    """tile[:, lane] = table[rows[lane]]. If the rows are too few, the last one stands in."""
+    width, last = table.shape[1], len(rows) - 1
+    for i in range(0, _in_squares(width), WIDTH):
         for lane in range(WIDTH):
-            for i in range(width):
-                tile[i, lane] = table[rows[lane], i]
-        return
-    for column in range(0, width, WIDTH):
-        i = min(column, width - WIDTH)  # the last square overlaps the one before
-        square = (
-            load(table, rows[0] * width + i), load(table, rows[1] * width + i),
-            load(table, rows[2] * width + i), load(table, rows[3] * width + i),
-            load(table, rows[4] * width + i), load(table, rows[5] * width + i),
-            load(table, rows[6] * width + i), load(table, rows[7] * width + i),
-        )  # fmt: skip
-        put(tile, i, transpose(square))
+            at = np.int64(rows[np.uint64(min(lane, last))]) * width + i
+            store(tile, (i + lane) * WIDTH, load_some(table, at, width - i))
+        transpose(tile, i * WIDTH)
+    for i in range(_in_squares(width), width):
+        for lane in range(WIDTH):
+            tile[i, lane] = table[np.uint32(rows[np.uint64(min(lane, last))]), np.uint64(i)]
 
 
 @leaf
-def scatter(tile: np.ndarray, rows: np.ndarray, live: int, table: np.ndarray) -> None:
-    """table[rows[lane]] += tile[:, lane] for the first `live` lanes, and the tile is zeroed."""
-    width = table.shape[1]
-    zero = splat(0.0)
-    in_squares = width - width % WIDTH if live == WIDTH else 0
-    for i in range(0, in_squares, WIDTH):
-        square = transpose(get6(tile, i) + get2(tile, i + 6))
-        for lane in range(WIDTH):
-            at = rows[lane] * width + i
-            store(table, at, load(table, at) + square[lane])
-            store(tile, (i + lane) * WIDTH, zero)
-    for i in range(in_squares, width):
+def scatter(tile: np.ndarray, rows: np.ndarray, table: np.ndarray) -> None:
+    """table[rows[lane]] += tile[:, lane] for each lane that has a row, and the tile is zeroed."""
+    width, live = table.shape[1], min(WIDTH, len(rows))
+    for i in range(0, _in_squares(width), WIDTH):
+        transpose(tile, i * WIDTH)
         for lane in range(live):
-            table[np.uint64(rows[lane]), i] += tile[i, lane]
-        store(tile, i * WIDTH, zero)
+            at = np.int64(rows[lane]) * width + i
+            store_some(table, at, width - i, load_some(table, at, width - i) + get(tile, i + lane))
+        for lane in range(WIDTH):
+            put(tile, i + lane, (splat(0.0),))
+    for i in range(_in_squares(width), width):
+        for lane in range(live):
+            table[np.uint32(rows[lane]), np.uint64(i)] += tile[i, lane]
+        put(tile, i, (splat(0.0),))
