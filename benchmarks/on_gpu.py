@@ -1,5 +1,6 @@
 """Training on a GPU at WaCky's shape, on generated text; and how fast the host can feed it."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -7,18 +8,21 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
-from benchmarks import training
+from benchmarks import limits, training
 from benchmarks.generated import WACKY_WORDS, make_dataset
 from benchmarks.measuring import seconds, table
 from benchmarks.sections import Inputs
 from benchmarks.training import Rate, recipe, whole_loop
 from fire_dist.families.settings import Settings
 from fire_dist.storage.dataset import Dataset
-from fire_dist.training.plan import make_plan
-from fire_dist.training.sampler import READERS, STRIPES, Sampler
+from fire_dist.training.blocks import Blocks
+from fire_dist.training.texts import Texts
+from jobs.engines.placement import MOST_THREADS
 
+_STRIPE_BLOCKS = 16
 _WACKY_TRIPLES_A_TOKEN = 9.83e9 / (3 * 3e9)  # the paper's triples, in three epochs of 3B tokens
 
 
@@ -67,30 +71,22 @@ def print_speed(size: RowSize, scale: Scale, scratch: Path, yardsticks: Path | N
     dataset = make_dataset(scratch / "wacky-shaped", scale.tokens, scale.words)
     settings = recipe("wacky", scale.steps, batch=scale.batch, **size._asdict())
     ours = whole_loop(dataset, settings, scale.device, warm=True)
-    training.print_phases(ours, scale.words, scale.device)
+    table(limits.HEADER, limits.phases(ours, scale.device))
     training.print_rates(ours, _others(dataset, settings, scale, scratch, yardsticks))
 
 
 def _print_feeding(scratch: Path) -> None:
-    """The host's part of the work: how much text the readers deliver. It needs no GPU."""
+    """The host's part of the first epoch: it checksums, reads and packs. That needs no GPU."""
     dataset = make_dataset(scratch / "fed", 200_000_000, WACKY_WORDS)
-    plan = make_plan(dataset, recipe("wacky", Scale.steps))
-    unchecked = Dataset(dataset.folder)  # planning has compared the other's checksums already
-    sampler = Sampler(unchecked, plan, torch.device("cpu"))
-    round_tokens = STRIPES * sampler.stripe_blocks * sampler.blocks.size
-    rounds = round(dataset.tokens / round_tokens)
-
-    def read_an_epoch(readers: ThreadPoolExecutor) -> None:
-        for index in range(rounds):
-            for text in sampler.read_ahead(index, readers).values():
-                text.result()
-
-    rows = []
-    with ThreadPoolExecutor(READERS) as readers:
-        for name in "first epoch, with the shards' checksums", "later epochs":
-            millions = rounds * round_tokens / seconds(partial(read_an_epoch, readers)) / 1e6
-            rows.append([name, f"{millions:.0f}M", f"{millions * _WACKY_TRIPLES_A_TOKEN:.0f}M"])
-    table(["Reading text for a GPU", "Tokens a second", "Enough for triples a second"], rows)
+    blocks = Blocks(dataset, holdout=0)
+    texts = Texts(blocks, torch.device("cpu"), room=dataset.tokens)
+    stripes = np.array_split(blocks.training, len(blocks.training) // _STRIPE_BLOCKS)
+    with ThreadPoolExecutor(MOST_THREADS["cuda"]) as threads:
+        taken = seconds(lambda: deque(threads.map(texts.read, stripes), maxlen=0))
+    millions = dataset.tokens / taken / 1e6
+    figures = f"{millions:.0f}M", f"{millions * _WACKY_TRIPLES_A_TOKEN:.0f}M"
+    header = "Reading text for a GPU", "Tokens a second", "Enough for triples a second"
+    table(header, [["first epoch", *figures]])
 
 
 def rates(inputs: Inputs) -> None:

@@ -84,7 +84,7 @@ class _Trial:
         (stage,) = self.plan.stages
         state = OPTIMIZERS[stage.settings.optimizer].first_state(self.initial)
         table = ShardedTable(state, None, stage, self.kernels, Group(self.device))
-        batches = Sampler(self.dataset, self.plan, self.device).batches(0)
+        batches = table.batches(Sampler(self.dataset, self.plan, self.device).rounds(0))
         for step in range(self.steps):
             table.step(next(batches), step)
         return table.owned_rows().cpu()

@@ -9,8 +9,8 @@ import numpy as np
 from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import model_of_vectors
 from fire_dist.query.model import Model
-from fire_dist.storage.dataset import Dataset
-from fire_dist.training.blocks import Blocks, Text
+from fire_dist.storage.dataset import Dataset, Text
+from fire_dist.training.blocks import Blocks
 
 _PART_TOKENS = 1_000_000
 _MAX_PASSAGE = 10_000  # gensim ignores the rest of a longer one

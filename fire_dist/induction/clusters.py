@@ -6,7 +6,7 @@ sense, and a peak with few contexts, or with fewer than any word would have ther
 
 import numpy as np
 
-from fire_dist.arrays import softmax, unit
+from fire_dist.kernels.cpu import clusters as kernels
 
 FEWEST_USES = 25  # of a sense
 MOST_SENSES = 5
@@ -29,44 +29,22 @@ def gather(contexts: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     Returns:
         The chance that each use is in each cluster: [uses, clusters].
     """
-    members = softmax(contexts @ (_CONCENTRATION * peaks.T))
-    for _ in range(_ROUNDS):
-        centres = unit(members.T @ contexts)
-        log_shares = np.log(members.mean(0) + 1e-9)
-        members = softmax(contexts @ (_CONCENTRATION * centres.T) + log_shares)
-    return members
-
-
-def _cosines(products: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Of sums of contexts, from their products [n, n]. The diagonal is -inf.
-
-    Each context's product with itself, `noise` [n] in all, is left out of a sum's length. With it,
-    small clusters would seem unrelated to everything.
-    """
-    lengths = np.sqrt(np.maximum(products.diagonal() - noise, 1e-6))
-    cosines = products / (lengths[:, None] * lengths)
-    np.fill_diagonal(cosines, -np.inf)
-    return cosines
+    centres, log_shares = _CONCENTRATION * peaks, np.zeros(len(peaks), np.float32)
+    for _ in range(_ROUNDS + 1):
+        members = centres @ contexts.T
+        kernels.softmax_in_place(members, log_shares)
+        centres = members @ contexts
+        kernels.aim(centres, members, _CONCENTRATION, log_shares)
+    return members.T
 
 
 def merge(contexts: np.ndarray, members: np.ndarray) -> np.ndarray:
     """Join related clusters, and then each small one to its nearest: [uses, fewer clusters]"""
     sums = members.T @ contexts
-    products, sizes = sums @ sums.T, members.sum(0)
-    fewest = max(_SMALLEST_SHARE * len(contexts), FEWEST_USES)
-    groups = np.eye(len(sums), dtype=np.float32)  # [groups, clusters]
-    while len(groups) > 1:
-        group_sizes = groups @ sizes
-        cosines = _cosines(groups @ products @ groups.T, noise=group_sizes)
-        a, b = divmod(int(cosines.argmax()), len(groups))
-        if cosines[a, b] < _RELATED:
-            a = int(group_sizes.argmin())
-            b = int(cosines[a].argmax())
-            if group_sizes[a] >= fewest:
-                break
-        groups[b] += groups[a]
-        groups = groups[np.arange(len(groups)) != a]
-    return members @ groups.T
+    fewest = max(_SMALLEST_SHARE * len(contexts), float(FEWEST_USES))
+    groups = kernels.join(sums @ sums.T, members.sum(0), _RELATED, fewest)
+    (kept,) = (groups == np.arange(len(groups))).nonzero()
+    return members @ (groups[:, None] == kept).astype(np.float32)
 
 
 def _lifts(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -76,12 +54,12 @@ def _lifts(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) ->
     """
     sums = members.T @ contexts
     own = contexts @ sums.T - members  # without each use's own part in the centre
-    others = background @ sums.T
+    others = sums @ background.T
     labels = members.argmax(1)
     lifts = np.zeros(len(sums))
     for cluster in np.unique(labels):
         nearness = own[labels == cluster, cluster]
-        others_inside = 1 + (others[:, cluster] > np.median(nearness)).sum()
+        others_inside = 1 + (others[cluster] > np.median(nearness)).sum()
         lifts[cluster] = (len(nearness) / 2 / len(contexts)) / (others_inside / len(background))
     return lifts
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fire_dist.arrays import unit
+from fire_dist.arrays import softmax, unit
 from fire_dist.families.base import HasPeaks
 from fire_dist.kernels import backends
+from fire_dist.storage.dataset import Text
 from fire_dist.storage.sense_files import Basis
 
 SENTENCE_REACH, PASSAGE_REACH = 30, 50  # tokens on each side
-
-Text = tuple[np.ndarray, np.ndarray]  # rows [n] int32, and whether a context ends after each [n]
 
 _DIMENSIONS = 96
 _LANDMARK_SPACING = 0.75  # about the width of a point's potential
@@ -19,6 +18,7 @@ _MOST_LANDMARKS_A_SIDE = 40
 _BASIS_WORDS = 20_000
 _WORDS_AT_ONCE = 8192
 _SIF_CONSTANT = 3e-4
+_TAG_CONCENTRATION = 30
 _SMALLEST_VARIANCE = 5e-3  # of the largest. Whitening would turn smaller ones into noise
 
 
@@ -89,4 +89,18 @@ def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) ->
     """
     from fire_dist.kernels.cpu.context_sums import context_sums  # loading a model needs no numba
 
-    return unit(context_sums(*text, places, vectors, reach))
+    return context_sums(*text, places, vectors, reach)
+
+
+def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Bayes's rule for senses whose contexts have von Mises-Fisher distributions.
+
+    Args:
+        contexts: [uses, D], unit or zero.
+        centres: The senses' mean contexts [senses, D], unit.
+        weights: Their shares of the word's uses [senses].
+
+    Returns:
+        [uses, senses]
+    """
+    return softmax(contexts @ (_TAG_CONCENTRATION * centres.T) + np.log(weights))

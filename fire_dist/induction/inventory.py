@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fire_dist.arrays import softmax, unit
+from fire_dist.arrays import unit
 from fire_dist.induction import clusters
 from fire_dist.induction.contexts import (
     PASSAGE_REACH,
     SENTENCE_REACH,
     ContextSpace,
     contexts,
+    probabilities,
     weights_of,
 )
 from fire_dist.induction.peaks import find_peaks
@@ -26,21 +27,6 @@ _WORDS_AT_ONCE = 64
 _PEAK_RADIUS = 1.0  # less than the atoms' spacing: the contexts decide what belongs together
 _MOST_PEAKS = 15
 _BACKGROUND_USES = 4000
-_TAG_CONCENTRATION = 30
-
-
-def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Bayes's rule for senses whose contexts have von Mises-Fisher distributions.
-
-    Args:
-        contexts: [uses, D], unit or zero.
-        centres: The senses' mean contexts [senses, D], unit.
-        weights: Their shares of the word's uses [senses].
-
-    Returns:
-        [uses, senses]
-    """
-    return softmax(contexts @ (_TAG_CONCENTRATION * centres.T) + np.log(weights))
 
 
 class _Found(NamedTuple):

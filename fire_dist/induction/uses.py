@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fire_dist.induction.contexts import Text
+from fire_dist.storage.dataset import Text
 
 MOST_USES = 1000  # of a word
 WORDS_WITH_SENSES = 50_000  # the most frequent. Any other has one sense

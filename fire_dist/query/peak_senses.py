@@ -5,13 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from fire_dist.families.base import HasPeaks
-from fire_dist.induction.contexts import SENTENCE_REACH, ContextSpace, Text, contexts, weights_of
-from fire_dist.induction.inventory import probabilities
+from fire_dist.induction.contexts import (
+    SENTENCE_REACH,
+    ContextSpace,
+    contexts,
+    probabilities,
+    weights_of,
+)
 from fire_dist.induction.peaks import find_peaks, heights
 from fire_dist.query.blend import Blend
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.senses import NeighborSenses
 from fire_dist.query.space import WordSpace
+from fire_dist.storage.dataset import Text
 from fire_dist.storage.sense_files import Inventory
 
 _WORDS = 30  # of a sense at most. None is less than half as similar as the first

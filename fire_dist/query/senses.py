@@ -8,10 +8,10 @@ import numpy as np
 from fire_dist import arrays
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasField, require_field
-from fire_dist.induction.contexts import Text
 from fire_dist.query.blend import Blend
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.space import WordSpace
+from fire_dist.storage.dataset import Text
 
 NEIGHBORS = 300
 _PROBES = 2000  # frequent words against which two neighbours are compared
@@ -21,6 +21,7 @@ _ORDINARY_WORDS = 100
 _WORDS_OF_A_SENSE = 20  # that a sentence is compared with
 _WORDS_FOR_A_SENSE = 5  # that stand for it in a query
 _REACH = 200  # tokens on each side of a word that are its context
+_HEAD_START = 1e-3
 _SHARPNESS = 2.0
 
 
@@ -101,7 +102,9 @@ def fit(model: WordSpace, senses: list[Sense], contexts: list[Blend]) -> np.ndar
     by_sense = np.split(similarities, np.cumsum([len(some) for some in words])[:-1], axis=1)
     means = np.stack([some.mean(1) for some in by_sense], 1)
     spread = similarities.std(1, keepdims=True)
-    fitted = arrays.softmax(_SHARPNESS * means / np.maximum(spread, 1e-12))
+    # Two peaks may have the same words. Then the heavier wins, and not the luckier in rounding.
+    head_starts = -_HEAD_START * np.arange(len(senses))
+    fitted = arrays.softmax(_SHARPNESS * means / np.maximum(spread, 1e-12) + head_starts)
     return np.where(spread > 0, fitted, [sense.weight for sense in senses])
 
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from fire_dist.errors import UserError, require_one_text
-from fire_dist.induction.contexts import Text
 from fire_dist.query.sense import sense_id
 from fire_dist.query.senses import NeighborSenses
 from fire_dist.query.space import WordSpace
+from fire_dist.storage.dataset import Text
 from fire_dist.text import tokenizer
 
 

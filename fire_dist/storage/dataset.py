@@ -14,6 +14,8 @@ from fire_dist.text.vocabulary import Vocabulary
 
 _CURE = "run fire-dist prepare again to rebuild it"
 
+Text = tuple[np.ndarray, np.ndarray]  # token ids [n] int32, and whether a context ends after each
+
 
 class Shard(NamedTuple):
     tokens: np.ndarray  # [tokens] int32
@@ -103,7 +105,7 @@ class Dataset:
         self.stored.verify(name, data)
         return data
 
-    def read(self, start: int, stop: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, start: int, stop: int, end: int) -> Text:
         """A stretch of the corpus.
 
         Args:

@@ -16,6 +16,7 @@ Loaded = TypeVar("Loaded")
 
 # Of the settings that a run of version 1 does not record, only this one bears on its families.
 _IN_VERSION_1 = {"optimizer": "adamw"}
+_STREAM = 2  # the way in which a new run draws its triples from its seed
 
 
 def _same_origin(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
@@ -53,6 +54,7 @@ class Run:
                 (`rows`), and whether they stay as they are (`freeze`).
         """
         self.require_usable()
+        stream = _STREAM
         if stored.is_committed(self.folder):
             before = Stored.open(self.folder, "run")
             changes = stored.changes(settings | _IN_VERSION_1 | before["settings"], settings)
@@ -66,6 +68,7 @@ class Run:
                 )
             if before["dataset"] == dataset.folder.url:
                 return
+            stream = self._stream
         stored.commit(
             self.folder,
             "run",
@@ -74,7 +77,17 @@ class Run:
             settings=settings,
             fingerprint=dataset.fingerprint,
             start=origin,
+            stream=stream,
         )
+
+    @property
+    def _stream(self) -> int:
+        return Stored.open(self.folder, "run").manifest.get("stream", 1)
+
+    @property
+    def has_first_stream(self) -> bool:
+        """Whether it began in format version 1 or 2, and so goes on with their triples."""
+        return self._stream == 1
 
     @property
     def is_finished(self) -> bool:

@@ -5,15 +5,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.dataset import Dataset, Text
 from fire_dist.text.tokenizer import PASSAGE_END
 
 # Many blocks mix well, and long ones lose few pairs at their edges.
 _WANTED_BLOCKS = 4096
 _SHORTEST, _LONGEST = 256, 65_536
 _MAX_HELD_OUT_TOKENS = 1_000_000
-
-Text = tuple[np.ndarray, np.ndarray]  # token ids [n], and whether a passage ends after each [n]
 
 
 class Blocks:
@@ -30,12 +28,17 @@ class Blocks:
         self.held_out = shuffled[:held]
         self.training = shuffled[held:]
 
-    def in_order(self, seed: int, start: int, stop: int) -> np.ndarray:
-        """Places [start, stop) of the endless run of training blocks, each epoch a new shuffle."""
-        size = len(self.training)
-        epochs = range(start // size, (stop - 1) // size + 1)
-        shuffles = [np.random.default_rng([seed, e]).permutation(self.training) for e in epochs]
-        return np.concatenate(shuffles)[start % size :][: stop - start]
+    def in_order(
+        self, seed: int, start: int, count: int, among: np.ndarray | None = None
+    ) -> np.ndarray:
+        """`count` blocks from place `start` of an endless run, in which each epoch is a shuffle.
+
+        The run is of the training blocks, unless `among` names others.
+        """
+        among = self.training if among is None else among
+        epochs = range(start // len(among), (start + count - 1) // len(among) + 1)
+        shuffles = [np.random.default_rng([seed, epoch]).permutation(among) for epoch in epochs]
+        return np.concatenate(shuffles)[start % len(among) :][:count]
 
     def sample(self, tokens: int) -> np.ndarray:
         """Training blocks from all over the corpus, in its order, of about so many tokens."""

@@ -1,6 +1,8 @@
 """Writing and reading checkpoints. Workers write; then the leader commits, and only then prunes."""
 
 import errno
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -16,21 +18,25 @@ from fire_dist.training.job import Job
 from fire_dist.training.optimizers import State
 from fire_dist.training.table import Table
 
+Receipts = dict[str, Receipt]
+Result = TypeVar("Result")
 
-def _write_own_files(table: Table, folder: Location) -> dict[str, Receipt]:
+
+def _own_files(table: Table) -> dict[str, bytes]:
+    """A copy of what this worker holds, as the contents of its files by name."""
     rank = table.group.rank
-    files = {
-        rows_file(rank): {"rows": table.owned_rows()},
-        moments_file(rank): table.state.moments,
+    files = {rows_file(rank): {"rows": table.owned_rows()}, moments_file(rank): table.state.moments}
+    return {
+        file: tensor_files.to_bytes({name: each.cpu().numpy() for name, each in tensors.items()})
+        for file, tensors in files.items()
     }
-    receipts = {}
-    for file, tensors in files.items():
-        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-        receipts[file] = stored.put(folder / file, tensor_files.to_bytes(arrays))
-    return receipts
 
 
-def _commit(job: Job, table: Table, step: int, receipts: dict[str, Receipt]) -> None:
+def _write(folder: Location, files: dict[str, bytes]) -> Receipts:
+    return {name: stored.put(folder / name, content) for name, content in files.items()}
+
+
+def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
     folder, dataset, settings = job.run.checkpoint(step), job.dataset, table.stage.settings
     if not set(receipts) <= set(folder.names()):
         raise UserError(
@@ -53,29 +59,70 @@ def _commit(job: Job, table: Table, step: int, receipts: dict[str, Receipt]) -> 
         dataset=dataset.folder.url,
         fingerprint=dataset.fingerprint,
     )
+    job.run.prune(step, job.execution.keep_checkpoints)
 
 
-def save(job: Job, table: Table, step: int) -> None:
-    """Write the checkpoint of `step`. Every worker calls this, with its table just merged."""
-    group, folder = table.group, job.run.checkpoint(step)
-    is_finite = bool(table.state.rows.isfinite().all())
-    if not all(group.gather(is_finite)):
-        raise DivergedError(
-            f"training diverged by step {step:,} (a row is not finite): lower --learning-rate"
-        )
-    try:
-        receipts: dict[str, Receipt] = {}
-        for written in group.gather(_write_own_files(table, folder)):
-            receipts |= written
-        if group.is_leader:
-            _commit(job, table, step, receipts)
-            job.run.prune(step, job.execution.keep_checkpoints)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise  # it may pass, so the workers start again
-        raise UserError(
-            f"cannot write {folder} ({error}): make room, then run the same command again"
-        ) from error
+class Writer:
+    """Writes one checkpoint at a time, on a thread of its own, while training goes on.
+
+    That thread never talks to other workers: every worker calls each method at the same step.
+    """
+
+    def __init__(self, job: Job, table: Table) -> None:
+        self._job, self._table, self._group = job, table, table.group
+        self._thread = ThreadPoolExecutor(1)
+        self._step = 0
+        self._writing: Future[Receipts] | None = None
+        self._committing: Future[None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self._thread:
+            if error is None or isinstance(error, DivergedError):  # all workers are here
+                self.advance(wait=True)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._writing or self._committing)
+
+    def _result(self, work: Future[Result]) -> Result:
+        try:
+            return work.result()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise  # it may pass, so the workers start again
+            raise UserError(
+                f"cannot write {self._job.run.checkpoint(self._step)} ({error}): make room, then "
+                "run the same command again"
+            ) from error
+
+    def advance(self, wait: bool = False) -> None:
+        """Once all workers have written their files, the leader commits. Errors surface here."""
+        if self._writing:
+            is_written = wait or self._writing.done()
+            written = self._group.gather(self._result(self._writing) if is_written else {})
+            if all(written):
+                self._writing = None
+                receipts = {name: each for own in written for name, each in own.items()}
+                if self._group.is_leader:
+                    arguments = self._job, self._table, self._step, receipts
+                    self._committing = self._thread.submit(_commit, *arguments)
+        if self._committing and (wait or self._committing.done()):
+            self._result(self._committing)
+            self._committing = None
+
+    def begin(self, step: int) -> None:
+        """Take a copy for the checkpoint of `step`. The table has just been merged."""
+        self.advance(wait=True)
+        is_finite = bool(self._table.state.rows.sum().isfinite())
+        if not all(self._group.gather(is_finite)):
+            raise DivergedError(
+                f"training diverged by step {step:,} (a row is not finite): lower --learning-rate"
+            )
+        self._step, folder = step, self._job.run.checkpoint(step)
+        self._writing = self._thread.submit(_write, folder, _own_files(self._table))
 
 
 def _read_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndarray]:

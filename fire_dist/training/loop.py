@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 import torch
@@ -76,6 +76,13 @@ def _open_table(
     return _table_class(job, group)(state, job.frozen_rows(), stage, kernels, group)
 
 
+def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:
+    group = table.group
+    place = group.device, group.rank, group.size
+    sampler = Sampler(job.dataset, job.plan, *place, job.run.has_first_stream)
+    return table.batches(sampler.rounds(first_step))
+
+
 def _run_steps(
     job: Job, table: Table, first_step: int, report: Report, tensorboard: TensorBoard | None
 ) -> tuple[int, bool]:
@@ -86,34 +93,34 @@ def _run_steps(
         how = f"{group.size} x {group.device.type}: {table.kernels.name}"
         log.info("training %sfrom step %d on %s", what, first_step, how)
     began = time.monotonic()
-    sampler = Sampler(job.dataset, job.plan, group.device, group.rank, group.size)
-    batches = sampler.batches(first_step)
+    batches = _batches(job, table, first_step)
     every = _Intervals(job, group)
     meter = Meter(table, first_step)
     step, stop = first_step, False
-    while step < last_step and not stop:
-        with table.clock("sampling"):
-            triples = next(batches)
-        meter.add(table.step(triples, step))
-        step += 1
-        if step == first_step + 1 and group.is_leader:
-            log.info("the first step is done: it took %.1f s", time.monotonic() - began)
+    with checkpoints.Writer(job, table) as writer:
+        while step < last_step and not stop:
+            meter.add(table.step(next(batches), step))
+            step += 1
+            if step == first_step + 1 and group.is_leader:
+                log.info("the first step is done: it took %.1f s", time.monotonic() - began)
 
-        save = step % every.checkpoint == 0 or step == last_step
-        if save or step % every.merge == 0:
-            table.merge()
-        if save or step % every.report == 0:
-            progress = meter.take(step)
-            if tensorboard:
-                chart(tensorboard, table, progress)
-            wishes = group.is_leader and report(progress), every.is_checkpoint_overdue
-            stop, overdue = group.gather(wishes)[0]  # the leader decides for all
-            save = save or stop or overdue
-        if save:
-            checkpoints.save(job, table, step)
-            every.saved_at = time.monotonic()
-            if tensorboard:
-                tensorboard.flush()
+            save = step % every.checkpoint == 0 or step == last_step
+            if save or step % every.merge == 0:
+                table.merge()
+            if save or step % every.report == 0:
+                progress = meter.take(step)
+                if tensorboard:
+                    chart(tensorboard, table, progress)
+                writer.advance()
+                is_due = every.is_checkpoint_overdue and not writer.is_busy
+                wishes = group.is_leader and report(progress), is_due
+                stop, is_due = group.gather(wishes)[0]  # the leader decides for all
+                save = save or stop or is_due
+            if save:
+                writer.begin(step)
+                every.saved_at = time.monotonic()
+                if tensorboard:
+                    tensorboard.flush()
     return step, stop
 
 

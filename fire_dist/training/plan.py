@@ -12,7 +12,7 @@ from fire_dist.families.settings import Settings, Shape
 from fire_dist.families.table import TEACHER
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training.blocks import Blocks
-from fire_dist.training.triples import TripleMaker
+from fire_dist.training.triples import TripleMaker, as_tensors
 
 _SAMPLE_TOKENS, _MOST_SAMPLE_BLOCKS = 2_000_000, 512
 _UNIT_TOKENS = 2e7  # the size of the corpus on which the rules were tuned
@@ -60,14 +60,9 @@ def _triples_a_token(dataset: Dataset, settings: Settings) -> float:
     blocks = Blocks(dataset, settings.holdout)
     maker = TripleMaker(dataset.vocabulary.counts, settings, torch.device("cpu"))
     sample_blocks = min(math.ceil(_SAMPLE_TOKENS / blocks.size), _MOST_SAMPLE_BLOCKS)
-    text = blocks.read(np.resize(blocks.training, sample_blocks))
-
-    def count_pairs(subsample: bool) -> int:
-        earlier, _ = maker.pairs(text, maker.generator(0), subsample)
-        return len(earlier)
-
-    pairs = count_pairs(subsample=True)
-    if not pairs and not count_pairs(subsample=False):
+    text = as_tensors(blocks.read(np.resize(blocks.training, sample_blocks)), maker.device)
+    pairs = len(maker.pairs(text, maker.generator(0)))
+    if not pairs and not len(maker.pairs(text, maker.generator(0), subsample=False)):
         raise UserError(
             "no two known words share a line of the corpus: lower --min-count, or join its lines"
         )

@@ -1,28 +1,30 @@
 """The stream of batches: a function of the seed and the step, the same for any number of workers.
 
 A batch is cut into 16 stripes. For a round of steps, each stripe draws its triples from its own few
-blocks, taken from all over the corpus. A worker makes only the stripes under its share of the
-batch, so it reads only its share of the text.
+blocks. A worker makes only the stripes under its share of the batch, so it reads only their text.
 """
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import accumulate, count
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 
 from fire_dist.errors import UserError
 from fire_dist.families.settings import Settings
 from fire_dist.storage.dataset import Dataset
-from fire_dist.training.blocks import Blocks, Text
+from fire_dist.training.blocks import Blocks
+from fire_dist.training.memory import empty
 from fire_dist.training.plan import Plan
-from fire_dist.training.triples import TripleMaker
+from fire_dist.training.texts import STRIPES, Texts, room_for_text, territories
+from fire_dist.training.triples import TripleMaker, as_tensors
 
-STRIPES = 16
-READERS = 4  # a GPU takes text faster than one core can checksum and copy it
 ROUND_IDS = 3 * 2**24  # word ids in a round's triples
 _MAX_STRIPE_TOKENS = 2**22
 _MAX_STRIPE_BLOCKS = 512
+_DOWNLOADS = 4  # at once, at least
 
 
 def _part(batch: int, index: int, parts: int) -> range:
@@ -30,19 +32,45 @@ def _part(batch: int, index: int, parts: int) -> range:
     return range(index * batch // parts, (index + 1) * batch // parts)
 
 
+def _overlap(a: range, b: range) -> bool:
+    return max(a.start, b.start) < min(a.stop, b.stop)
+
+
+def _maker_class(device: torch.device, is_first_stream: bool) -> type[TripleMaker]:
+    if device.type == "cuda" or is_first_stream:
+        return TripleMaker
+    from fire_dist.training.fused_triples import FusedTripleMaker  # it loads a compiler
+
+    return FusedTripleMaker
+
+
 class Sampler:
-    """Draws, on `device`, the share of each batch that belongs to worker `rank` of `workers`."""
+    """Draws, on `device`, the share of each batch that belongs to worker `rank` of `workers`.
+
+    Args:
+        is_first_stream: Draw as a run of format version 1 or 2 began: with tensor operations on any
+            device, and each stripe from all over the corpus.
+    """
 
     def __init__(
-        self, dataset: Dataset, plan: Plan, device: torch.device, rank: int = 0, workers: int = 1
+        self,
+        dataset: Dataset,
+        plan: Plan,
+        device: torch.device,
+        rank: int = 0,
+        workers: int = 1,
+        is_first_stream: bool = False,
     ) -> None:
-        self.plan = plan
+        self.plan, self.device = plan, device
         self.columns = 2 + plan.settings.negatives
         self.blocks = Blocks(dataset, plan.settings.holdout)
-        self.maker = TripleMaker(dataset.vocabulary.counts, plan.settings, device)
+        self.territories = None if is_first_stream else territories(self.blocks)
+        self.texts = Texts(self.blocks, device, room_for_text(device))
+        maker_class = _maker_class(device, is_first_stream)
+        self.maker = maker_class(dataset.vocabulary.counts, plan.settings, device)
         self.share = _part(plan.batch, rank, workers)
         stripes = {index: _part(plan.batch, index, STRIPES) for index in range(STRIPES)}
-        self.stripes = {index: stripe for index, stripe in stripes.items() if self._ours_of(stripe)}
+        self.stripes = {i: stripe for i, stripe in stripes.items() if _overlap(stripe, self.share)}
 
         block_triples = plan.triples_a_token * self.blocks.size
         round_triples = min(ROUND_IDS / self.columns, plan.triples)
@@ -51,41 +79,71 @@ class Sampler:
         self.stripe_blocks = max(int(min(wanted_blocks, most_blocks)), 1)
         self.round_steps = max(int(STRIPES * self.stripe_blocks * block_triples / plan.batch), 1)
 
-    def _ours_of(self, stripe: range) -> range:
-        return range(max(stripe.start, self.share.start), min(stripe.stop, self.share.stop))
+        # A GPU draws the next round beside the steps. A CPU's steps leave no core for that.
+        self.draws_ahead = device.type == "cuda"
+        self._streams = torch.get_device_module(device)
+        self._side = torch.cuda.Stream(device) if self.draws_ahead else torch.cpu.Stream()
 
-    def read_ahead(self, round: int, readers: ThreadPoolExecutor) -> dict[int, Future[Text]]:
-        """Start reading each stripe's text for a round."""
-        count = STRIPES * self.stripe_blocks
-        order = self.blocks.in_order(self.plan.settings.seed, round * count, (round + 1) * count)
-        by_stripe = order.reshape(STRIPES, self.stripe_blocks)
-        return {index: readers.submit(self.blocks.read, by_stripe[index]) for index in self.stripes}
+    def _blocks_from_anywhere(self, round: int, stripe: int) -> np.ndarray:
+        start = (round * STRIPES + stripe) * self.stripe_blocks
+        return self.blocks.in_order(self.plan.settings.seed, start, self.stripe_blocks)
 
-    def _draw(self, round: int, texts: dict[int, Future[Text]]) -> Tensor:
-        """[steps of a round, this worker's share, columns]"""
-        size = self.round_steps, len(self.share), self.columns
-        batches = torch.empty(size, dtype=torch.int32, device=self.maker.device)
-        for index, stripe in self.stripes.items():
-            random = self.maker.generator(self.plan.settings.seed, round, index)
-            text = texts.pop(index).result()
-            triples = self.maker.triples(text, self.round_steps * len(stripe), random)
-            triples = triples.view(self.round_steps, len(stripe), self.columns)
-            ours = self._ours_of(stripe)
-            source = triples.narrow(1, ours.start - stripe.start, len(ours))
-            batches.narrow(1, ours.start - self.share.start, len(ours)).copy_(source)
-        return batches
+    def _pairs(self, round: int, stripe: int, triples: int, random: Generator) -> Tensor:
+        """A stripe's pairs for a round, of which about so many `triples` will be made."""
+        blocks = self._blocks_from_anywhere(round, stripe)
+        if self.territories:
+            seed, start = self.plan.settings.seed, round * self.stripe_blocks
+            own = self.blocks.in_order(seed, start, self.stripe_blocks, self.territories[stripe])
+            pairs = self.maker.pairs(self.texts.read(own), random)
+            if 2 * len(pairs) >= triples / 2:
+                return pairs
+            blocks = np.append(own, blocks)  # a list of words, say, must not fill a stripe alone
+        return self.maker.some_pairs(self.texts.read(blocks), random)
+
+    def _fill(self, round: int, stripe: int, out: Tensor) -> None:
+        with self._streams.stream(self._side):
+            random = self.maker.generator(self.plan.settings.seed, round, stripe)
+            pairs = self._pairs(round, stripe, out.shape[0] * out.shape[1], random)
+            self.maker.fill(out, pairs, random)
+
+    def _begin(self, round: int, out: Tensor, threads: ThreadPoolExecutor) -> list[Future[None]]:
+        self._side.wait_stream(self._streams.current_stream(self.device))  # steps have read `out`
+        ends = accumulate(map(len, self.stripes.values()))
+        return [
+            threads.submit(self._fill, round, index, out[:, end - len(stripe) : end])
+            for (index, stripe), end in zip(self.stripes.items(), ends, strict=True)
+        ]
+
+    def _finish(self, stripes: list[Future[None]]) -> None:
+        for stripe in stripes:
+            stripe.result()
+        self._streams.current_stream(self.device).wait_stream(self._side)
+
+    def rounds(self, first_step: int) -> Iterator[Tensor]:
+        """This worker's triples from `first_step` on: [some steps, its share, 2 + negatives]
+
+        Asking for the next round gives up the memory of the last.
+        """
+        first_round, skip = divmod(first_step, self.round_steps)
+        # The stripes at the edges of the share are drawn whole.
+        stripes = self.stripes.values()
+        start = max((self.share.start - stripe.start for stripe in stripes), default=0)
+        shape = 1 + self.draws_ahead, self.round_steps, sum(map(len, stripes)), self.columns
+        memory = empty(shape, torch.int32, self.device)
+        downloads = 0 if self.blocks.dataset.folder.is_local else _DOWNLOADS
+        with ThreadPoolExecutor(max(torch.get_num_threads(), downloads)) as threads:
+            coming: list[Future[None]] = []
+            for round in count(first_round):
+                this, other = memory[round % len(memory)], memory[(round + 1) % len(memory)]
+                self._finish(coming or self._begin(round, this, threads))
+                if self.draws_ahead:
+                    coming = self._begin(round + 1, other, threads)
+                yield this[skip:].narrow(1, start, len(self.share))
+                skip = 0
 
     def batches(self, first_step: int) -> Iterator[Tensor]:
-        """This worker's triples [its share, 2 + negatives] for each step from `first_step` on."""
-        round, skip = divmod(first_step, self.round_steps)
-        with ThreadPoolExecutor(READERS) as readers:
-            coming = self.read_ahead(round, readers)
-            while True:
-                texts = coming
-                coming = self.read_ahead(round + 1, readers)
-                yield from self._draw(round, texts)[skip:]
-                round += 1
-                skip = 0
+        """The same, a step at a time, each in memory of its own."""
+        return (batch.clone() for round in self.rounds(first_step) for batch in round)
 
 
 def held_out_triples(dataset: Dataset, settings: Settings, count: int) -> Tensor:
@@ -94,4 +152,8 @@ def held_out_triples(dataset: Dataset, settings: Settings, count: int) -> Tensor
     if not len(blocks.held_out):
         raise UserError("no text was held out of this run: raise --holdout")
     maker = TripleMaker(dataset.vocabulary.counts, settings, torch.device("cpu"))
-    return maker.triples(blocks.read(blocks.held_out), count, maker.generator(0))
+    random = maker.generator(0)
+    pairs = maker.some_pairs(as_tensors(blocks.read(blocks.held_out), maker.device), random)
+    triples = torch.empty(count, 2 + settings.negatives, dtype=torch.int32)
+    maker.fill(triples[None], pairs, random)
+    return triples

@@ -1,7 +1,8 @@
 """The table while it trains. Row r, with its optimiser state, is owned by worker r % workers."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -9,8 +10,10 @@ from torch import Tensor
 from fire_dist.kernels.contract import TrainingKernels
 from fire_dist.training.clock import Clock
 from fire_dist.training.group import Group
+from fire_dist.training.memory import empty
 from fire_dist.training.optimizers import OPTIMIZERS, State
 from fire_dist.training.plan import Stage
+from fire_dist.training.routes import Route, plan_routes, steps_at_once
 
 
 class Table(ABC):
@@ -36,7 +39,7 @@ class Table(ABC):
         self.words = len(whole.rows)
         moments = {name: self._held(moment) for name, moment in whole.moments.items()}
         self.state = State(self._held(whole.rows), moments)
-        self.gradient = torch.zeros_like(self.state.rows)
+        self.gradient = empty(self.state.rows.shape, torch.float32, group.device).zero_()
         self.frozen = None if frozen is None else self._held(frozen[:, None])
         copies = group.size if self.is_replicated else 1
         optimizer_class = OPTIMIZERS[stage.settings.optimizer]
@@ -47,15 +50,22 @@ class Table(ABC):
 
     def _held(self, whole: Tensor) -> Tensor:
         held = whole if self.is_replicated else self._owned(whole)
-        return held.to(self.group.device).contiguous()
+        return empty(held.shape, held.dtype, self.group.device).copy_(held)
 
     def owned_rows(self) -> Tensor:
         """The rows that this worker writes to a checkpoint."""
         return self._owned(self.state.rows) if self.is_replicated else self.state.rows
 
-    def step(self, triples: Tensor, step: int) -> Tensor:
-        """Train on this worker's triples after `step` finished steps. Returns their summed loss."""
-        loss, ids = self._add_gradient(triples)
+    def batches(self, rounds: Iterator[Tensor]) -> Iterator[Any]:
+        """From the sampler's rounds, what `step` takes for each step."""
+        while True:
+            with self.clock("sampling"):
+                triples = next(rounds)
+            yield from self._batches(triples)
+
+    def step(self, batch: Any, step: int) -> Tensor:
+        """Train on this worker's batch after `step` finished steps. Returns its summed loss."""
+        loss, ids = self._add_gradient(batch)
         with self.clock("optimizer"):
             if self.frozen is not None:
                 self.gradient.masked_fill_(self.frozen, 0)
@@ -63,7 +73,11 @@ class Table(ABC):
         return loss
 
     @abstractmethod
-    def _add_gradient(self, triples: Tensor) -> tuple[Tensor, Tensor]:
+    def _batches(self, triples: Tensor) -> Iterable[Any]:
+        """Of one round [steps, this worker's share, 2 + negatives]."""
+
+    @abstractmethod
+    def _add_gradient(self, batch: Any) -> tuple[Tensor, Tensor]:
         """Add to `self.gradient`. Returns the summed loss, and the rows that were added to."""
 
     @abstractmethod
@@ -76,34 +90,22 @@ class ShardedTable(Table):
 
     is_replicated = False
 
-    def _touched(self, triples: Tensor) -> tuple[Tensor, Tensor]:
-        """Which rows the triples have, as [owner, place in its shard]; and the triples as places
-        among those rows, when they are listed in that order."""
-        workers = self.group.size
-        padded_words = self.words + -self.words % workers
-        touched = torch.zeros(padded_words, dtype=torch.bool, device=self.group.device)
-        touched[triples] = True
-        by_owner = touched.view(-1, workers).T.contiguous()
-        places_by_owner = by_owner.flatten().cumsum(0, dtype=torch.int32) - 1
-        places = places_by_owner.view(workers, -1).T.flatten()  # [row]
-        return by_owner, places[triples]
+    def _batches(self, triples: Tensor) -> Iterator[Route]:
+        for some_steps in triples.split(steps_at_once(self.words)):
+            with self.clock("exchange"):
+                routes = plan_routes(some_steps, self.words, self.group)
+            yield from routes
 
-    def _add_gradient(self, triples: Tensor) -> tuple[Tensor, Tensor]:
-        group = self.group
+    def _add_gradient(self, batch: Route) -> tuple[Tensor, Tensor]:
+        triples, wanted, asked, requests = batch
         with self.clock("exchange"):
-            by_owner, renumbered = self._touched(triples)
-            counts = by_owner.sum(1)
-            one_each = [1] * group.size
-            wanted = counts.tolist()  # rows from each worker
-            asked = group.exchange(counts, one_each, one_each).tolist()  # rows for each worker
-            requests = group.exchange(by_owner.nonzero()[:, 1].contiguous(), wanted, asked)
-            rows = group.exchange(self.state.rows.index_select(0, requests), asked, wanted)
+            rows = self.group.exchange(self.state.rows.index_select(0, requests), asked, wanted)
             gradient = torch.zeros_like(rows)
         with self.clock("kernel"):
-            loss = self.kernels.gradient(rows, renumbered, gradient, self.optimizer.scale)
+            loss = self.kernels.gradient(rows, triples, gradient, self.optimizer.scale)
         with self.clock("exchange"):
-            self.gradient.index_add_(0, requests, group.exchange(gradient, wanted, asked))
-        return loss, requests.int()
+            self.gradient.index_add_(0, requests, self.group.exchange(gradient, wanted, asked))
+        return loss, requests
 
     def merge(self) -> None:
         """There is only one copy of each row."""
@@ -114,10 +116,13 @@ class ReplicatedTable(Table):
 
     is_replicated = True
 
-    def _add_gradient(self, triples: Tensor) -> tuple[Tensor, Tensor]:
+    def _batches(self, triples: Tensor) -> Iterable[Tensor]:
+        return triples.unbind()
+
+    def _add_gradient(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         with self.clock("kernel"):
             scale = self.optimizer.scale
-            return self.kernels.gradient(self.state.rows, triples, self.gradient, scale), triples
+            return self.kernels.gradient(self.state.rows, batch, self.gradient, scale), batch
 
     def merge(self) -> None:
         if self.group.size > 1:

@@ -6,7 +6,14 @@ from torch import Generator, Tensor
 
 from fire_dist.config.settings import Hyperparameters
 from fire_dist.errors import UserError
-from fire_dist.training.blocks import Text
+from fire_dist.storage.dataset import Text
+
+TensorText = tuple[Tensor, Tensor]  # a `Text` on a device
+
+
+def as_tensors(text: Text, device: torch.device) -> TensorText:
+    tokens, ends = text
+    return torch.from_numpy(tokens).to(device), torch.from_numpy(ends).to(device)
 
 
 def keep_chances(counts: np.ndarray, threshold: float) -> np.ndarray:
@@ -47,10 +54,7 @@ class TripleMaker:
         self._keep = torch.tensor(chances, dtype=torch.float32, device=device)
         noise = np.where(counts > 0, counts.astype(np.float64) ** settings.noise_power, 0)
         noise[0] = 0
-        self._stay, self._alias = map(self._on_device, alias_table(noise))
-
-    def _on_device(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        self.stay, self.alias = (torch.from_numpy(each).to(device) for each in alias_table(noise))
 
     def generator(self, *key: int) -> Generator:
         """Randomness is a function of the seed and a counter."""
@@ -70,11 +74,10 @@ class TripleMaker:
         positions = positions + passages.long() * window  # a gap that no window spans
         return torch.searchsorted(positions, positions + widths, right=True) - index - 1
 
-    def pairs(self, text: Text, random: Generator, subsample: bool = True) -> tuple[Tensor, Tensor]:
-        """The earlier and the later word of each pair of kept tokens in a window: both [pairs]."""
-        tokens, ends = map(self._on_device, text)
-        draws = torch.rand(len(tokens), generator=random, device=self.device) if subsample else 0
-        places = (self._keep.index_select(0, tokens) > draws).nonzero()[:, 0]
+    def _pairs(self, text: TensorText, keep: Tensor, random: Generator) -> Tensor:
+        tokens, ends = text
+        draws = torch.rand(len(tokens), generator=random, device=self.device)
+        places = (keep.index_select(0, tokens) > draws).nonzero()[:, 0]
         passages = ends.cumsum(0, dtype=torch.int32)[places] - ends[places].int()
         reach = self._reach(places, passages, random)
 
@@ -82,33 +85,39 @@ class TripleMaker:
         first_pairs = reach.cumsum(0) - reach
         distances = torch.arange(1, len(earlier) + 1, device=self.device) - first_pairs[earlier]
         kept = tokens[places]
-        return kept[earlier], kept[earlier + distances]
+        return torch.stack([kept[earlier], kept[earlier + distances]], 1)
+
+    def pairs(self, text: TensorText, random: Generator, subsample: bool = True) -> Tensor:
+        """The earlier and the later word of each pair of kept tokens in a window: [pairs, 2]"""
+        return self._pairs(text, self._keep if subsample else self._keep.ceil(), random)
+
+    def some_pairs(self, text: TensorText, random: Generator) -> Tensor:
+        """As `pairs`, but never none."""
+        for subsample in True, False:  # in a tiny text, subsampling can leave nothing
+            if len(pairs := self.pairs(text, random, subsample)):
+                return pairs
+        raise UserError(
+            "a stretch of the corpus has no two known words on one line: is it one word a line?"
+        )
 
     def negatives(self, count: int, random: Generator) -> Tensor:
         """[count] int32. One draw's whole part picks the column, and its fraction the side."""
         uniform = torch.rand(count, generator=random, device=self.device, dtype=torch.float64)
-        draws = uniform * len(self._stay)
+        draws = uniform * len(self.stay)
         columns = draws.int()
-        stays = draws - columns < self._stay.index_select(0, columns)
-        return torch.where(stays, columns, self._alias.index_select(0, columns))
+        stays = draws - columns < self.stay.index_select(0, columns)
+        return torch.where(stays, columns, self.alias.index_select(0, columns))
 
-    def triples(self, text: Text, count: int, random: Generator) -> Tensor:
-        """The text's pairs, both ways round and shuffled, and repeated if they are too few.
+    def fill(self, out: Tensor, pairs: Tensor, random: Generator) -> None:
+        """Make triples of the pairs, both ways round and shuffled, and repeated if too few.
 
-        Returns:
-            [count, 2 + negatives] int32, as centre, positive, negatives.
+        Args:
+            out: [steps, triples, 2 + negatives] int32, for centre, positive, negatives.
+            pairs: [pairs, 2]
         """
-        earlier, later = self.pairs(text, random)
-        if not len(earlier):  # in a tiny text, subsampling can leave nothing
-            earlier, later = self.pairs(text, random, subsample=False)
-        if not len(earlier):
-            raise UserError(
-                "a stretch of the corpus has no two known words on one line: is it one word a line?"
-            )
-        available = 2 * len(earlier)
+        count, available = out.shape[0] * out.shape[1], 2 * len(pairs)
         order = torch.randperm(available, generator=random, device=self.device, dtype=torch.int32)
         order = order.repeat((count - 1) // available + 1)[:count]
-        centres = torch.cat([earlier, later]).index_select(0, order)
-        positives = torch.cat([later, earlier]).index_select(0, order)
+        shuffled = torch.cat([pairs, pairs.flip(1)]).index_select(0, order)
         negatives = self.negatives(count * self.settings.negatives, random).view(-1, count)
-        return torch.stack([centres, positives, *negatives], 1)
+        out.copy_(torch.cat([shuffled, negatives.T], 1).view(out.shape))

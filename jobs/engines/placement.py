@@ -8,7 +8,7 @@ from fire_dist.errors import UserError
 
 CLUSTER_FILE = "FIRE_DIST_CLUSTER_FILE"
 MORE_NODES = f"add nodes, or set {CLUSTER_FILE} if an autoscaler elsewhere can"
-MOST_THREADS = {"cpu": 16, "cuda": 2}
+MOST_THREADS = {"cpu": 16, "cuda": 4}
 _LOCAL_STEPS = 64
 
 

@@ -2,22 +2,27 @@
 
 import numpy as np
 
-from fire_dist.kernels.cpu.memory import prefetch_row
-from fire_dist.kernels.cpu.simd import WIDTH, jit, leaf, load, splat, store
+from fire_dist.kernels.cpu.memory import CACHE_LINE, prefetch_row
+from fire_dist.kernels.cpu.simd import WIDTH, jit, leaf, load, prefetch, splat, store, total
 
 
 @leaf
-def _weighted_sum(
-    vectors: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
+def _unit_sum(vectors: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     width = vectors.shape[1]
-    for i in range(0, width, 2 * WIDTH):  # two sums at once, since each waits for its last addition
-        low = high = splat(0.0)
+    squares = splat(0.0)
+    for i in range(0, width, 3 * WIDTH):  # three at once, since a sum waits for its last addition
+        a = b = c = splat(0.0)
         for term, row in enumerate(rows):
-            low = low + weights[term] * load(vectors, row * width + i)
-            high = high + weights[term] * load(vectors, row * width + i + WIDTH)
-        store(out, i, low)
-        store(out, i + WIDTH, high)
+            a = a + weights[term] * load(vectors, row * width + i)
+            b = b + weights[term] * load(vectors, row * width + i + WIDTH)
+            c = c + weights[term] * load(vectors, row * width + i + 2 * WIDTH)
+        store(out, i, a)
+        store(out, i + WIDTH, b)
+        store(out, i + 2 * WIDTH, c)
+        squares = squares + a * a + b * b + c * c
+    factor = 1 / max(np.sqrt(total(squares)), 1e-12)
+    for i in range(0, width, WIDTH):
+        store(out, i, factor * load(out, i))
 
 
 @jit
@@ -30,16 +35,22 @@ def context_sums(
         tokens: Rows of `vectors` [n].
         is_end: Whether a context ends after each token [n]. One does after the last.
         places: Into `tokens` [uses].
-        vectors: [words, D] float32, with D a multiple of 16.
+        vectors: [words, D] float32, with D a multiple of 48.
         reach: How many tokens on each side count at most.
 
     Returns:
-        [uses, D]
+        [uses, D], each of length 1 or 0.
     """
     sums = np.empty((len(places), vectors.shape[1]), np.float32)
-    by_distance = np.maximum(np.arange(reach + 1), 1) ** -0.5
+    by_distance = np.empty(reach + 1, np.float32)
+    for distance in range(1, reach + 1):
+        by_distance[distance] = distance**-0.5
     rows, weights = np.empty(2 * reach + 1, np.int64), np.empty(2 * reach + 1, np.float32)
     for use, place in enumerate(places):
+        coming = places[min(use + 1, len(places) - 1)]
+        for near in range(coming - reach, coming + reach + CACHE_LINE, CACHE_LINE):
+            prefetch(tokens, near)
+            prefetch(is_end, near)
         first = last = place
         while first > max(place - reach, 0) and not is_end[first - 1]:
             first -= 1
@@ -51,5 +62,5 @@ def context_sums(
                 rows[count], weights[count] = tokens[other], by_distance[abs(other - place)]
                 prefetch_row(vectors, rows[count])
                 count += 1
-        _weighted_sum(vectors, rows[:count], weights, sums[use])
+        _unit_sum(vectors, rows[:count], weights, sums[use])
     return sums

@@ -47,10 +47,10 @@ def test_the_number_of_senses_is_found(counts, shared, shares):
 def test_a_context_stops_at_an_end_and_at_its_reach_and_leaves_its_word_out():
     tokens = np.array([1, 2, 3, 4, 3, 5, 6, 7, 8], np.int32)
     is_end = np.isin(np.arange(9), [0, 8])
-    vectors = np.eye(9, 32, dtype=np.float32)
+    vectors = np.eye(9, 48, dtype=np.float32)
     sums = context_sums(tokens, is_end, np.array([2, 0, 8]), vectors, 4)
-    expected = [0, 0, 1, 0, 1, 3**-0.5, 4**-0.5, 0, 0]
-    np.testing.assert_allclose(sums[0, :9], expected, rtol=1e-6)
+    expected = unit(np.array([[0, 0, 1, 0, 1, 3**-0.5, 4**-0.5, 0, 0]]))
+    np.testing.assert_allclose(sums[:1, :9], expected, rtol=1e-6)
     assert not sums[1].any()
     assert sums[2].nonzero()[0].tolist() == [3, 5, 6, 7]
 

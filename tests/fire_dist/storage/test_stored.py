@@ -23,6 +23,7 @@ from tests.helpers import all_words, assert_same, random_model
 
 V1 = Path(__file__).parents[2] / "stored" / "v1"
 V2 = V1.with_name("v2")
+V3 = V1.with_name("v3")
 WORDS = [f"w{i}" for i in range(12)]
 
 
@@ -135,6 +136,18 @@ def test_a_run_of_version_2_resumes_in_either_stage(tmp_path, name, step):
         each.cross_similarity(["bank"], each.words[1:]) for each in (model, stored_model)
     ]
     np.testing.assert_allclose(*similarities, atol=0.05)
+
+
+def test_a_run_of_version_3_resumes_on_its_own_triples(tmp_path):
+    run, dataset = Run(shutil.copytree(V3 / "run", tmp_path / "run")), Dataset(V2 / "dataset")
+    settings = Settings.pick(Stored.open(run.folder, "run")["settings"])
+    job, steps = Job(dataset, run, make_plan(dataset, settings), Execution()), []
+    job.begin()
+    train(job, report=lambda progress: steps.append(progress.step))
+    assert steps == list(range(5, 11))
+    np.testing.assert_allclose(
+        fire_dist.load(run.model).table, fire_dist.load(V3 / "model").table, atol=1e-4
+    )
 
 
 def test_a_run_of_version_1_was_adamw_s(tmp_path):

@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import islice
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,14 +8,17 @@ import torch
 
 from fire_dist import UserError
 from fire_dist.families.settings import Settings
+from fire_dist.storage.dataset import Dataset
 from fire_dist.text.tokenizer import PASSAGE_END
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.blocks import Blocks
+from fire_dist.training.fused_triples import FusedTripleMaker
 from fire_dist.training.optimizers import one_cycle
 from fire_dist.training.plan import Plan, make_plan
 from fire_dist.training.sampler import Sampler, held_out_triples
+from fire_dist.training.texts import Texts
 from fire_dist.training.triples import TripleMaker, alias_table, keep_chances
-from tests.helpers import QUICK, write_dataset
+from tests.helpers import QUICK, wait_for, write_dataset
 
 CPU = torch.device("cpu")
 
@@ -25,27 +29,75 @@ def stream(dataset, plan, steps, first=0, rank=0, workers=1):
     )
 
 
-def pairs(ids, ends, **settings):
-    maker = TripleMaker(np.ones(max(ids) + 1, int), Settings(subsample=1, **settings), CPU)
-    earlier, later = maker.pairs(
-        (np.array(ids, np.int32), np.array(ends, bool)), maker.generator(0)
-    )
-    return list(zip(earlier.tolist(), later.tolist(), strict=True))
+@pytest.fixture(params=[TripleMaker, FusedTripleMaker])
+def maker(request):
+    def make(counts, **settings):
+        return request.param(np.array(counts), Settings(**{"subsample": 1} | settings), CPU)
+
+    return make
 
 
-def test_the_fixed_window_counts_dropped_tokens_and_stops_at_a_passage_s_end():
-    found = pairs([1, 0, 2, 3, 4, 5], [0, 0, 0, 1, 0, 1], window=2, window_kind="fixed")
-    assert found == [(1, 2), (2, 3), (4, 5)]
+def pairs(maker, ids, ends):
+    text = torch.tensor(ids, dtype=torch.int32), torch.tensor(ends, dtype=torch.bool)
+    return list(map(tuple, maker.pairs(text, maker.generator(0)).tolist()))
 
 
-def test_the_shrunk_window_skips_dropped_tokens_and_thins_out_evenly():
+def filled(maker, pair_count, steps, triples):
+    """From the pairs (0, 1), (2, 3) and so on."""
+    out = torch.full((steps, triples, 2 + maker.settings.negatives), -1, dtype=torch.int32)
+    maker.fill(out, torch.arange(2 * pair_count, dtype=torch.int32).view(-1, 2), maker.generator(0))
+    return out
+
+
+def test_the_fixed_window_counts_dropped_tokens_and_stops_at_a_passage_s_end(maker):
+    fixed = maker([1] * 6, window=2, window_kind="fixed")
+    assert pairs(fixed, [1, 0, 2, 3, 4, 5], [0, 0, 0, 1, 0, 1]) == [(1, 2), (2, 3), (4, 5)]
+
+
+def test_a_passage_may_end_on_a_dropped_token(maker):
+    shrunk = maker([1] * 5, window=100)
+    assert pairs(shrunk, [1, 2, 0, 3, 4], [0, 0, 1, 0, 1]) == [(1, 2), (3, 4)]
+
+
+def test_the_shrunk_window_skips_dropped_tokens_and_thins_out_evenly(maker):
     ids = np.ravel([np.arange(1, 20_001), np.zeros(20_000, int)], "F")
-    distances = Counter(
-        b - a for a, b in pairs(ids, np.zeros(len(ids)), window=4, window_kind="shrunk")
-    )
+    found = pairs(maker([1] * 20_001, window=4, window_kind="shrunk"), ids, np.zeros(len(ids)))
+    distances = Counter(b - a for a, b in found)
     assert [distances[d] / 20_000 for d in range(1, 6)] == pytest.approx(
         [1, 0.75, 0.5, 0.25, 0], abs=0.015
     )
+
+
+def test_tokens_are_kept_by_their_chance(maker):
+    counts, ids = [0, 400, 99_599, 1], np.tile([1, 3], 20_000)
+    found = pairs(maker(counts, subsample=1e-3, window=1), ids, np.zeros(len(ids)))
+    assert Counter(a for a, _ in found) == pytest.approx({1: 15_000, 3: 20_000}, abs=200)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "adagrad"])
+@pytest.mark.parametrize(("steps", "triples"), [(1, 7), (5, 3), (7, 1100), (3, 200)])
+@pytest.mark.parametrize("pair_count", [1, 300, 3850, 9000])
+def test_each_pair_is_used_both_ways_and_as_often_as_any(
+    maker, optimizer, steps, triples, pair_count, monkeypatch
+):
+    monkeypatch.setattr("fire_dist.training.fused_triples.FEWEST_WORDS", 0)
+    out = filled(maker([0, 5, 5], optimizer=optimizer, negatives=2), pair_count, steps, triples)
+    centres, positives, *negatives = out.flatten(0, 1).T
+    assert torch.equal(centres ^ 1, positives)
+    uses = centres.bincount(minlength=2 * pair_count)
+    assert uses.max() - uses.min() <= 1
+    assert set(torch.cat(negatives).tolist()) == {1, 2}
+    assert not torch.equal(*negatives)
+
+
+def test_a_sparse_step_touches_fewer_rows_and_a_dense_one_has_no_runs():
+    def distinct(optimizer):
+        settings = Settings(subsample=1, optimizer=optimizer)
+        out = filled(FusedTripleMaker(np.ones(200_000, int), settings, CPU), 10**5, 50, 1024)[0]
+        return int((out[:, 0].diff() != 2).sum()) + 1, len(out[:, 2].unique())
+
+    assert distinct("adamw") == pytest.approx((1024, 1024), rel=0.02)
+    assert distinct("adagrad") == pytest.approx((1024 / 16, 1024 / 8), rel=0.04)
 
 
 def test_subsampling_follows_the_formula():
@@ -60,10 +112,10 @@ def test_one_huge_weight_leaves_the_others_their_chance():
     np.testing.assert_allclose(chances, weights / weights.sum(), rtol=1e-6)
 
 
-def test_negatives_follow_the_power_of_counts_past_32_bits():
+def test_negatives_follow_the_power_of_counts_past_32_bits(maker):
     counts = np.array([2**33, 2**32 + 5, 2**31 + 5, 0, 2**28])
-    maker = TripleMaker(counts, Settings(subsample=1, noise_power=0.75), CPU)
-    drawn = np.bincount(maker.negatives(200_000, maker.generator(0))) / 200_000
+    drawn = filled(maker(counts, noise_power=0.75), 1, 20, 10_000)[..., 2].ravel().bincount()
+    drawn = drawn.numpy() / 200_000
     weights = np.append(0, counts[1:] ** 0.75)
     np.testing.assert_allclose(drawn, weights / weights.sum(), atol=0.004)
     assert drawn[[0, 3]].tolist() == [0, 0]
@@ -118,6 +170,59 @@ def test_three_workers_share_two_documents_in_proportion(tmp_path):
     for rank in range(3):
         centres = stream(dataset, plan, 100, rank=rank, workers=3)[..., 0]
         assert (centres == 1).float().mean() == pytest.approx(0.25, abs=0.02)
+
+
+def many_shards(folder, is_a_list=slice(0)):
+    """64 shards. Token i is word 1 + i // 1000, and `is_a_list` has two words on a few lines."""
+    ids, ends = np.arange(320_000) // 1000 + 1, np.zeros(320_000, np.uint8)
+    ends[is_a_list] = PASSAGE_END * (np.arange(320_000)[is_a_list] % 100 > 0)
+    counts = np.bincount(ids)
+    shards = list(zip(np.split(ids, 64), np.split(ends, 64), strict=True))
+    dataset = write_dataset(folder, shards, Vocabulary(list(map(str, range(len(counts)))), counts))
+    return dataset, make_plan(dataset, Settings(**QUICK | {"holdout": 0, "triples": 7_200_000}))
+
+
+def test_a_worker_reads_only_about_its_share_of_the_shards(tmp_path):
+    dataset, plan = many_shards(tmp_path)
+    shares = []
+    for rank in range(4):
+        own = Dataset(tmp_path)
+        with mock.patch.object(own, "shard", wraps=own.shard) as shard:
+            shares.append(stream(own, plan, plan.steps, rank=rank, workers=4))
+        assert 16 <= len({call.args for call in shard.call_args_list}) <= 18
+    whole = stream(dataset, plan, plan.steps)
+    assert torch.equal(torch.cat(shares, 1), whole)
+    uses = whole[..., 0].ravel().bincount()[1:].float()
+    assert (uses / uses.mean()).tolist() == pytest.approx([1] * 320, abs=0.3)  # 3.7 epochs
+
+
+def test_a_stripe_whose_own_text_is_a_list_takes_other_text_too(tmp_path):
+    dataset, plan = many_shards(tmp_path, is_a_list=slice(40_000))
+    centres = stream(dataset, plan, plan.steps)[..., 0]
+    assert 0 < (centres <= 40).float().mean() < 0.005
+
+
+def test_drawing_ahead_gives_the_same_rounds_and_does_not_wait_for_the_steps(dataset):
+    plan = make_plan(dataset, Settings(**QUICK | {"triples": 5000}))
+    sampler = Sampler(dataset, plan, CPU)
+    sampler.draws_ahead = True
+    with mock.patch.object(sampler.maker, "fill", wraps=sampler.maker.fill) as fill:
+        rounds = sampler.rounds(0)
+        first = next(rounds)
+        wait_for(lambda: fill.call_count == 2 * len(sampler.stripes), seconds=60)
+        ahead = torch.cat([first.clone(), next(rounds).clone(), next(rounds).clone()])
+    assert torch.equal(ahead, stream(dataset, plan, len(ahead)))
+
+
+@pytest.mark.parametrize(("room", "read_again"), [(10**9, 0), (2000, 3), (0, 10)])
+def test_text_that_fits_on_the_device_is_read_once(dataset, room, read_again):
+    blocks = Blocks(dataset, 0)
+    texts, expected = Texts(blocks, CPU, room), blocks.read(range(10))
+    texts.read(range(10))
+    with mock.patch.object(dataset, "read", wraps=dataset.read) as read:
+        text = texts.read(range(10))
+    assert read.call_count == read_again
+    assert all(map(np.array_equal, text, expected))
 
 
 def test_held_out_text_is_never_trained_on(tmp_path):

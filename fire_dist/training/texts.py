@@ -1,0 +1,63 @@
+"""Which text each stripe of a batch is drawn from, and where that text is kept."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fire_dist.training.blocks import Blocks
+from fire_dist.training.triples import TensorText, as_tensors
+
+STRIPES = 16
+
+_STRETCH_TOKENS = 16_000_000  # about ten shards, so that few shards lie in two stretches
+_FEWEST_BLOCKS = 64  # of a territory, so that territories are of nearly one size
+
+
+def territories(blocks: Blocks) -> list[np.ndarray] | None:
+    """The training blocks of each stripe: long stretches of the corpus, dealt out in turn.
+
+    So a node needs only the shards of its own stripes. A corpus of few shards has no territories.
+    """
+    if blocks.dataset.shard_count < STRIPES or len(blocks.training) < STRIPES * _FEWEST_BLOCKS:
+        return None
+    turns = max(blocks.dataset.tokens // (STRIPES * _STRETCH_TOKENS), 1)
+    stretches = np.array_split(np.sort(blocks.training), STRIPES * turns)
+    return [np.concatenate(stretches[stripe::STRIPES]) for stripe in range(STRIPES)]
+
+
+def room_for_text(device: torch.device) -> int:
+    """In tokens: half of a GPU's free memory. A CPU has the mapped shards, and needs none."""
+    if device.type != "cuda":
+        return 0
+    torch.cuda.empty_cache()
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return free_bytes // 2 // 4
+
+
+class Texts:
+    """Reads blocks onto a device. Up to `room` tokens stay there, for the later epochs."""
+
+    def __init__(self, blocks: Blocks, device: torch.device, room: int) -> None:
+        self._blocks, self._device = blocks, device
+        self._most_kept = int(room / blocks.size)
+        self._kept: dict[int, Tensor] = {}
+
+    def _packed(self, block: int) -> Tensor:
+        """A block's ids [n] int32, with the bits inverted where a passage ends."""
+        if block in self._kept:
+            return self._kept[block]
+        ids, ends = self._blocks.read([block])
+        packed = torch.from_numpy(np.where(ends, ~ids, ids)).to(self._device)
+        if len(self._kept) < self._most_kept:
+            self._kept[block] = packed
+        return packed
+
+    def read(self, blocks: Iterable[int]) -> TensorText:
+        """As `Blocks.read`."""
+        if not self._most_kept:
+            return as_tensors(self._blocks.read(blocks), self._device)
+        packed = torch.cat([self._packed(int(block)) for block in blocks])
+        ends = packed < 0
+        return torch.where(ends, ~packed, packed), ends
