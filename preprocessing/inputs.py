@@ -115,9 +115,13 @@ def find_files(names: Sequence[PathLike], but: Location) -> list[InputFile]:
     return files
 
 
+def compression_of(file: InputFile) -> str | None:
+    return "zstd" if file.url.lower().endswith(".zst") else infer_compression(file.url)
+
+
 def streams(file: InputFile) -> Iterator[IO[bytes]]:
     """The decompressed file, or each member of a zip archive."""
-    compression = "zstd" if file.url.lower().endswith(".zst") else infer_compression(file.url)
+    compression = compression_of(file)
     with Location(file.url).open() as raw:
         if compression == "zip":
             with zipfile.ZipFile(raw) as archive:

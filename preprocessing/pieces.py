@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +15,7 @@ from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.inputs import InputFile, streams
 from preprocessing.readers import formats
 from preprocessing.settings import Preparation
+from preprocessing.spans import Span
 
 _BEFORE_A_WORD = re.compile(rf"\s(?=[^\s{SENTENCE_MARK}])")
 _READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
@@ -36,20 +37,31 @@ def _recut(text: str, piece_chars: int) -> Iterator[str]:
     yield text[start:]
 
 
-def _read(
-    file: InputFile, settings: Preparation, piece_chars: int, dropped: Counter[str]
-) -> Iterator[Block]:
+def _formats_and_streams(
+    file: InputFile | Span, settings: Preparation
+) -> Iterator[tuple[str, IO[bytes]]]:
+    if isinstance(file, Span):
+        with file.open() as stream:
+            yield file.format, stream
+        return
     # Decompressors cannot all rewind, so the file is opened once more to look at its head.
     for head, stream in zip(streams(file), streams(file), strict=True):
-        format = formats.recognize(head.read(formats.HEAD_BYTES), file.url, settings)
-        reader = formats.READERS[format](stream, settings, piece_chars // 8 + 1, dropped)
+        yield formats.recognize(head.read(formats.HEAD_BYTES), file.url, settings), stream
+
+
+def _read(
+    file: InputFile | Span, settings: Preparation, piece_chars: int, dropped: Counter[str]
+) -> Iterator[Block]:
+    goes_on = isinstance(file, Span) and file.stop < file.file.size
+    for format, stream in _formats_and_streams(file, settings):
+        reader = formats.READERS[format](stream, settings, piece_chars // 8 + 1, dropped, goes_on)
         for block in reader.blocks():
             for text in _recut(block, piece_chars):
                 yield Block(format, text)
 
 
 def blocks_of(
-    file: InputFile, settings: Preparation, piece_chars: int, dropped: Counter[str]
+    file: InputFile | Span, settings: Preparation, piece_chars: int, dropped: Counter[str]
 ) -> Iterator[Block]:
     """A file's text in blocks. A fault in the file is a `UserError` that names it."""
     try:

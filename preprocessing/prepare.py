@@ -23,7 +23,8 @@ from fire_dist.text import vocabulary
 from fire_dist.text.vocabulary import Vocabulary
 from preprocessing.inputs import InputFile, find_files
 from preprocessing.settings import Preparation
-from preprocessing.tasks import BUCKETS, Marker, Tasks, source_file
+from preprocessing.spans import Span, divide
+from preprocessing.tasks import BUCKETS, Group, Marker, Tasks, source_file
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +59,19 @@ def prepare(
     listing = [vars(file) for file in files]
     source = stored.digest([listing, settings.to_dict(), list(keep_words), piece_chars])
     tasks = Tasks(folder, settings, piece_chars)
+    may_divide = True
     if not stored.is_committed(folder):
         stored.require_empty(folder, but=_OUR_FILES if is_begun(folder) else ())
     elif _is_current(Dataset(folder), source, executor):
         log.info("%s is already prepared", folder)
         return Dataset(folder)
+    else:  # its runs need the same shards again, and release 0.1.0 divided no file
+        may_divide = Dataset(folder).stored.manifest.get("spans", False)
     with exclusive(folder, remove_if_empty=True):
-        _claim(tasks, source)
+        groups = _groups(files, tasks, may_divide)
+        _claim(tasks, f"{source} in spans" if _has_spans(groups) else source)
         try:
-            _build(tasks, files, keep_words, source, executor)
+            _build(tasks, groups, keep_words, source, executor)
         except UserError:
             for name in _OUR_FILES:
                 (folder / name).remove()
@@ -113,17 +118,22 @@ def _claim(tasks: Tasks, source: str) -> None:
         (tasks.out / "shards").remove()
 
 
-def _groups(files: list[InputFile], size: int) -> list[list[InputFile]]:
-    """Small files share a task."""
-    groups: list[list[InputFile]] = []
+def _groups(files: list[InputFile], tasks: Tasks, may_divide: bool) -> list[Group]:
+    """What each task cuts. Small files share a task, and a large one may have many."""
+    groups: list[Group] = []
     room = 0
     for file in files:
-        if file.size > room or not groups:
-            groups.append([])
-            room = size
-        groups[-1].append(file)
-        room -= file.size
+        for part in divide(file, tasks.settings, tasks.piece_chars) if may_divide else [file]:
+            if part.size > room or not groups or isinstance(part, Span):
+                groups.append([])
+                room = tasks.piece_chars // 2
+            groups[-1].append(part)
+            room -= part.size
     return groups
+
+
+def _has_spans(groups: list[Group]) -> bool:
+    return any(isinstance(group[0], Span) for group in groups)
 
 
 def _run_rest(
@@ -173,9 +183,8 @@ def _merge(
 
 
 def _build(
-    tasks: Tasks, files: list[InputFile], keep_words: Sequence[str], source: str, executor: Executor
+    tasks: Tasks, groups: list[Group], keep_words: Sequence[str], source: str, executor: Executor
 ) -> None:
-    groups = _groups(files, tasks.piece_chars // 2)
     to_cut = [(f"{index:06d}", group) for index, group in enumerate(groups)]
     cuts = _run_rest(tasks, tasks.cut, to_cut, executor).values()
 
@@ -211,4 +220,5 @@ def _build(
         shard_tokens=[piece["tokens"] for piece in pieces.values()],
         fingerprint=stored.digest(receipts),
         source=source,
+        **({"spans": True} if _has_spans(groups) else {}),
     )

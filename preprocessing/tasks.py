@@ -1,6 +1,6 @@
 """The four tasks of `prepare`. Each holds one piece at a time, and leaves a marker when it is done.
 
-cut:    a group of files -> pieces of plain text
+cut:    a group of files, or a span of a large one -> pieces of plain text
 count:  a piece -> its own words and counts, and its tokens as ids into those words
 merge:  one range of hash buckets over all pieces -> the frequent words among them
 encode: a piece's tokens -> a shard with the vocabulary's ids
@@ -25,12 +25,14 @@ from preprocessing import pieces
 from preprocessing.inputs import InputFile
 from preprocessing.readers.formats import READERS
 from preprocessing.settings import Preparation
+from preprocessing.spans import Span
 
 BUCKETS = 64
 _WORK = "work"
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
 
 Marker = dict[str, Any]
+Group = list[InputFile | Span]
 
 
 def _summed(counts: list[pa.Table]) -> pa.Table:
@@ -41,8 +43,9 @@ def _summed(counts: list[pa.Table]) -> pa.Table:
 
 def _buckets(words: pa.Array) -> np.ndarray:
     """Each word's hash bucket, the same in every process."""
-    spellings = words.cast(pa.binary()).to_pylist()
-    return np.array([zlib.crc32(spelling) % BUCKETS for spelling in spellings])
+    spellings = words.cast(pa.binary()).to_numpy(zero_copy_only=False)
+    checksums = np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))
+    return (checksums % BUCKETS).astype(np.uint8)  # which sorts in linear time
 
 
 def source_file(out: Location) -> Location:
@@ -85,7 +88,7 @@ class Tasks:
     def _load(self, name: str) -> pa.RecordBatch:
         return arrow_files.first_batch((self.work / name).read())
 
-    def cut(self, task: tuple[str, list[InputFile]]) -> Marker:
+    def cut(self, task: tuple[str, Group]) -> Marker:
         name, files = task
         self._require_shared()
         dropped: Counter[str] = Counter()

@@ -30,6 +30,7 @@ class Reader(ABC):
     settings: Preparation
     block_chars: int
     dropped: Counter[str]
+    goes_on: bool = False  # whether the text does, after the stream's end
 
     signature: ClassVar[str | None] = None  # a pattern that the head of such a file has
     usual_encoding: ClassVar[str] = "utf-8"
@@ -60,7 +61,7 @@ class Reader(ABC):
                     "check --format"
                 )
             yield block
-        yield rest + "\n"
+        yield rest if self.goes_on else rest + "\n"
 
     def without(self, markup: re.Pattern[str], text: str) -> str:
         text, count = markup.subn(" ", text)

@@ -316,12 +316,41 @@ def test_a_second_call_does_only_what_is_left(corpus, dataset, tmp_path, stage):
         prepare([corpus], tmp_path, executor=counted, piece_chars=40_000).fingerprint
         == dataset.fingerprint
     )
-    assert (calls["cut"], calls["count"], calls["encode"]) == (
-        1,
-        dataset.shard_count,
-        dataset.shard_count,
-    )
+    assert [calls["cut"], calls["count"], calls["encode"]] == [dataset.shard_count] * 3
     assert not (tmp_path / "work").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1251", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " ", " \n \n"])
+def test_a_large_plain_file_is_read_by_many_tasks_with_the_same_result(
+    tmp_path, encoding, line_end
+):
+    lines = toy_text(150).replace("river", "Река!").replace("cash", "x" * 300).splitlines()
+    (tmp_path / "a.txt").write_bytes(line_end.join(lines).encode(encoding))
+    settings, tasks = Preparation(encoding=encoding), Counter()
+
+    def counted(work, items, label):
+        tasks[label] += len(items)
+        return in_process(work, items, label)
+
+    whole = prepare([tmp_path / "a.txt"], tmp_path / "whole", settings)
+    parts = prepare([tmp_path / "a.txt"], tmp_path / "parts", settings, counted, piece_chars=3000)
+    assert (tasks["cut"] > 5) == (encoding != "utf-16")
+    assert parts.vocabulary.words == whole.vocabulary.words
+    for end in tokenizer.SENTENCE_END, tokenizer.PASSAGE_END:
+        assert np.array_equal(parts.read(0, parts.tokens, end), whole.read(0, whole.tokens, end))
+
+
+@pytest.mark.parametrize("had_spans", [False, True])
+def test_a_damaged_dataset_is_rebuilt_with_the_shards_that_it_had(
+    corpus, tmp_path, monkeypatch, had_spans
+):
+    with monkeypatch.context() as patch:
+        if not had_spans:  # as release 0.1.0 prepared it
+            patch.setattr("preprocessing.prepare.divide", lambda file, *_: [file])
+        fingerprint = prepare([corpus], tmp_path, piece_chars=40_000).fingerprint
+    (tmp_path / "shards/000001.arrow").unlink()
+    assert prepare([corpus], tmp_path, piece_chars=40_000).fingerprint == fingerprint
 
 
 def test_an_expired_credential_is_not_taken_for_damage(corpus, tmp_path, monkeypatch):

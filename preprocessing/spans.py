@@ -1,0 +1,72 @@
+"""A large file of plain text as spans of bytes, so that many tasks can read it at once."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import IO
+
+import pyarrow as pa
+
+from fire_dist.errors import UserError
+from fire_dist.storage.location import Location
+from fire_dist.storage.text_files import codec
+from preprocessing.inputs import InputFile, compression_of
+from preprocessing.readers import formats
+from preprocessing.readers.text import PlainText
+from preprocessing.settings import Preparation
+
+# In these, the byte of a space or of a newline is never part of another character.
+_SIMPLE_CODECS = re.compile(r"utf-8-sig|ascii|iso8859-\d+|cp125\d|koi8-.")
+# What ends a sentence belongs with its last token, so a span begins with a line or with a word.
+_BEFORE_A_SPAN = re.compile(rb"\n| (?=[!-~\xc3-\xdf])")
+_SEARCHED_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Span:
+    """The bytes [start, stop) of a file."""
+
+    file: InputFile
+    format: str
+    start: int
+    stop: int
+
+    @property
+    def url(self) -> str:
+        return self.file.url
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    def open(self) -> IO[bytes]:
+        """It may be long, where no edge was found, so it is streamed."""
+        return pa.PythonFile(Location(self.url).open()).get_stream(self.start, self.size)
+
+
+def _plain_format(file: InputFile, settings: Preparation) -> str | None:
+    """The file's format, if its text can be entered anywhere."""
+    if compression_of(file) or not _SIMPLE_CODECS.fullmatch(codec(settings.encoding or "utf-8")):
+        return None
+    head = Location(file.url).fs.cat_file(file.url, start=0, end=formats.HEAD_BYTES)
+    try:
+        format = formats.recognize(head, file.url, settings)
+    except UserError as error:
+        raise UserError(f"{file.url}: {error}") from error
+    return format if issubclass(formats.READERS[format], PlainText) else None
+
+
+def divide(file: InputFile, settings: Preparation, piece_chars: int) -> list[InputFile | Span]:
+    """Spans that each make one piece; or else the file itself."""
+    format = _plain_format(file, settings) if file.size > 2 * piece_chars else None
+    if not format:
+        return [file]
+    searched = min(_SEARCHED_BYTES, piece_chars // 2)
+    count = file.size // (piece_chars - searched) + 1
+    starts = [i * file.size // count for i in range(1, count)]
+    stops = [start + searched for start in starts]
+    urls = [file.url] * len(starts)
+    samples = Location(file.url).fs.cat_ranges(urls, starts, stops, on_error="raise")
+    matches = map(_BEFORE_A_SPAN.search, samples)
+    edges = [start + match.end() for start, match in zip(starts, matches, strict=True) if match]
+    return [Span(file, format, *each) for each in pairwise([0, *edges, file.size])]
