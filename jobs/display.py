@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from fire_dist.executor import Item, Output
 from fire_dist.packages import BESIDE_FIRE_DIST
 
 if TYPE_CHECKING:
@@ -63,6 +64,23 @@ def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
                 log.info("%s %d%%: %s%s", label, 100 * done // total, remark, rest)
 
         yield update
+
+
+def with_bar(outputs: Iterator[Output], total: int, label: str) -> Iterator[Output]:
+    """The outputs of so many tasks, counted as they come."""
+    if not total:
+        return
+    with progress(label, total) as update:
+        for done, output in enumerate(outputs, 1):
+            update(done, f"{done} of {total}")
+            yield output
+
+
+def in_process_with_bar(
+    work: Callable[[Item], Output], items: Sequence[Item], label: str
+) -> Iterator[Output]:
+    """An `Executor` for work that has threads of its own."""
+    return with_bar(map(work, items), len(items), label)
 
 
 def show(renderable: RenderableType) -> None:

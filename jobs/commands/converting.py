@@ -39,4 +39,4 @@ def export(model: str, format: str, out: str, dimensions: int) -> None:
     from fire_dist.interop.export import export
     from fire_dist.loading import load_table_model
 
-    export(load_table_model(model), format, out, dimensions)
+    export(load_table_model(model), format, out, dimensions, display.in_process_with_bar)

@@ -138,12 +138,7 @@ class Engine(ABC):
         limit: int | None = None,
     ) -> Iterator[Output]:
         """An `Executor` with a progress bar. It runs at most `limit` tasks at a time."""
-        if not items:
-            return
-        with display.progress(label, len(items)) as update:
-            for done, output in enumerate(self._outputs(work, items, limit), 1):
-                update(done, f"{done} of {len(items)}")
-                yield output
+        return display.with_bar(self._outputs(work, items, limit), len(items), label)
 
     def execute_beside_training(
         self,

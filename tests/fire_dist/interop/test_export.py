@@ -4,7 +4,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from fire_dist import UserError, arrays
-from fire_dist.interop.export import approximate_vectors, export
+from fire_dist.interop.approximation import approximate_vectors
+from fire_dist.interop.export import export
 from fire_dist.interop.vector_files import read_vectors
 from tests.helpers import random_model, separation
 
@@ -17,7 +18,7 @@ def test_gensim_loads_every_word(tmp_path, format):
     export(model, format, path, 5)
     vectors = KeyedVectors.load_word2vec_format(path, binary="binary" in format)
     assert vectors.index_to_key == model.words
-    np.testing.assert_allclose(vectors.vectors, approximate_vectors(model, 5), rtol=1e-4)
+    assert np.array_equal(vectors.vectors, approximate_vectors(model, 5))
     assert read_vectors(str(path)).words == model.words
 
 
@@ -27,8 +28,9 @@ def test_the_cosines_follow_the_model(model):
 
 
 def test_words_past_the_basis_are_projected_onto_it(model, monkeypatch):
-    monkeypatch.setattr("fire_dist.interop.export._BASIS_WORDS", 30)
-    monkeypatch.setattr("fire_dist.interop.export._BLOCK", 10)
+    monkeypatch.setattr("fire_dist.interop.approximation._BASIS_WORDS", 30)
+    monkeypatch.setattr("fire_dist.interop.approximation._BLOCK", 10)
+    monkeypatch.setattr("fire_dist.interop.approximation._EVERY_PROBE_FOR_THE_RARE", 3)
     vectors = dict(zip(model.words, arrays.unit(approximate_vectors(model, 4)), strict=True))
     assert separation(lambda a, b: vectors[a] @ vectors[b]) == 1
 
