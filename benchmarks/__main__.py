@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from benchmarks import gpu_check
-from benchmarks.measuring import hardware
+from benchmarks.measuring import hardware, table
 from benchmarks.sections import SECTIONS, USUAL, Inputs, section
 
 
@@ -31,6 +31,8 @@ def main(sections: tuple[str, ...], corpus: str | None, data: Path | None) -> No
         for name in SECTIONS:
             if name in (sections or USUAL):
                 section(name)(inputs)
+    if inputs.targets:
+        table(["Target", "Measured", "Aim", ""], (target.cells() for target in inputs.targets))
     if "gpu-check" in sections and not gpu_check.run_all(gpu_check.parts(inputs.yardsticks)):
         raise SystemExit(1)
 

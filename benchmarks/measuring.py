@@ -1,5 +1,6 @@
 """Timing, and tables."""
 
+import math
 import platform
 import re
 import statistics
@@ -7,11 +8,26 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numba
 import torch
 
 FIRE_DIST = [sys.executable, "-m", "fire_dist"]
+
+
+class Target(NamedTuple):
+    """A figure from one run, and what we aim at."""
+
+    what: str
+    figure: float
+    at_least: float = 0
+    at_most: float = math.inf
+
+    def cells(self) -> list[str]:
+        aim = f"at least {self.at_least:.3g}" if self.at_least else f"at most {self.at_most:.2g}"
+        is_met = self.at_least <= self.figure <= self.at_most
+        return [self.what, f"{self.figure:.2f}", aim, "met" if is_met else "**missed**"]
 
 
 def seconds(call: Callable[[], object], repeats: int = 1, warm: bool = False) -> float:

@@ -1,13 +1,17 @@
-"""`prepare` beside NLTK, on one core."""
+"""`prepare` beside NLTK on one core, and on one large file."""
 
+import math
+import shutil
+import subprocess
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 from nltk.tokenize import NLTKWordTokenizer
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer, PunktTokenizer
 
-from benchmarks.measuring import table
+from benchmarks.measuring import FIRE_DIST, Target, seconds, table
 from benchmarks.sections import Inputs
 from fire_dist.storage.location import Location
 from fire_dist.text import tokenizer
@@ -18,16 +22,17 @@ from preprocessing.readers import formats
 from preprocessing.settings import Preparation
 
 _SAMPLE_CHARS = 5_000_000
+_LARGE_BYTES = 300_000_000
 
 
-def _sample(inputs: Inputs) -> list[str]:
+def _sample(inputs: Inputs, total_chars: int) -> list[str]:
     """The first lines of each file, without markup."""
     files = find_files([inputs.corpus], but=Location(inputs.scratch))
     lines = []
     for file in files:
         heads, bodies = streams(file), streams(file)
         format = formats.recognize(next(heads).read(formats.HEAD_BYTES), file.url, Preparation())
-        chars = _SAMPLE_CHARS // len(files)
+        chars = total_chars // len(files)
         reader = formats.READERS[format](next(bodies), Preparation(), chars, Counter())
         lines += next(reader.blocks()).split("\n")
     return lines
@@ -67,7 +72,7 @@ def beside_nltk(inputs: Inputs) -> None:
 
     NLTK takes half of its sample before `prepare` and half after, since a machine's speed drifts.
     """
-    lines = _sample(inputs)
+    lines = _sample(inputs, _SAMPLE_CHARS)
     rivals = {name: _Nltk(splitter) for name, splitter in _splitters().items()}
     for nltk in rivals.values():
         nltk.read(lines[::2])
@@ -79,10 +84,12 @@ def beside_nltk(inputs: Inputs) -> None:
 
     our_tokens = Counter(tokenizer.split("\n".join(lines), "nltk"))
     rows = [["`prepare`", f"{ours:,.0f}", "1.0", ""]]
+    ratios = []
     for name, nltk in rivals.items():
         rate = nltk.tokens.total() / nltk.seconds
         same = (nltk.tokens & our_tokens).total() / nltk.tokens.total()
         figures = [f"{rate:,.0f}", f"{ours / rate:.1f}", f"{same:.2%}"]
+        ratios.append(ours / rate)
         rows.append([f"`NLTKWordTokenizer` after {name}", *figures])
     header = (
         "What",
@@ -91,3 +98,20 @@ def beside_nltk(inputs: Inputs) -> None:
         "Same tokens",
     )
     table(header, rows)
+    inputs.targets.append(Target("`prepare` against NLTK, for each core", min(ratios), at_least=30))
+
+
+def large_file(inputs: Inputs) -> None:
+    """The whole command on the corpus as one plain file, repeated up to 300 MB."""
+    text = "\n".join(_sample(inputs, _LARGE_BYTES)).encode()
+    file, out = inputs.scratch / "large.txt", inputs.scratch / "large"
+    file.write_bytes(text * math.ceil(_LARGE_BYTES / len(text)))
+    times = []
+    for cores in 1, 2:
+        command = [*FIRE_DIST, "prepare", str(file), "--out", str(out), "--workers", str(cores)]
+        times.append(seconds(partial(subprocess.run, command, check=True, capture_output=True)))
+        shutil.rmtree(out)
+    row = [f"{file.stat().st_size / 1e6:.0f} MB", *(f"{each:.1f} s" for each in times)]
+    table(["`prepare` of one plain file", "One core", "Two cores"], [row])
+    what = "`prepare` of one large plain file, two cores against one"
+    inputs.targets.append(Target(what, times[0] / times[1], at_least=1.7))

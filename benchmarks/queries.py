@@ -2,6 +2,7 @@
 
 import subprocess
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from fire_dist.text.vocabulary import Vocabulary, zipf_counts
 from fire_dist.training.job import initial_rows
 
 
-def _random_model(words: list[str]) -> Model:
-    settings = Settings(start="paper")
+def random_model(words: list[str], **shape: Any) -> Model:
+    settings = Settings(start="paper", **shape)
     rows = initial_rows(settings, len(words)).numpy()
     return Model(rows, Vocabulary(words, zipf_counts(len(words))), settings.shape)
 
@@ -30,7 +31,7 @@ def _command_seconds(*arguments: object) -> float:
 
 
 def waiting_times(inputs: Inputs) -> None:
-    model = _random_model([f"w{row}" for row in range(WACKY_WORDS)])
+    model = random_model([f"w{row}" for row in range(WACKY_WORDS)])
     folder = inputs.scratch / "large-model"
     model.save(folder)
 
@@ -56,7 +57,7 @@ def _strict_seconds(model: Model, count: int) -> float:
 
 
 def scoring(inputs: Inputs) -> None:
-    model = _random_model(inputs.dataset.vocabulary.words)
+    model = random_model(inputs.dataset.vocabulary.words)
     folder = inputs.scratch / "scored-model"
     model.save(folder)
     model.neighbors(model.words[1])  # loads the compiled kernels

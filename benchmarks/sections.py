@@ -2,10 +2,11 @@
 
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from benchmarks.measuring import Target
 from fire_dist.storage.dataset import Dataset
 
 
@@ -16,6 +17,7 @@ class Inputs:
     scratch: Path
     named_corpus: str | None
     data: Path | None
+    targets: list[Target] = field(default_factory=list)  # the sections add theirs
 
     @property
     def yardsticks(self) -> Path | None:
@@ -45,10 +47,15 @@ class Inputs:
 # The module and the function of each, in the order in which they run.
 SECTIONS = {
     "prepare": "preparing:beside_nltk",
+    "large-file": "preparing:large_file",
     "start": "starting:first_step",
-    "cpu": "on_cpu:rates",
+    "gensim": "race:against_gensim",
+    "cpu": "on_cpu:planar",
+    "sparse": "on_cpu:sparse",
+    "checkpoint": "on_cpu:checkpoint",
     "gpu": "on_gpu:rates",
     "workers": "workers:one_and_two",
+    "export": "exporting:beside_gensim",
     "queries": "queries:waiting_times",
     "scoring": "queries:scoring",
     "size": "at_size:time_and_memory",

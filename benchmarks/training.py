@@ -1,4 +1,4 @@
-"""The rate of the whole training loop, of other ways to do its work, and the hardware's limits."""
+"""The rate of the whole training loop, and of other ways to do its work."""
 
 import re
 import subprocess
@@ -6,11 +6,13 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -21,16 +23,13 @@ from fire_dist.families.settings import Settings
 from fire_dist.kernels import reference
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
+from fire_dist.training import stages
 from fire_dist.training.job import Job, initial_rows
 from fire_dist.training.loop import train
 from fire_dist.training.plan import Plan, make_plan
 from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
 from jobs.request import RECIPE_KEYS
-
-_LAYER_FLOPS = 111  # one layer at one point: 46 forward, 65 backward
-_INTEGRALS_A_TRIPLE = 4  # two pairs, both ways
-_ADAMW_ARRAYS = 4  # each read and written
 
 Rate = tuple[str, float]  # what was timed, and its triples a second
 
@@ -42,6 +41,7 @@ def recipe(name: str, steps: int, **changes: Any) -> Settings:
 
 @dataclass(frozen=True)
 class Timing:
+    dataset: Dataset
     plan: Plan
     seconds: float
     phases: dict[str, float]
@@ -51,7 +51,7 @@ class Timing:
         return self.plan.triples / self.seconds
 
 
-def _timed_run(dataset: Dataset, settings: Settings, device: str) -> Timing:
+def _timed_run(dataset: Dataset, settings: Settings, device: str, makes_model: bool) -> Timing:
     phases = Counter[str]()
 
     def report(progress: Progress) -> bool:
@@ -61,15 +61,19 @@ def _timed_run(dataset: Dataset, settings: Settings, device: str) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         job = Job(dataset, Run(folder), make_plan(dataset, settings), Execution())
         job.begin()
-        taken = seconds(partial(train, job, device, report))
-    return Timing(job.plan, taken, dict(phases))
+        with nullcontext() if makes_model else mock.patch.object(stages, "keep_model"):
+            taken = seconds(partial(train, job, device, report))
+    return Timing(dataset, job.plan, taken, dict(phases))
 
 
-def whole_loop(dataset: Dataset, settings: Settings, device: str, warm: bool = False) -> Timing:
+def whole_loop(
+    dataset: Dataset, settings: Settings, device: str, warm: bool = False, makes_model: bool = True
+) -> Timing:
     """A whole `train`, with set-up, checkpoints and model. `warm` first loads the kernels."""
     if warm:
-        _timed_run(dataset, replace(settings, triples=settings.batch), device)
-    return _timed_run(dataset, settings, device)
+        one_step = replace(settings, triples=settings.batch or 1000, epochs=None)
+        _timed_run(dataset, one_step, device, makes_model)
+    return _timed_run(dataset, settings, device, makes_model)
 
 
 def reference_rate(
@@ -114,33 +118,3 @@ def print_rates(ours: Timing, others: Iterable[Rate]) -> None:
     rates = chain([("whole loop", ours.rate)], others)
     rows = ([name, f"{rate / 1e6:.3f}M", f"{ours.rate / rate:.2f}"] for name, rate in rates)
     table(["What", "Triples a second", "The whole loop is this many times as fast"], rows)
-
-
-def _against_arithmetic(timing: Timing, device: str) -> str:
-    side = 8192 if device == "cuda" else 2048
-    square = torch.rand(side, side, device=device)
-    peak = 2 * side**3 / seconds(lambda: square @ square, 5, warm=True) / 1e9
-    settings = timing.plan.settings
-    layers = timing.plan.triples * _INTEGRALS_A_TRIPLE * settings.locations * settings.layers
-    ours = layers * _LAYER_FLOPS / timing.phases["kernel"] / 1e9
-    return f"{ours:.0f} GFLOP/s, {ours / peak:.0%} of a matrix product's {peak:.0f}"
-
-
-def _against_memory(timing: Timing, words: int, device: str) -> str:
-    arrays = torch.rand(_ADAMW_ARRAYS, words, timing.plan.settings.width, device=device)
-    gigabytes_a_pass = 2 * arrays.nbytes / 1e9
-    peak = gigabytes_a_pass / seconds(arrays.neg_, 51, warm=True)
-    ours = timing.plan.steps * gigabytes_a_pass / timing.phases["optimizer"]
-    return f"{ours:.0f} GB/s, {ours / peak:.0%} of a bare pass's {peak:.0f}"
-
-
-def print_phases(timing: Timing, words: int, device: str) -> None:
-    """The limits are measured too: a float32 matrix product, and a pass over AdamW's bytes."""
-    limits = {
-        "kernel": _against_arithmetic(timing, device),
-        "optimizer": _against_memory(timing, words, device),
-    }
-    shares = {phase: spent / timing.seconds for phase, spent in timing.phases.items() if spent}
-    shares["set-up, logs, checkpoints"] = 1 - sum(shares.values())
-    rows = [[phase, f"{share:.0%}", limits.get(phase, "")] for phase, share in shares.items()]
-    table(["Phase", "Share of the time", "Against the limit"], rows)

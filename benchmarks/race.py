@@ -1,0 +1,145 @@
+"""Whole commands, from a prepared corpus to a stored model: who reaches gensim's MEN first?"""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.gensim_command import COUNTS, TEXT, VECTORS
+from benchmarks.measuring import FIRE_DIST, Target, table
+from benchmarks.sections import Inputs
+from benchmarks.training import whole_loop
+from eval.scorers import scorer_of
+from eval.suite import evaluate, gather_benchmarks
+from fire_dist.families.settings import Settings
+from fire_dist.interop.vector_files import read_vectors
+from fire_dist.kernels.cpu.threads import use_threads
+from fire_dist.loading import load_table_model
+from fire_dist.query.model import Model
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.location import Location
+from fire_dist.text.tokenizer import PASSAGE_END
+from fire_dist.training.plan import Plan, make_plan
+from jobs.engines.machine import local_cores
+
+_SHARES = (3 / 10, 4 / 10, 5 / 10, 7 / 10)  # of a recipe's own length, tried in turn
+_GOALS = {"vectors": 1 / 3, "potential": 1.0}
+_LONGEST_LINE = 10_000  # tokens: gensim passes over the rest
+
+
+class _Finish(NamedTuple):
+    name: str
+    seconds: float
+    men: float
+
+
+def _run(command: list[str]) -> tuple[float, str]:
+    """Its wall time, and what it printed."""
+    began = time.perf_counter()
+    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return time.perf_counter() - began, printed
+
+
+def _men(inputs: Inputs, model: Model) -> float:
+    sets = gather_benchmarks(Location(inputs.benchmarks), ["words"])
+    men = [each for each in sets if each.pairs and "MEN" in each.pairs.name.upper()]
+    results = evaluate(scorer_of(model), men, bootstrap=False)
+    (score,) = (r.score for r in results if (r.protocol, r.metric) == ("strict", "spearman"))
+    assert score is not None, "the corpus has none of MEN's pairs"
+    return score
+
+
+def _write_for_gensim(dataset: Dataset, folder: Path) -> None:
+    ids, ends = dataset.read(0, dataset.tokens, PASSAGE_END)
+    ends[_LONGEST_LINE - 1 :: _LONGEST_LINE] = True
+    words = ["", *dataset.vocabulary.words[1:]]
+    spaced = np.array([[f"{word} ", f"{word}\n"] for word in words], object)
+    folder.mkdir()
+    (folder / TEXT).write_text("".join(spaced[ids, ends.astype(int)]), "utf-8")
+    (folder / COUNTS).write_text(json.dumps(dataset.vocabulary.counts_by_word()))
+
+
+def _gensim(inputs: Inputs, name: str, **options: Any) -> tuple[_Finish, float]:
+    """Also gives the seconds of training alone."""
+    folder = inputs.scratch / "gensim"
+    options |= {"vector_size": 50, "min_count": 1, "workers": local_cores()}
+    module = "benchmarks.gensim_command"
+    taken, printed = _run([sys.executable, "-m", module, str(folder), json.dumps(options)])
+    men = _men(inputs, read_vectors(str(folder / VECTORS)))
+    return _Finish(f"gensim, {name}", taken, men), float(printed)
+
+
+def _gensim_with_our_settings(inputs: Inputs, plan: Plan) -> tuple[_Finish, float]:
+    """Also gives its pairs a second."""
+    settings, pairs_an_epoch = plan.settings, plan.triples_a_token * inputs.dataset.tokens
+    epochs = round(plan.triples / pairs_an_epoch)
+    finish, training = _gensim(
+        inputs,
+        "skip-gram with our settings",
+        sg=1,
+        epochs=epochs,
+        negative=settings.negatives,
+        ns_exponent=settings.noise_power,
+        sample=settings.subsample,
+        window=settings.window,
+    )
+    return finish, epochs * pairs_an_epoch / training
+
+
+def _ours(inputs: Inputs, recipe: str, triples: int) -> _Finish:
+    out = inputs.scratch / "raced"
+    flags = ["--recipe", recipe, "--triples", str(triples), "--tasks", "", "--device", "cpu"]
+    taken, _ = _run([*FIRE_DIST, "train", inputs.dataset.folder.url, "--out", str(out), *flags])
+    men = _men(inputs, load_table_model(out))
+    shutil.rmtree(out)
+    return _Finish(f"`{recipe}`, {triples / 1e6:.0f}M triples", taken, men)
+
+
+def _tries(inputs: Inputs, recipe: str, plan: Plan, bar: _Finish) -> Iterator[_Finish]:
+    """Longer and longer runs until one reaches the bar, and then the recipe's own length."""
+    _ours(inputs, recipe, 1_000_000 if recipe == "vectors" else 100_000)  # compiles the kernels
+    finishes = []
+    for share in _SHARES:
+        finishes.append(_ours(inputs, recipe, int(round(share * plan.triples, -6))))
+        yield finishes[-1]
+        if finishes[-1].men >= bar.men:
+            break
+    finishes.append(_ours(inputs, recipe, plan.triples))
+    yield finishes[-1]
+    taken = next((each.seconds for each in finishes if each.men >= bar.men), np.inf)
+    what = f"Time to gensim's MEN, against gensim's: `{recipe}`"
+    inputs.targets.append(Target(what, taken / bar.seconds, at_most=_GOALS[recipe]))
+
+
+def against_gensim(inputs: Inputs) -> None:
+    """The bar is the MEN that gensim ends on with our settings, at the better of its times."""
+    plan = make_plan(inputs.dataset, Settings(model="vectors"))
+    _write_for_gensim(inputs.dataset, inputs.scratch / "gensim")
+    with_defaults, _ = _gensim(inputs, "its own defaults (CBOW)")
+    with_ours, pairs_a_second = _gensim_with_our_settings(inputs, plan)
+    seconds = min(each.seconds for each in (with_defaults, with_ours) if each.men >= with_ours.men)
+    bar = with_ours._replace(seconds=seconds)
+
+    use_threads(local_cores())
+    rate = whole_loop(inputs.dataset, Settings(model="vectors", epochs=3), "cpu", warm=True).rate
+    rates = {"gensim's skip-gram": pairs_a_second, "`vectors`, whole loop": rate}
+    table(["What", "Pairs a second"], ([name, f"{rates[name] / 1e6:.2f}M"] for name in rates))
+    what = "`vectors`, whole loop, against gensim's pairs a second"
+    inputs.targets.append(Target(what, rate / pairs_a_second, at_least=1.5))
+
+    def finishes() -> Iterator[_Finish]:
+        yield from (with_defaults, with_ours)
+        for recipe in _GOALS:
+            yield from _tries(inputs, recipe, plan, bar)
+
+    rows = (
+        [name, f"{taken:.0f} s", f"{taken / bar.seconds:.2f}", f"{men:.1f}"]
+        for name, taken, men in finishes()
+    )
+    table(["Whole command", "Wall time", "Against gensim's", "MEN, `strict`"], rows)
