@@ -22,7 +22,9 @@ def _centred(attractions: np.ndarray) -> np.ndarray:
 def _attraction(model: Model, probes: np.ndarray, start: int) -> np.ndarray:
     """A block of words' similarities to the probes' rows, clipped and centred: [block, probes]"""
     similarities = model.kernels.cross(model.table[start : start + _BLOCK], probes)
-    return _centred(np.maximum(similarities, 0))
+    attractions = np.maximum(similarities, 0)
+    attractions -= attractions.mean(1, keepdims=True)
+    return attractions
 
 
 def _regression(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:

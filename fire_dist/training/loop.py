@@ -29,12 +29,16 @@ _MOST_STEPS_A_REPORT = 100
 Report = Callable[[Progress], bool]
 
 
+def _local_steps(job: Job, group: Group) -> int:
+    return (job.execution.sync_every or 1) if group.size > 1 else 1
+
+
 class _Intervals:
     """Reports and checkpoints fall on merges, so that neither changes the result."""
 
     def __init__(self, job: Job, group: Group) -> None:
         steps, self._execution = job.plan.steps, job.execution
-        self.merge = (job.execution.sync_every or 1) if group.size > 1 else 1
+        self.merge = _local_steps(job, group)
         self.report = self._in_whole_merges(min(steps / _REPORTS, _MOST_STEPS_A_REPORT))
         self.checkpoint = self._in_whole_merges(job.execution.checkpoint_steps or steps)
         self.saved_at = time.monotonic()
@@ -50,7 +54,7 @@ class _Intervals:
 
 
 def _table_class(job: Job, group: Group) -> type[Table]:
-    is_replicated = group.size == 1 or (job.execution.sync_every or 1) > 1
+    is_replicated = group.size == 1 or _local_steps(job, group) > 1
     return ReplicatedTable if is_replicated else ShardedTable
 
 
@@ -73,7 +77,8 @@ def _open_table(
     if state is None:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
-    return _table_class(job, group)(state, job.frozen_rows(), stage, kernels, group)
+    table_class, local_steps = _table_class(job, group), _local_steps(job, group)
+    return table_class(state, job.frozen_rows(), stage, kernels, group, local_steps)
 
 
 def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:

@@ -28,6 +28,7 @@ class Optimizer(ABC):
     Args:
         copies: How many workers train a copy of the table each, to be averaged. 1 without that.
         decays: Whether there is weight decay. It would move frozen rows.
+        local_steps: How many steps those workers take between two averages.
     """
 
     moments: ClassVar[tuple[str, ...]]
@@ -39,8 +40,10 @@ class Optimizer(ABC):
         device: torch.device,
         copies: int,
         decays: bool,
+        local_steps: int,
     ) -> None:
         self.stage, self.kernels, self.copies = stage, kernels, copies
+        self.local_steps = local_steps
         self.weight_decay = (stage.settings.weight_decay or 0.0) if decays else 0.0
         self.peak_rate = stage.settings.learning_rate or 0.0
         # Both optimisers give a worker's noisy steps one size; the mean of N is sqrt(N) shorter.
@@ -87,8 +90,13 @@ class AdamW(Optimizer):
     moments = ("first", "second")
 
     @property
+    def _steps_an_update(self) -> int:
+        """Each copy pays for all rows, so it adds up two gradients. None is left at an average."""
+        return math.gcd(self.local_steps, 2)
+
+    @property
     def scale(self) -> float:
-        return 1 / self.stage.pairs_a_step
+        return 1 / (self.stage.pairs_a_step * self._steps_an_update)
 
     def _schedule(self, step: int) -> tuple[float, float]:
         steps, final_divisor = self.stage.steps, self.stage.settings.final_divisor
@@ -98,11 +106,13 @@ class AdamW(Optimizer):
         return self._schedule(step)[0]
 
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
+        steps, every = self.stage.steps, self._steps_an_update
+        if (step + 1) % every and step + 1 < steps.stop:
+            return
         rate, beta1 = self._schedule(step)
-        count = step - self.stage.steps.start + 1
-        adam = AdamStep.at(
-            count, self.gain * rate, beta1, self.stage.settings.beta2, self.weight_decay
-        )
+        rate *= self.gain * every**0.5  # as for any larger batch
+        count = (step - steps.start) // every + 1
+        adam = AdamStep.at(count, rate, beta1, self.stage.settings.beta2, self.weight_decay)
         first, second = (state.moments[name] for name in self.moments)
         self.kernels.adamw(state.rows, gradient, first, second, adam)
         if self.is_bounded:

@@ -22,6 +22,7 @@ class Table(ABC):
     Args:
         whole: The state of all rows. A worker keeps what it needs of it.
         frozen: Whether each row stays as it is [words], if any does.
+        local_steps: Between two merges.
     """
 
     is_replicated: ClassVar[bool]
@@ -33,6 +34,7 @@ class Table(ABC):
         stage: Stage,
         kernels: TrainingKernels,
         group: Group,
+        local_steps: int = 1,
     ) -> None:
         self.stage, self.kernels, self.group = stage, kernels, group
         self.clock = Clock(group.device)
@@ -43,7 +45,9 @@ class Table(ABC):
         self.frozen = None if frozen is None else self._held(frozen[:, None])
         copies = group.size if self.is_replicated else 1
         optimizer_class = OPTIMIZERS[stage.settings.optimizer]
-        self.optimizer = optimizer_class(stage, kernels, group.device, copies, frozen is None)
+        self.optimizer = optimizer_class(
+            stage, kernels, group.device, copies, frozen is None, local_steps
+        )
 
     def _owned(self, whole: Tensor) -> Tensor:
         return whole[self.group.rank :: self.group.size]

@@ -8,7 +8,7 @@ from fire_dist.kernels.cpu import tiles
 from fire_dist.kernels.cpu.planar_integral import LAYER_WIDTH, Layout, forward, layout_of, new_tapes
 from fire_dist.kernels.cpu.simd import WIDTH, jit, splat, store, threaded
 
-_BLOCK = 64 * WIDTH  # rows of `b` that one thread takes at a time
+_BLOCK = 128  # rows of `b` that one thread takes at a time
 
 
 @jit

@@ -9,7 +9,7 @@ from fire_dist.families.potential import Potential
 from fire_dist.kernels.cpu import tiles
 from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, store, threaded
 
-_BLOCK = 64 * WIDTH  # rows of `b` that one thread takes at a time
+_BLOCK = 128  # rows of `b` that one thread takes at a time
 
 
 @inline
