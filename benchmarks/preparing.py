@@ -22,7 +22,7 @@ from preprocessing.readers import formats
 from preprocessing.settings import Preparation
 
 _SAMPLE_CHARS = 5_000_000
-_LARGE_BYTES = 300_000_000
+_LARGE_BYTES = 500_000_000
 
 
 def _sample(inputs: Inputs, total_chars: int) -> list[str]:
@@ -102,7 +102,7 @@ def beside_nltk(inputs: Inputs) -> None:
 
 
 def large_file(inputs: Inputs) -> None:
-    """The whole command on the corpus as one plain file, repeated up to 300 MB."""
+    """The whole command on the corpus as one plain file, repeated up to 500 MB."""
     text = "\n".join(_sample(inputs, _LARGE_BYTES)).encode()
     file, out = inputs.scratch / "large.txt", inputs.scratch / "large"
     file.write_bytes(text * math.ceil(_LARGE_BYTES / len(text)))

@@ -28,7 +28,8 @@ from fire_dist.text.tokenizer import PASSAGE_END
 from fire_dist.training.plan import Plan, make_plan
 from jobs.engines.machine import local_cores
 
-_SHARES = (3 / 10, 4 / 10, 5 / 10, 7 / 10)  # of a recipe's own length, tried in turn
+# Of a recipe's own length, tried in turn.
+_SHARES = {"vectors": (0.3, 0.4, 0.5, 0.7), "potential": (0.5, 0.6, 0.8)}
 _GOALS = {"vectors": 1 / 3, "potential": 1.0}
 _LONGEST_LINE = 10_000  # tokens: gensim passes over the rest
 
@@ -105,8 +106,8 @@ def _tries(inputs: Inputs, recipe: str, plan: Plan, bar: _Finish) -> Iterator[_F
     """Longer and longer runs until one reaches the bar, and then the recipe's own length."""
     _ours(inputs, recipe, 1_000_000 if recipe == "vectors" else 100_000)  # compiles the kernels
     finishes = []
-    for share in _SHARES:
-        finishes.append(_ours(inputs, recipe, int(round(share * plan.triples, -6))))
+    for share in _SHARES[recipe]:
+        finishes.append(_ours(inputs, recipe, round(share * plan.triples)))
         yield finishes[-1]
         if finishes[-1].men >= bar.men:
             break

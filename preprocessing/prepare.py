@@ -29,7 +29,7 @@ from preprocessing.tasks import BUCKETS, Group, Marker, Tasks, source_file
 log = logging.getLogger(__name__)
 
 PIECE_CHARS = 8_000_000
-_COUNTS_A_MERGE = 4_000_000  # (piece, word) counts that one merge task reads
+_COUNTS_A_MERGE = 1_000_000  # (piece, word) counts that one merge task reads
 _FEW_SHARDS = 100  # are checked sooner than workers start
 _OUR_FILES = ("work", "shards", VOCABULARY)
 

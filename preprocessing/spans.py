@@ -1,6 +1,8 @@
 """A large file of plain text as spans of bytes, so that many tasks can read it at once."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import IO
@@ -20,6 +22,7 @@ _SIMPLE_CODECS = re.compile(r"utf-8-sig|ascii|iso8859-\d+|cp125\d|koi8-.")
 # What ends a sentence belongs with its last token, so a span begins with a line or with a word.
 _BEFORE_A_SPAN = re.compile(rb"\n| (?=[!-~\xc3-\xdf])")
 _SEARCHED_BYTES = 4096
+_READ_AHEAD_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,11 @@ class Span:
     def size(self) -> int:
         return self.stop - self.start
 
-    def open(self) -> IO[bytes]:
-        """It may be long, where no edge was found, so it is streamed."""
-        return pa.PythonFile(Location(self.url).open()).get_stream(self.start, self.size)
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """It is streamed, since it is long where no edge was found. A bucket must not read on."""
+        with Location(self.url).fs.open(self.url, "rb", block_size=_READ_AHEAD_BYTES) as file:
+            yield pa.PythonFile(file, "r").get_stream(self.start, self.size)
 
 
 def _plain_format(file: InputFile, settings: Preparation) -> str | None:

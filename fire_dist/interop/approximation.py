@@ -22,9 +22,7 @@ def _centred(attractions: np.ndarray) -> np.ndarray:
 def _attraction(model: Model, probes: np.ndarray, start: int) -> np.ndarray:
     """A block of words' similarities to the probes' rows, clipped and centred: [block, probes]"""
     similarities = model.kernels.cross(model.table[start : start + _BLOCK], probes)
-    attractions = np.maximum(similarities, 0)
-    attractions -= attractions.mean(1, keepdims=True)
-    return attractions
+    return _centred(np.maximum(similarities, 0))
 
 
 def _regression(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:

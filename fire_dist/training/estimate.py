@@ -17,15 +17,12 @@ _SENSE_BYTES_A_TOKEN, _SENSE_BYTES_A_WORD = 20, 5000
 _STORED_SENSE_BYTES_A_WORD = 250
 
 
-def _sampling_bytes(dataset: Dataset, plan: Plan, workers: int) -> float:
-    """Two rounds of text (5 bytes a token) and of triples, and the temporaries of one stripe."""
+def _sampling_bytes(dataset: Dataset, plan: Plan, workers: int, threads: int) -> float:
+    """A round of triples, and the text and the pairs of the stripes that are being drawn."""
     sampler = Sampler(dataset, plan, torch.device("cpu"), 0, workers)
-    stripe_tokens = sampler.stripe_blocks * sampler.blocks.size
     round_triples = sampler.round_steps * plan.batch
-    text = 5 * stripe_tokens * len(sampler.stripes)
-    triples = 4 * sampler.columns * round_triples / workers
-    temporaries = 20 * stripe_tokens + 60 * round_triples / STRIPES
-    return 2 * (text + triples) + temporaries
+    stripe = 20 * sampler.stripe_blocks * sampler.blocks.size + 4 * round_triples / STRIPES
+    return 4 * sampler.columns * round_triples / workers + min(threads, STRIPES) * stripe
 
 
 def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, Any]:
@@ -37,9 +34,9 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
     words = len(dataset.vocabulary)
     tables = [4 * words * stage.settings.width for stage in plan.stages]  # each is kept as a model
     table, moments = max(tables), len(OPTIMIZERS[plan.settings.optimizer].moments)
-    # Rows and moments, as much again around a checkpoint, and a gradient for each thread.
-    training = (2 * (1 + moments) + (execution.threads or 1)) * table
-    training += int(_sampling_bytes(dataset, plan, workers))
+    # Rows and moments, as much again for a checkpoint, the gradient, and at most that for threads.
+    training = (2 * (1 + moments) + 2) * table
+    training += int(_sampling_bytes(dataset, plan, workers, execution.threads or 1))
     copies = workers if (execution.sync_every or 1) > 1 else 1
     disk = (execution.keep_checkpoints + 1) * (1 + moments * copies) * table + sum(tables)
     finding_senses = 0

@@ -77,8 +77,9 @@ def _open_table(
     if state is None:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
-    table_class, local_steps = _table_class(job, group), _local_steps(job, group)
-    return table_class(state, job.frozen_rows(), stage, kernels, group, local_steps)
+    # A run that began with an update at every step goes on so.
+    local_steps = 1 if job.run.has_first_stream else _local_steps(job, group)
+    return _table_class(job, group)(state, job.frozen_rows(), stage, kernels, group, local_steps)
 
 
 def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:

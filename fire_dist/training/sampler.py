@@ -1,12 +1,13 @@
-"""The stream of batches: a function of the seed and the step, the same for any number of workers.
+"""The stream of batches: it follows from the settings and the step, for any number of workers.
 
 A batch is cut into 16 stripes. For a round of steps, each stripe draws its triples from its own few
 blocks. A worker makes only the stripes under its share of the batch, so it reads only their text.
 """
 
+import itertools
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import accumulate, count
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -90,14 +91,14 @@ class Sampler:
 
     def _pairs(self, round: int, stripe: int, triples: int, random: Generator) -> Tensor:
         """A stripe's pairs for a round, of which about so many `triples` will be made."""
-        blocks = self._blocks_from_anywhere(round, stripe)
+        own = np.zeros(0, int)
         if self.territories:
             seed, start = self.plan.settings.seed, round * self.stripe_blocks
             own = self.blocks.in_order(seed, start, self.stripe_blocks, self.territories[stripe])
             pairs = self.maker.pairs(self.texts.read(own), random)
-            if 2 * len(pairs) >= triples / 2:
+            if 2 * len(pairs) >= triples / 2:  # a list of words, say, must not fill a stripe alone
                 return pairs
-            blocks = np.append(own, blocks)  # a list of words, say, must not fill a stripe alone
+        blocks = np.append(own, self._blocks_from_anywhere(round, stripe))
         return self.maker.some_pairs(self.texts.read(blocks), random)
 
     def _fill(self, round: int, stripe: int, out: Tensor) -> None:
@@ -106,9 +107,23 @@ class Sampler:
             pairs = self._pairs(round, stripe, out.shape[0] * out.shape[1], random)
             self.maker.fill(out, pairs, random)
 
+    @contextmanager
+    def _threads(self) -> Iterator[ThreadPoolExecutor]:
+        count = torch.get_num_threads()
+        if self.device.type == "cpu" and type(self.maker) is TripleMaker:
+            count = 1  # its operations have threads of their own
+        if not self.blocks.dataset.folder.is_local:
+            count = max(count, _DOWNLOADS)
+        device = getattr(self._side, "device", self.device)  # a new thread would use GPU 0
+        try:
+            with ThreadPoolExecutor(count, "sampler", self._streams.set_device, (device,)) as pool:
+                yield pool
+        finally:
+            self._finish([])  # a round may still be filling memory that is about to be freed
+
     def _begin(self, round: int, out: Tensor, threads: ThreadPoolExecutor) -> list[Future[None]]:
         self._side.wait_stream(self._streams.current_stream(self.device))  # steps have read `out`
-        ends = accumulate(map(len, self.stripes.values()))
+        ends = itertools.accumulate(map(len, self.stripes.values()))
         return [
             threads.submit(self._fill, round, index, out[:, end - len(stripe) : end])
             for (index, stripe), end in zip(self.stripes.items(), ends, strict=True)
@@ -130,10 +145,9 @@ class Sampler:
         start = max((self.share.start - stripe.start for stripe in stripes), default=0)
         shape = 1 + self.draws_ahead, self.round_steps, sum(map(len, stripes)), self.columns
         memory = empty(shape, torch.int32, self.device)
-        downloads = 0 if self.blocks.dataset.folder.is_local else _DOWNLOADS
-        with ThreadPoolExecutor(max(torch.get_num_threads(), downloads)) as threads:
+        with self._threads() as threads:
             coming: list[Future[None]] = []
-            for round in count(first_round):
+            for round in itertools.count(first_round):
                 this, other = memory[round % len(memory)], memory[(round + 1) % len(memory)]
                 self._finish(coming or self._begin(round, this, threads))
                 if self.draws_ahead:

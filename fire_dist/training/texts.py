@@ -11,18 +11,19 @@ from fire_dist.training.triples import TensorText, as_tensors
 
 STRIPES = 16
 
-_STRETCH_TOKENS = 16_000_000  # about ten shards, so that few shards lie in two stretches
+_FEWEST_STRETCHES, _MOST_STRETCHES = 4, 32  # of a territory
 _FEWEST_BLOCKS = 64  # of a territory, so that territories are of nearly one size
 
 
 def territories(blocks: Blocks) -> list[np.ndarray] | None:
-    """The training blocks of each stripe: long stretches of the corpus, dealt out in turn.
+    """The training blocks of each stripe: stretches of a shard or more, dealt out in turn.
 
-    So a node needs only the shards of its own stripes. A corpus of few shards has no territories.
+    So a node needs only the shards of its own stripes. A corpus of few shards has no territories,
+    since they would hold unlike text, and yet each would give the same number of triples.
     """
-    if blocks.dataset.shard_count < STRIPES or len(blocks.training) < STRIPES * _FEWEST_BLOCKS:
+    turns = min(blocks.dataset.shard_count // STRIPES, _MOST_STRETCHES)
+    if turns < _FEWEST_STRETCHES or len(blocks.training) < STRIPES * _FEWEST_BLOCKS:
         return None
-    turns = max(blocks.dataset.tokens // (STRIPES * _STRETCH_TOKENS), 1)
     stretches = np.array_split(np.sort(blocks.training), STRIPES * turns)
     return [np.concatenate(stretches[stripe::STRIPES]) for stripe in range(STRIPES)]
 

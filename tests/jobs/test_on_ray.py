@@ -54,7 +54,7 @@ def train_workers(head):
 
 def test_a_run_heals_and_ends_on_the_unbroken_table(cluster, fire, dataset, tmp_path):
     head, environment = cluster
-    run, length = Run(tmp_path / "run"), {"triples": 10_000_000, "batch": 4000}
+    run, length = Run(tmp_path / "run"), {"triples": 20_000_000, "batch": 4000}
     arguments = [
         "train",
         dataset.folder,

@@ -23,27 +23,26 @@ _ROWS_AT_ONCE = 256
 
 
 @inline
-def update_row(
+def _update_row(
     rows: np.ndarray,
+    gradient: np.ndarray,
     squares: np.ndarray,
     row: int,
-    gradient: np.ndarray,
-    gradient_row: int,
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
-    """The formula of `contract.AdaGrad`. The gradient's rows may be wider than the table's."""
+    """The formula of `contract.AdaGrad`. The bounds let a NaN through."""
     width = rows.shape[1]
     for i in range(0, width, WIDTH):
-        at, gradient_at, live = row * width + i, gradient_row * gradient.shape[1] + i, width - i
+        at, live = row * width + i, width - i
         value = load_some(rows, at, live)
-        g = load_some(gradient, gradient_at, live) + load_some(columns, i, live) * value
+        g = load_some(gradient, at, live) + load_some(columns, i, live) * value
         summed = load_some(squares, at, live) + g * g
         value = value - rate * g / square_root(summed + 1.0)
         value = maximum(value, load_some(columns, width + i, live))
         store_some(rows, at, live, minimum(value, load_some(columns, 2 * width + i, live)))
         store_some(squares, at, live, summed)
-        store_some(gradient, gradient_at, live, splat(0.0))
+        store_some(gradient, at, live, splat(0.0))
 
 
 @leaf
@@ -60,7 +59,7 @@ def _update(
         prefetch_row(rows, coming)
         prefetch_row(gradient, coming)
         prefetch_row(squares, coming)
-        update_row(rows, squares, np.int64(row), gradient, np.int64(row), rate, columns)
+        _update_row(rows, gradient, squares, np.int64(row), rate, columns)
 
 
 @threaded

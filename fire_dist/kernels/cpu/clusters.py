@@ -4,7 +4,6 @@ import numpy as np
 
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
-    exp_of_minus,
     jit,
     leaf,
     load_some,
@@ -13,6 +12,7 @@ from fire_dist.kernels.cpu.simd import (
     store_some,
     total,
 )
+from fire_dist.kernels.cpu.simd_math import exp_of_minus
 
 
 @leaf

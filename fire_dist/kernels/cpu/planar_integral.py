@@ -11,7 +11,8 @@ import numpy as np
 from fire_dist.families.planar import Planar
 from fire_dist.kernels import planar_layer
 from fire_dist.kernels.cpu.memory import prefetch_part
-from fire_dist.kernels.cpu.simd import absolute, inline, jit, leaf, splat, tanh, times_sign
+from fire_dist.kernels.cpu.simd import absolute, inline, jit, leaf, splat, times_sign
+from fire_dist.kernels.cpu.simd_math import tanh
 from fire_dist.kernels.cpu.tiles import add, get, get5, get6, new_tiles, put
 
 LAYER_WIDTH = 5

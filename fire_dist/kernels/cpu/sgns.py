@@ -1,4 +1,4 @@
-"""What the gradient kernels share: reading triples by the tile, and the SGNS loss."""
+"""What the gradient kernels share: which rows to prefetch, and the SGNS loss."""
 
 from typing import Any
 
@@ -7,15 +7,13 @@ import numpy as np
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
     absolute,
-    exp_of_minus,
     first_lanes,
     inline,
     jit,
-    leaf,
-    log_of_one_plus,
     maximum,
     times_sign,
 )
+from fire_dist.kernels.cpu.simd_math import exp_of_minus, log_of_one_plus
 
 
 @jit
@@ -28,13 +26,6 @@ def coming(ids: np.ndarray, columns: int, start: int, column: int) -> np.ndarray
     return ids[
         first + size * (column - 1) // (columns - 1) : first + size * column // (columns - 1)
     ]
-
-
-@leaf
-def read_column(triples: np.ndarray, start: int, column: int, rows: np.ndarray) -> None:
-    """Fill rows [WIDTH] from `start` on. Past the end, the last triple stands in."""
-    for lane in range(WIDTH):
-        rows[lane] = triples[min(start + lane, len(triples) - 1), column]
 
 
 @inline

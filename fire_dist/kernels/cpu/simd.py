@@ -4,7 +4,6 @@ numba vectorises only simple inner loops. With this type a kernel reads like the
 word and runs on `WIDTH` words at once; LLVM lowers it to the AVX2, AVX-512 or NEON of the machine.
 """
 
-import math
 import operator
 from typing import Any
 
@@ -25,8 +24,6 @@ inline = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT32 = ir.IntType(32)
 _INTEGERS = ir.VectorType(_INT32, WIDTH)
-_LOG2_E = 1 / math.log(2)
-_ROUNDER = 1.5 * 2**23  # in float32, a sum with this has no fraction
 _LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 _LANE_BITS = [1 << bit for bit in range(WIDTH.bit_length() - 1)]
 
@@ -102,8 +99,8 @@ def times_sign(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_lanewise
-def _times_power_of_two(builder: Any, a: Any, b: Any) -> Any:
-    """a 2^n, where b is `_ROUNDER` + n. The low bits of b are then n, and go to a's exponent."""
+def add_to_exponent(builder: Any, a: Any, b: Any) -> Any:
+    """a 2^n, where n is the whole number in the nine lowest bits of b."""
     exponents = builder.shl(builder.bitcast(b, _INTEGERS), ir.Constant(_INTEGERS, [23] * WIDTH))
     return builder.bitcast(builder.add(builder.bitcast(a, _INTEGERS), exponents), _VECTOR)
 
@@ -142,7 +139,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _first_lanes(builder: Any, count: Any) -> Any:
+def _mask(builder: Any, count: Any) -> Any:
     count = builder.trunc(count, _INT32)
     counts = builder.insert_element(ir.Constant(_INTEGERS, ir.Undefined), count, _INT32(0))
     lanes = ir.Constant(_INTEGERS, list(range(WIDTH)))
@@ -153,7 +150,7 @@ def _first_lanes(builder: Any, count: Any) -> Any:
 def _masked_load(typing_context: Any, array: Any, element: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        arguments = address, _INT32(4), _first_lanes(builder, values[2]), ir.Constant(_VECTOR, None)
+        arguments = address, _INT32(4), _mask(builder, values[2]), ir.Constant(_VECTOR, None)
         return _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", _VECTOR, *arguments)
 
     return _simd(array, types.int64, types.int64), generate
@@ -163,7 +160,7 @@ def _masked_load(typing_context: Any, array: Any, element: Any, count: Any) -> A
 def _masked_store(typing_context: Any, array: Any, element: Any, count: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        arguments = values[3], address, _INT32(4), _first_lanes(builder, values[2])
+        arguments = values[3], address, _INT32(4), _mask(builder, values[2])
         _call(builder, f"llvm.masked.store.v{WIDTH}f32.p0", ir.VoidType(), *arguments)
 
     return types.none(array, types.int64, types.int64, _simd), generate
@@ -183,10 +180,9 @@ def prefetch(typing_context: Any, array: Any, element: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         to_read, into_every_cache, as_data = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(function, [address, to_read, into_every_cache, as_data])
+        hints = to_read, into_every_cache, as_data
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
     return types.none(array, types.int64), generate
 
@@ -279,34 +275,3 @@ def first_lanes(count: int) -> Any:
 @inline
 def absolute(x: Any) -> Any:
     return times_sign(x, x)
-
-
-@inline
-def exp_of_minus(x: Any) -> Any:
-    """e^-x for x >= 0, as 2^n e^r with a whole n and |r| <= 0.35: within 4e-6 of its size.
-
-    It stays at e^-40, so that its products are never subnormal numbers, which are slow.
-    """
-    powers = minimum(x, 40.0) * -_LOG2_E
-    rounded = powers + _ROUNDER
-    r = (powers - (rounded - _ROUNDER)) * (1 / _LOG2_E)
-    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120)))))
-    return _times_power_of_two(series, rounded)
-
-
-@inline
-def log_of_one_plus(x: Any) -> Any:
-    """log(1 + x) for x from 0 to 1, as the series of 2 atanh(x / (2 + x)): within 2e-6."""
-    s = x / (2.0 + x)
-    square = s * s
-    return s * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9)))))
-
-
-@inline
-def tanh(x: Any) -> Any:
-    """Lambert's continued fraction, cut after nine terms: within 7e-6, and never beyond 1."""
-    x = minimum(maximum(x, -6.297), 6.297)
-    s = x * x
-    numerator = (((s + 990.0) * s + 135135.0) * s + 4729725.0) * s + 34459425.0
-    denominator = (((45.0 * s + 13860.0) * s + 945945.0) * s + 16216200.0) * s + 34459425.0
-    return x * numerator / denominator

@@ -172,10 +172,12 @@ def test_three_workers_share_two_documents_in_proportion(tmp_path):
         assert (centres == 1).float().mean() == pytest.approx(0.25, abs=0.02)
 
 
-def many_shards(folder, is_a_list=slice(0)):
-    """64 shards. Token i is word 1 + i // 1000, and `is_a_list` has two words on a few lines."""
-    ids, ends = np.arange(320_000) // 1000 + 1, np.zeros(320_000, np.uint8)
-    ends[is_a_list] = PASSAGE_END * (np.arange(320_000)[is_a_list] % 100 > 0)
+def many_shards(folder, has_short_lines=slice(0), line=1):
+    """64 shards. Token i is word 1 + i // 1000. Nearly all short lines have `line` words."""
+    places = np.arange(320_000)
+    ids, ends = places // 1000 + 1, np.zeros(320_000, np.uint8)
+    is_end = (places % line == line - 1) & (places % 1000 != 500)
+    ends[has_short_lines] = PASSAGE_END * is_end[has_short_lines]
     counts = np.bincount(ids)
     shards = list(zip(np.split(ids, 64), np.split(ends, 64), strict=True))
     dataset = write_dataset(folder, shards, Vocabulary(list(map(str, range(len(counts)))), counts))
@@ -189,7 +191,7 @@ def test_a_worker_reads_only_about_its_share_of_the_shards(tmp_path):
         own = Dataset(tmp_path)
         with mock.patch.object(own, "shard", wraps=own.shard) as shard:
             shares.append(stream(own, plan, plan.steps, rank=rank, workers=4))
-        assert 16 <= len({call.args for call in shard.call_args_list}) <= 18
+        assert 16 <= len({call.args for call in shard.call_args_list}) <= 24
     whole = stream(dataset, plan, plan.steps)
     assert torch.equal(torch.cat(shares, 1), whole)
     uses = whole[..., 0].ravel().bincount()[1:].float()
@@ -197,9 +199,18 @@ def test_a_worker_reads_only_about_its_share_of_the_shards(tmp_path):
 
 
 def test_a_stripe_whose_own_text_is_a_list_takes_other_text_too(tmp_path):
-    dataset, plan = many_shards(tmp_path, is_a_list=slice(40_000))
-    centres = stream(dataset, plan, plan.steps)[..., 0]
-    assert 0 < (centres <= 40).float().mean() < 0.005
+    is_a_list = np.arange(320_000) // 10_000 % 8 == 0  # all of the first two stripes
+    dataset, plan = many_shards(tmp_path, is_a_list)
+    centres = stream(dataset, plan, 3000)[..., 0]
+    assert 0 < ((centres - 1) // 10 % 8 == 0).float().mean() < 0.005
+
+
+def test_each_worker_has_both_halves_of_a_corpus_in_proportion_to_their_pairs(tmp_path):
+    dataset, plan = many_shards(tmp_path, slice(160_000), line=4)
+    # A token has 3 pairs in a long line, and (3 + 2 * 0.8 + 0.6) / 4 = 1.3 in a line of four.
+    for rank in range(2):
+        centres = stream(dataset, plan, 5000, rank=rank, workers=2)[..., 0]
+        assert (centres <= 160).float().mean() == pytest.approx(1.3 / 4.3, abs=0.02)
 
 
 def test_drawing_ahead_gives_the_same_rounds_and_does_not_wait_for_the_steps(dataset):

@@ -16,8 +16,8 @@ LAPTOP, CLOUD = [NodeType(8, 0, 1)], [NodeType(0, 0, 1), NodeType(16, 0, 20), No
         (LAPTOP, {}, ("1", "cpu", 8, 1)),
         (LAPTOP, {"workers": "3"}, ("3", "cpu", 2, 1)),
         (LAPTOP, {"workers": "2:99", "sync_every": 4}, ("2:8", "cpu", 1, 4)),
-        (CLOUD, {}, ("1", "cuda", 2, 1)),
-        (CLOUD, {"workers": "2:16"}, ("2:8", "cuda", 2, 64)),
+        (CLOUD, {}, ("1", "cuda", 4, 1)),
+        (CLOUD, {"workers": "2:16"}, ("2:8", "cuda", 4, 64)),
         (CLOUD, {"workers": "4", "device": "cpu"}, ("4", "cpu", 16, 64)),
     ],
 )

@@ -1,0 +1,40 @@
+"""Functions of SIMD values, from arithmetic alone. A library's would take one lane at a time."""
+
+import math
+from typing import Any
+
+from fire_dist.kernels.cpu.simd import add_to_exponent, inline, maximum, minimum
+
+_LOG2_E = 1 / math.log(2)
+_ROUNDER = 1.5 * 2**23  # added to a float32 number, it leaves that, rounded, in the lowest bits
+
+
+@inline
+def exp_of_minus(x: Any) -> Any:
+    """e^-x for x >= 0, as 2^n e^r with a whole n and |r| <= 0.35: within 4e-6 of its size.
+
+    It stays at e^-40, so that its products are never subnormal numbers, which are slow.
+    """
+    powers = minimum(x, 40.0) * -_LOG2_E
+    rounded = powers + _ROUNDER
+    r = (powers - (rounded - _ROUNDER)) * (1 / _LOG2_E)
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120)))))
+    return add_to_exponent(series, rounded)
+
+
+@inline
+def log_of_one_plus(x: Any) -> Any:
+    """log(1 + x) for x from 0 to 1, as the series of 2 atanh(x / (2 + x)): within 2e-6."""
+    s = x / (2.0 + x)
+    square = s * s
+    return s * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9)))))
+
+
+@inline
+def tanh(x: Any) -> Any:
+    """Lambert's continued fraction, cut after nine terms: within 7e-6, and never beyond 1."""
+    x = minimum(maximum(x, -6.297), 6.297)
+    s = x * x
+    numerator = (((s + 990.0) * s + 135135.0) * s + 4729725.0) * s + 34459425.0
+    denominator = (((45.0 * s + 13860.0) * s + 945945.0) * s + 16216200.0) * s + 34459425.0
+    return x * numerator / denominator
