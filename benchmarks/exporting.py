@@ -15,7 +15,7 @@ from jobs.engines.machine import local_cores
 _WORDS = [f"w{row}" for row in range(200_000)]
 _MODELS: dict[str, dict[str, Any]] = {
     "planar": {},
-    "potential": {"field": "potential", "atoms": 100},
+    "potential": {"field": "potential"},
 }
 
 

@@ -13,16 +13,16 @@ from benchmarks.sections import Inputs
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
 from eval.scorers import scorer_of
-from fire_dist.families.settings import Settings
+from fire_dist.families.settings import Shape
 from fire_dist.query.model import Model
 from fire_dist.text.vocabulary import Vocabulary, zipf_counts
-from fire_dist.training.job import initial_rows
 
 
 def random_model(words: list[str], **shape: Any) -> Model:
-    settings = Settings(start="paper", **shape)
-    rows = initial_rows(settings, len(words)).numpy()
-    return Model(rows, Vocabulary(words, zipf_counts(len(words))), settings.shape)
+    """Not a family's first rows: with those, no two planar words would attract each other."""
+    whole_shape = Shape(**shape)
+    rows = np.random.default_rng(0).normal(0, 0.6, (len(words), whole_shape.width))
+    return Model(rows, Vocabulary(words, zipf_counts(len(words))), whole_shape)
 
 
 def _command_seconds(*arguments: object) -> float:

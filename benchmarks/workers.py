@@ -57,7 +57,10 @@ def _rows(inputs: Inputs, engine: Engine, name: str) -> Iterator[list[object]]:
 
 
 def one_and_two(inputs: Inputs) -> None:
-    """Each worker has one core, and one GPU if there are any."""
+    """Each worker has one core, and one GPU if there are any.
+
+    With local steps, AdamW (`text8`) updates at every second step. That is part of its gain.
+    """
     header = "Recipe", "Workers", "`sync_every`", "Triples a second", "Against one", "In exchange"
     with open_engine(Execution(workers="2")) as engine:
         table(header, (row for name in _RECIPES for row in _rows(inputs, engine, name)))

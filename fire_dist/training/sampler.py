@@ -6,8 +6,7 @@ blocks. A worker makes only the stripes under its share of the batch, so it read
 
 import itertools
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -19,6 +18,7 @@ from fire_dist.storage.dataset import Dataset
 from fire_dist.training.blocks import Blocks
 from fire_dist.training.memory import empty
 from fire_dist.training.plan import Plan
+from fire_dist.training.side_threads import SideThreads, Task
 from fire_dist.training.texts import STRIPES, Texts, room_for_text, territories
 from fire_dist.training.triples import TripleMaker, as_tensors
 
@@ -82,8 +82,6 @@ class Sampler:
 
         # A GPU draws the next round beside the steps. A CPU's steps leave no core for that.
         self.draws_ahead = device.type == "cuda"
-        self._streams = torch.get_device_module(device)
-        self._side = torch.cuda.Stream(device) if self.draws_ahead else torch.cpu.Stream()
 
     def _blocks_from_anywhere(self, round: int, stripe: int) -> np.ndarray:
         start = (round * STRIPES + stripe) * self.stripe_blocks
@@ -102,37 +100,21 @@ class Sampler:
         return self.maker.some_pairs(self.texts.read(blocks), random)
 
     def _fill(self, round: int, stripe: int, out: Tensor) -> None:
-        with self._streams.stream(self._side):
-            random = self.maker.generator(self.plan.settings.seed, round, stripe)
-            pairs = self._pairs(round, stripe, out.shape[0] * out.shape[1], random)
-            self.maker.fill(out, pairs, random)
+        random = self.maker.generator(self.plan.settings.seed, round, stripe)
+        pairs = self._pairs(round, stripe, out.shape[0] * out.shape[1], random)
+        self.maker.fill(out, pairs, random)
 
-    @contextmanager
-    def _threads(self) -> Iterator[ThreadPoolExecutor]:
-        count = torch.get_num_threads()
-        if self.device.type == "cpu" and type(self.maker) is TripleMaker:
-            count = 1  # its operations have threads of their own
-        if not self.blocks.dataset.folder.is_local:
-            count = max(count, _DOWNLOADS)
-        device = getattr(self._side, "device", self.device)  # a new thread would use GPU 0
-        try:
-            with ThreadPoolExecutor(count, "sampler", self._streams.set_device, (device,)) as pool:
-                yield pool
-        finally:
-            self._finish([])  # a round may still be filling memory that is about to be freed
+    def _tasks(self, round: int, memory: Tensor) -> Iterator[Task]:
+        """One for each stripe. Rounds take turns in the `memory` [1 or 2, steps, triples, ids]."""
+        out, start = memory[round % len(memory)], 0
+        for index, stripe in self.stripes.items():
+            yield partial(self._fill, round, index, out[:, start : start + len(stripe)])
+            start += len(stripe)
 
-    def _begin(self, round: int, out: Tensor, threads: ThreadPoolExecutor) -> list[Future[None]]:
-        self._side.wait_stream(self._streams.current_stream(self.device))  # steps have read `out`
-        ends = itertools.accumulate(map(len, self.stripes.values()))
-        return [
-            threads.submit(self._fill, round, index, out[:, end - len(stripe) : end])
-            for (index, stripe), end in zip(self.stripes.items(), ends, strict=True)
-        ]
-
-    def _finish(self, stripes: list[Future[None]]) -> None:
-        for stripe in stripes:
-            stripe.result()
-        self._streams.current_stream(self.device).wait_stream(self._side)
+    def _thread_count(self) -> int:
+        has_own_threads = self.device.type == "cpu" and type(self.maker) is TripleMaker
+        count = 1 if has_own_threads else torch.get_num_threads()
+        return count if self.blocks.dataset.folder.is_local else max(count, _DOWNLOADS)
 
     def rounds(self, first_step: int) -> Iterator[Tensor]:
         """This worker's triples from `first_step` on: [some steps, its share, 2 + negatives]
@@ -145,14 +127,14 @@ class Sampler:
         start = max((self.share.start - stripe.start for stripe in stripes), default=0)
         shape = 1 + self.draws_ahead, self.round_steps, sum(map(len, stripes)), self.columns
         memory = empty(shape, torch.int32, self.device)
-        with self._threads() as threads:
-            coming: list[Future[None]] = []
+        with SideThreads(self.device, self._thread_count()) as threads:
             for round in itertools.count(first_round):
-                this, other = memory[round % len(memory)], memory[(round + 1) % len(memory)]
-                self._finish(coming or self._begin(round, this, threads))
+                if round == first_round or not self.draws_ahead:
+                    threads.start(self._tasks(round, memory))
+                threads.finish()
                 if self.draws_ahead:
-                    coming = self._begin(round + 1, other, threads)
-                yield this[skip:].narrow(1, start, len(self.share))
+                    threads.start(self._tasks(round + 1, memory))
+                yield memory[round % len(memory), skip:].narrow(1, start, len(self.share))
                 skip = 0
 
     def batches(self, first_step: int) -> Iterator[Tensor]:

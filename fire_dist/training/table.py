@@ -22,7 +22,7 @@ class Table(ABC):
     Args:
         whole: The state of all rows. A worker keeps what it needs of it.
         frozen: Whether each row stays as it is [words], if any does.
-        local_steps: Between two merges.
+        local_steps: Between two merges, for the optimiser.
     """
 
     is_replicated: ClassVar[bool]

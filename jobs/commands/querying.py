@@ -103,14 +103,15 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
 def tag(model: str, file: str, encoding: str) -> None:
     """Print a text's tokens, line for line, with a sense's id for each word that has several.
 
-    FILE may be compressed, or - for standard input.
+    FILE may be compressed, or - for standard input. The output is UTF-8, whatever the locale.
     """
     from fire_dist.loading import load_table_model
     from fire_dist.storage.text_files import line_batches
 
     loaded = load_table_model(model)
     for lines in line_batches(file, encoding):
-        print("\n".join(" ".join(tokens) for tokens in loaded.tag_texts(lines)), flush=True)
+        tagged = "\n".join(" ".join(tokens) for tokens in loaded.tag_texts(lines))
+        click.echo(tagged.encode())
 
 
 @click.command()

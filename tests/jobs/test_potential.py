@@ -114,6 +114,11 @@ def test_tag_reads_files_as_they_are_saved(
         status, _, error = tag(tmp_path / name)
         assert (status, message in error) == (2, True)
 
+    ascii_output = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr("sys.stdout", ascii_output)
+    tag(tmp_path / "packed.gz")
+    assert ascii_output.buffer.getvalue() == expected.encode()
+
 
 @pytest.mark.parametrize("choice", ["--freeze", "--free"])
 def test_extend_keeps_old_senses_and_finds_those_of_new_words(
