@@ -29,7 +29,7 @@ from fire_dist.training.plan import Plan, make_plan
 from jobs.engines.machine import local_cores
 
 # Of a recipe's own length, tried in turn.
-_SHARES = {"vectors": (0.3, 0.4, 0.5, 0.7), "potential": (0.5, 0.6, 0.8)}
+_SHARES = {"vectors": (0.3, 0.4, 0.5, 0.7), "potential": (0.4, 0.5, 0.6, 0.8)}
 _GOALS = {"vectors": 1 / 3, "potential": 1.0}
 _LONGEST_LINE = 10_000  # tokens: gensim passes over the rest
 

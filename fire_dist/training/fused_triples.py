@@ -1,12 +1,14 @@
 """Triples on a CPU, from fused kernels. Each has the distribution of `TripleMaker`'s.
 
-A step of the sparse optimiser costs by the distinct rows that it touches. So its triples come in
-short runs of neighbouring pairs, and a few runs share their negatives.
+A sparse step of plain vectors has so little arithmetic that it costs by the distinct rows that it
+touches. So its triples come in short runs of neighbouring pairs, and a few runs share their
+negatives. Potential fields lost a point of MEN by that, and so have no runs.
 """
 
 import torch
 from torch import Generator, Tensor
 
+from fire_dist.families.base import HasVectors
 from fire_dist.kernels.cpu import triples as kernels
 from fire_dist.training.triples import TensorText, TripleMaker
 
@@ -29,7 +31,8 @@ class FusedTripleMaker(TripleMaker):
 
     def fill(self, out: Tensor, pairs: Tensor, random: Generator) -> None:
         steps, triples, _ = out.shape
-        runs_pay = self.settings.optimizer == "adagrad" and len(self.stay) >= FEWEST_WORDS
+        is_sparse = self.settings.optimizer == "adagrad" and len(self.stay) >= FEWEST_WORDS
+        runs_pay = is_sparse and isinstance(self.settings.family, HasVectors)
         run = max(min(LONGEST_RUN, triples // _FEWEST_RUNS), 1) if runs_pay else 1
         noise = self.stay.numpy(), self.alias.numpy()
         order = torch.randperm(steps, generator=random).numpy()

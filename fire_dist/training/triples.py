@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
-from fire_dist.config.settings import Hyperparameters
 from fire_dist.errors import UserError
+from fire_dist.families.settings import Settings
 from fire_dist.storage.dataset import Text
 
 TensorText = tuple[Tensor, Tensor]  # a `Text` on a device
@@ -47,7 +47,7 @@ def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class TripleMaker:
     """Subsampling, windows and negatives for a vocabulary with these `counts` [words]."""
 
-    def __init__(self, counts: np.ndarray, settings: Hyperparameters, device: torch.device) -> None:
+    def __init__(self, counts: np.ndarray, settings: Settings, device: torch.device) -> None:
         assert settings.subsample, "the plan resolves it"
         self.settings, self.device = settings, device
         chances = keep_chances(counts, settings.subsample)

@@ -81,7 +81,12 @@ def test_each_pair_is_used_both_ways_and_as_often_as_any(
     maker, optimizer, steps, triples, pair_count, monkeypatch
 ):
     monkeypatch.setattr("fire_dist.training.fused_triples.FEWEST_WORDS", 0)
-    out = filled(maker([0, 5, 5], optimizer=optimizer, negatives=2), pair_count, steps, triples)
+    out = filled(
+        maker([0, 5, 5], model="vectors", optimizer=optimizer, negatives=2),
+        pair_count,
+        steps,
+        triples,
+    )
     centres, positives, *negatives = out.flatten(0, 1).T
     assert torch.equal(centres ^ 1, positives)
     uses = centres.bincount(minlength=2 * pair_count)
@@ -90,14 +95,15 @@ def test_each_pair_is_used_both_ways_and_as_often_as_any(
     assert not torch.equal(*negatives)
 
 
-def test_a_sparse_step_touches_fewer_rows_and_a_dense_one_has_no_runs():
-    def distinct(optimizer):
-        settings = Settings(subsample=1, optimizer=optimizer)
+def test_only_a_sparse_step_of_vectors_has_runs():
+    def distinct(**changes):
+        settings = Settings(subsample=1, **changes)
         out = filled(FusedTripleMaker(np.ones(200_000, int), settings, CPU), 10**5, 50, 1024)[0]
         return int((out[:, 0].diff() != 2).sum()) + 1, len(out[:, 2].unique())
 
-    assert distinct("adamw") == pytest.approx((1024, 1024), rel=0.02)
-    assert distinct("adagrad") == pytest.approx((1024 / 16, 1024 / 8), rel=0.04)
+    for other in {"field": "potential"}, {"model": "vectors", "optimizer": "adamw"}:
+        assert distinct(**other) == pytest.approx((1024, 1024), rel=0.02)
+    assert distinct(model="vectors") == pytest.approx((1024 / 16, 1024 / 8), rel=0.04)
 
 
 def test_subsampling_follows_the_formula():
