@@ -95,7 +95,7 @@ function senseSection(sense) {
   const place = sense.place.map((x) => x.toFixed(1)).join(", ");
   section.append(
     element("h2", {
-      textContent: `${Math.round(100 * sense.weight)}% of the neighbours, around (${place})`,
+      textContent: `A weight of ${Math.round(100 * sense.weight)}%, around (${place})`,
     }),
     ...sense.words
       .slice(0, 18)
