@@ -1,4 +1,4 @@
-"""FIRE word representations. `load` opens a model for queries, and needs no Ray and no GPU."""
+"""FIRE word representations. `train` makes a model, and `load` opens one for queries."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.packages import prefer_own_packages
 
 if TYPE_CHECKING:
+    from fire_dist.entry_points import train
     from fire_dist.loading import load
     from fire_dist.profiles.model import Profiles
     from fire_dist.query.blend import Blend
@@ -23,6 +24,7 @@ __all__ = [
     "UserError",
     "load",
     "prefer_own_packages",
+    "train",
 ]
 
 _HOMES = {
@@ -31,6 +33,7 @@ _HOMES = {
     "Profiles": "profiles.model",
     "Sense": "query.sense",
     "load": "loading",
+    "train": "entry_points",
 }
 
 moved.keep_importable()

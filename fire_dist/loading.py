@@ -12,8 +12,8 @@ def load(path: PathLike) -> Model | Profiles:
     """Open a stored model for queries.
 
     Args:
-        path: A model, checkpoint or run folder, or a profile set, on a disk or in a bucket. An
-            unfinished run gives its newest sound checkpoint.
+        path: A model, checkpoint or run folder, a model's .zip file, or a profile set, on a
+            disk or in a bucket. An unfinished run gives its newest sound checkpoint.
 
     Returns:
         `Profiles` for a profile set, else a `Model`.

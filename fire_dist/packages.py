@@ -1,9 +1,13 @@
 """Our packages `eval`, `jobs` and `preprocessing` have names that users give their files too."""
 
+import importlib.util
 import pickle
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 BESIDE_FIRE_DIST = ("eval", "jobs", "preprocessing")
@@ -27,6 +31,35 @@ def prefer_own_packages() -> None:
     """
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
+
+
+def _is_hidden(name: str) -> bool:
+    """Whether importing it would give a module of the user's."""
+    found, ours = importlib.util.find_spec(name), _Finder.find_spec(name)
+    return not (found and ours) or found.origin != ours.origin
+
+
+def _take_out(packages: list[str]) -> dict[str, ModuleType]:
+    names = [name for name in sys.modules if name.partition(".")[0] in packages]
+    return {name: sys.modules.pop(name) for name in names}
+
+
+_ours_set_aside: dict[str, ModuleType] = {}
+
+
+@contextmanager
+def own_packages() -> Iterator[None]:
+    """The three names are ours within the block. After it they mean what they did before."""
+    hidden = list(filter(_is_hidden, BESIDE_FIRE_DIST))
+    theirs = _take_out(hidden)
+    sys.modules.update(_ours_set_aside)
+    sys.meta_path.insert(0, _Finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(_Finder)
+        _ours_set_aside.update(_take_out(hidden))
+        sys.modules.update(theirs)
 
 
 def call_pickled(function: bytes, *arguments: Any) -> Any:

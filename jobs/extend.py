@@ -1,12 +1,10 @@
 """`extend`: a model trained further on new text, with the new text's words added."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from fire_dist.config.recipes import overridden
 from fire_dist.errors import UserError
@@ -15,8 +13,10 @@ from fire_dist.families.settings import Settings
 from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage import stored
+from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
+from fire_dist.storage.renumbering import joined
 from fire_dist.storage.run import Run
 from fire_dist.storage.sense_files import Inventory
 from fire_dist.text.vocabulary import Vocabulary
@@ -32,13 +32,6 @@ log = logging.getLogger(__name__)
 _FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
 
 
-def _joined_vocabulary(a: Vocabulary, b: Vocabulary) -> Vocabulary:
-    counts = Counter(a.counts_by_word())
-    counts.update(b.counts_by_word())
-    table = pa.table({"word": list(counts), "count": list(counts.values())})
-    return Vocabulary.from_counts(table, int(a.counts[0] + b.counts[0]))
-
-
 def _joined_senses(old: Model, trained: Model, vocabulary: Vocabulary) -> Inventory | None:
     """Old words keep their senses, and so their ids. Training found those of the new words."""
     parts = [
@@ -52,11 +45,14 @@ def _joined_senses(old: Model, trained: Model, vocabulary: Vocabulary) -> Invent
     return joined if trained.history["settings"]["examples"] else joined.without_examples()
 
 
-def merged(old: Model, trained: Model, freeze: bool) -> Model:
-    """All words of both, with their counts added. Old words that the text lacks keep their rows."""
-    vocabulary = _joined_vocabulary(old.vocabulary, trained.vocabulary)
-    old_rows = np.append(0, old.vocabulary.rows_or_zero(vocabulary.words[1:]))
-    new_rows = np.append(0, trained.vocabulary.rows_or_zero(vocabulary.words[1:]))
+def merged(old: Model, trained: Model, freeze: bool, of_text: Vocabulary | None = None) -> Model:
+    """All words of both, with their counts added. Old words that the text lacks keep their rows.
+
+    `of_text` has the new text's own counts, where the trained model has others.
+    """
+    vocabulary = old.vocabulary + (of_text or trained.vocabulary)
+    old_rows = old.vocabulary.rows_of_all(vocabulary)
+    new_rows = trained.vocabulary.rows_of_all(vocabulary)
     stays = (new_rows == 0) | (freeze & (old_rows > 0))
     table = np.where(stays[:, None], old.table[old_rows], trained.table[new_rows])
     history = {key: old.history[key] + trained.history[key] for key in ("step", "triples")}
@@ -86,6 +82,16 @@ def _request(old: Model, given: dict[str, Any]) -> Request:
     return Request.pick(overridden(inherited | old.shape.to_dict() | {"holdout": 0}, given))
 
 
+def _among_old_words(text: Dataset, old: Model, run: Run) -> Dataset:
+    """The text with both corpora's counts, by which words are subsampled and negatives are drawn.
+
+    Against the text's own few words, the old ones would be pushed apart in ways that suit it alone.
+    """
+    if run.fingerprint == text.fingerprint:  # a run that release 0.1.0 began goes on as it was
+        return text
+    return joined([text], old.vocabulary + text.vocabulary, run.dataset / "among-old-words")
+
+
 def extend(
     model: str, texts: Sequence[str], out: str, freeze: bool, given: dict[str, Any]
 ) -> dict[str, Any]:
@@ -95,7 +101,7 @@ def extend(
         model: The old model's folder.
         texts: Files, folders and globs.
         out: The new model's folder.
-        freeze: Whether the old words' rows stay as they are.
+        freeze: Whether the old words' rows stay as they are. Else they stay near.
         given: Settings that override the old model's.
 
     Returns:
@@ -113,16 +119,16 @@ def extend(
     check_inputs(texts, run, [])
     with exclusive(result, remove_if_empty=True), open_engine(request.execution) as engine:
         with exclusive(run.folder, remove_if_empty=True):
-            dataset = prepare(
+            text = prepare(
                 texts, run.dataset, request.preparation, engine.execute, keep_words=old.words[1:]
             )
+        dataset = _among_old_words(text, old, run)
         plan = make_plan(dataset, request.settings, is_continued=True)
-        job = Job(
-            dataset, run, plan, engine.place(request.execution), _fixed_path(model, old), freeze
-        )
+        execution, is_tethered = engine.place(request.execution), dataset is not text
+        job = Job(dataset, run, plan, execution, _fixed_path(model, old), freeze, is_tethered)
         job.begin()
         train_on(engine, job)
-        new = merged(old, load_table_model(run.model), freeze)
+        new = merged(old, load_table_model(run.model), freeze, text.vocabulary)
         new.save(result, beside=(run.folder.name,))
         run.folder.remove()
     return {"vocab_size": len(new), "new_words": len(new) - len(old), "triples": plan.triples}

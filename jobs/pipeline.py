@@ -75,12 +75,18 @@ def check_inputs(inputs: Sequence[str], run: Run, preparation_flags: Sequence[st
         log.warning("the dataset is already prepared, so --%s has no effect", flag)
 
 
-def _dataset(inputs: Sequence[str], run: Run, request: Request, engine: Engine) -> Dataset:
-    """The dataset that is named, or raw text prepared into the run's folder."""
+def dataset_of(
+    inputs: Sequence[str],
+    folder: Location,
+    request: Request,
+    engine: Engine,
+    checksum: str | None = None,
+) -> Dataset:
+    """The dataset that is named, or raw text prepared into the folder, as `prepare` does it."""
     if _is_dataset(inputs[0]):
         return Dataset(inputs[0])
     began = time.monotonic()
-    dataset = prepare(inputs, run.dataset, request.preparation, engine.execute)
+    dataset = prepare(inputs, folder, request.preparation, engine.execute, checksum=checksum)
     words, seconds = dataset.stored["vocab_size"], time.monotonic() - began
     log.info(f"dataset: {dataset.tokens:,} tokens, {words:,} words, in {seconds:.0f} s")
     return dataset
@@ -90,7 +96,7 @@ def dry_run(inputs: Sequence[str], run: Run, request: Request) -> dict[str, Any]
     """What a run would need. That depends on the vocabulary, so raw text is prepared, and kept."""
     execution = request.execution
     with open_engine(execution) as engine:
-        dataset = _dataset(inputs, run, request, engine)
+        dataset = dataset_of(inputs, run.dataset, request, engine)
     # No cluster is asked, so what is left open is taken at its most costly.
     threads = execution.threads or (1 if execution.device == "cuda" else MOST_THREADS["cpu"])
     sync_every = execution.sync_every or min(execution.fewest_workers, 2)
@@ -120,6 +126,15 @@ def train_on(engine: Engine, job: Job) -> None:
     log.info("trained: %s", ", ".join(f"{phase} {spent:.1f} s" for phase, spent in seconds.items()))
 
 
+def train_unscored(dataset: Dataset, run: Run, request: Request, engine: Engine) -> None:
+    """Do whatever is left of a run's training."""
+    plan = make_plan(dataset, request.settings)
+    job = Job(dataset, run, plan, engine.place(request.execution))
+    job.begin()
+    if not run.is_finished:
+        train_on(engine, job)
+
+
 @contextmanager
 def _watching(watcher: Watcher, benchmarks: Sequence[Benchmark], engine: Engine) -> Iterator[None]:
     """Score checkpoints during the block. A failure of that must not cost the training."""
@@ -134,6 +149,26 @@ def _watching(watcher: Watcher, benchmarks: Sequence[Benchmark], engine: Engine)
     error = following.exception()
     if error and not isinstance(error, CancelledError):
         log.warning("scoring of checkpoints ended early: %s", error)
+
+
+def train_and_score(
+    dataset: Dataset, run: Run, request: Request, engine: Engine, benchmarks: Sequence[Benchmark]
+) -> list[Result]:
+    """As `run_pipeline`, from its dataset on."""
+    job = Job(dataset, run, make_plan(dataset, request.settings), request.execution)
+    watcher = Watcher(run)
+    for_checkpoints = benchmarks
+    if run.is_finished:
+        job.begin()
+        log.info("%s is already finished", run.folder)
+    else:
+        job = replace(job, execution=engine.place(job.execution))
+        job.begin()
+        if engine.is_one_machine:
+            for_checkpoints = [each for each in benchmarks if each.task in _QUICK_TASKS]
+        with _watching(watcher, for_checkpoints, engine):
+            train_on(engine, job)
+    return watcher.finish(benchmarks, engine.execute, for_checkpoints)
 
 
 def run_pipeline(
@@ -153,18 +188,5 @@ def run_pipeline(
     run.require_usable()
     guard = nullcontext() if run.is_finished else exclusive(run.folder, remove_if_empty=True)
     with guard, open_engine(request.execution) as engine:
-        dataset = _dataset(inputs, run, request, engine)
-        job = Job(dataset, run, make_plan(dataset, request.settings), request.execution)
-        watcher = Watcher(run)
-        for_checkpoints = benchmarks
-        if run.is_finished:
-            job.begin()
-            log.info("%s is already finished", run.folder)
-        else:
-            job = replace(job, execution=engine.place(job.execution))
-            job.begin()
-            if engine.is_one_machine:
-                for_checkpoints = [each for each in benchmarks if each.task in _QUICK_TASKS]
-            with _watching(watcher, for_checkpoints, engine):
-                train_on(engine, job)
-        return watcher.finish(benchmarks, engine.execute, for_checkpoints)
+        dataset = dataset_of(inputs, run.dataset, request, engine)
+        return train_and_score(dataset, run, request, engine, benchmarks)

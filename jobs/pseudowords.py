@@ -19,24 +19,13 @@ from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
-from fire_dist.training.job import Job
-from fire_dist.training.plan import make_plan
 from jobs.engines.choice import open_engine
-from jobs.pipeline import train_on
+from jobs.pipeline import train_unscored
 from jobs.request import RECIPE_KEYS, Request
 
 _HOLDOUT = 0.05
 _RECIPES = ("potential", "default")  # each is trained into a folder of its name
 _CLUSTERS = (2, 3)
-
-
-def _train(dataset: Dataset, run: Run, request: Request) -> None:
-    plan = make_plan(dataset, request.settings)
-    with open_engine(request.execution) as engine:
-        job = Job(dataset, run, plan, engine.place(request.execution))
-        job.begin()
-        if not run.is_finished:
-            train_on(engine, job)
 
 
 def run_pseudowords(path: str, out: str, count: int, given: dict[str, Any]) -> list[Result]:
@@ -59,7 +48,8 @@ def run_pseudowords(path: str, out: str, count: int, given: dict[str, Any]) -> l
     with exclusive(folder, remove_if_empty=True):
         merged = merged_dataset(original, pairs, folder / "dataset")
         for run, request in zip(runs, requests, strict=True):
-            _train(merged, run, request)
+            with open_engine(request.execution) as engine:
+                train_unscored(merged, run, request, engine)
 
     teacher = VectorScorer(load_table_model(potential.teacher))
     methods: dict[str, scoring.Method] = {

@@ -11,6 +11,9 @@ from types import FrameType
 def stop_on_signal() -> Iterator[threading.Event]:
     """The first signal sets the event, and takes effect after the block. A second does at once."""
     stop = threading.Event()
+    if threading.current_thread() is not threading.main_thread():  # no other gets signals
+        yield stop
+        return
     received = []
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 

@@ -41,6 +41,7 @@ def prepare(
     executor: Executor = in_process,
     keep_words: Sequence[str] = (),
     piece_chars: int = PIECE_CHARS,
+    checksum: str | None = None,
 ) -> Dataset:
     """Turn raw text into a dataset, or finish doing so.
 
@@ -51,12 +52,13 @@ def prepare(
         executor: Runs the tasks. The dataset does not depend on it.
         keep_words: These get a row however rarely they occur.
         piece_chars: About the text of one task, and of one shard.
+        checksum: Of the text. It then says whether that has changed, and not the files' times.
     """
     folder = Location(out)
     settings = settings or Preparation()
     codec(settings.encoding or "utf-8")  # refuses an unknown one
     files = find_files(inputs, but=folder)
-    listing = [vars(file) for file in files]
+    listing = checksum or [vars(file) for file in files]
     source = stored.digest([listing, settings.to_dict(), list(keep_words), piece_chars])
     tasks = Tasks(folder, settings, piece_chars)
     may_divide = True

@@ -5,9 +5,10 @@ import pyarrow as pa
 
 from eval.pseudowords.choice import Pair
 from fire_dist.errors import UserError
-from fire_dist.storage import arrow_files, stored
-from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.storage import stored
+from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
+from fire_dist.storage.renumbering import renumbered
 from fire_dist.text.vocabulary import Vocabulary
 
 
@@ -40,17 +41,4 @@ def merged_dataset(dataset: Dataset, pairs: list[Pair], folder: Location) -> Dat
             raise UserError(f"{folder.parent} holds other pseudo-words: use a new --out")
         return Dataset(folder)
     vocabulary, new_rows = _merged_vocabulary(dataset.vocabulary, pairs)
-    words = arrow_files.vocabulary_bytes(vocabulary)
-    receipts = {arrow_files.VOCABULARY: stored.put(folder / arrow_files.VOCABULARY, words)}
-    for index in range(dataset.shard_count):
-        shard, name = dataset.shard(index), shard_name(index)
-        ends = np.zeros(len(shard.tokens), np.uint8)
-        ends[shard.offsets[1:] - 1] = shard.ends
-        receipts[name] = stored.put(folder / name, shard_bytes(new_rows[shard.tokens], ends))
-    changed = {
-        "vocab_size": len(vocabulary),
-        "fingerprint": stored.digest(receipts),
-        "source": source,
-    }
-    stored.commit(folder, "dataset", receipts, **dataset.stored.facts | changed)
-    return Dataset(folder)
+    return renumbered([(dataset, new_rows)], vocabulary, folder, source)

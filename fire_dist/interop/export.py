@@ -16,7 +16,7 @@ from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasVectors
 from fire_dist.interop.approximation import approximate_vectors
 from fire_dist.query.model import Model
-from fire_dist.storage import stored
+from fire_dist.storage import archives, stored
 from fire_dist.storage.location import Location, PathLike
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,10 @@ def _require_free(out: Location, format: str) -> None:
     if format in ("firelang", "projector"):
         stored.require_empty(out)
     elif out.exists():
-        raise UserError(f"{out} already exists: remove it, or give --out another name")
+        raise UserError(f"{out} already exists: remove it, or choose another name")
+    elif format == "zip":
+        if not archives.is_archive(out):
+            raise UserError(f"the name {out.name} must end in .zip")
     elif format != "parquet" and infer_compression(out.url):  # Parquet's readers go by content
         raise UserError(f"export does not compress: leave the last ending out of {out.name}")
 
@@ -110,15 +113,17 @@ def export(
 
     Args:
         model: Of any family, but `firelang` holds only planar FIRE.
-        format: `parquet` or `firelang`, which are exact; or `word2vec`, `word2vec-binary` or
-            `projector`, which hold the `approximate_vectors`.
+        format: `zip`, `parquet` or `firelang`, which are exact; or `word2vec`, `word2vec-binary`
+            or `projector`, which hold the `approximate_vectors`.
         path: A folder for `firelang` and `projector`, else a file.
         dimensions: Of the approximate vectors.
         executor: Works through the blocks of words, and may show its progress.
     """
     out = Location(path)
     _require_free(out, format)
-    if format == "firelang":
+    if format == "zip":
+        model.save(out)
+    elif format == "firelang":
         from fire_dist.interop import firelang  # the only format that needs torch
 
         firelang.write(model, out)

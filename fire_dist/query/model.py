@@ -17,7 +17,7 @@ from fire_dist.query.peak_senses import BarePeaks, ConfirmedPeaks
 from fire_dist.query.sense import MARK, Sense, sense_id
 from fire_dist.query.senses import NeighborSenses, mean_of_words
 from fire_dist.query.space import WordSpace
-from fire_dist.storage import model_folder
+from fire_dist.storage import archives, model_folder
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.sense_files import Inventory
 from fire_dist.storage.stored import Stored
@@ -69,15 +69,18 @@ class Model(WordSpace):
         return cls(contents.table, contents.vocabulary, shape, *facts, contents.senses)
 
     def save(self, path: PathLike, beside: tuple[str, ...] = ()) -> None:
-        """Write a folder that `fire_dist.load` opens.
+        """Write a folder, or one .zip file, that `fire_dist.load` opens.
 
         Args:
-            path: A new or empty folder, on a disk or in a bucket.
+            path: A new or empty folder, or a new name that ends in .zip, on a disk or in a bucket.
             beside: Names of entries that the folder may already hold.
         """
         facts = self.shape.to_dict(), self.tokenizer, self.history
         contents = model_folder.Contents(self.table, self.vocabulary, *facts, self.inventory)
-        model_folder.write(contents, Location(path), beside)
+        if archives.is_archive(Location(path)):
+            model_folder.write_archive(contents, Location(path))
+        else:
+            model_folder.write(contents, Location(path), beside)
 
     def info(self) -> dict[str, Any]:
         """Its sizes, shape and history, as `fire-dist info --json` prints them."""

@@ -2,12 +2,21 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from fire_dist.errors import UserError
-from fire_dist.storage import arrow_files, checkpoint_folder, sense_files, stored, tensor_files
+from fire_dist.storage import (
+    archives,
+    arrow_files,
+    checkpoint_folder,
+    sense_files,
+    stored,
+    tensor_files,
+)
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.run import Run
@@ -87,3 +96,10 @@ def write(contents: Contents, folder: Location, beside: tuple[str, ...] = ()) ->
         vocab_size=len(contents.vocabulary),
         **contents.history,
     )
+
+
+def write_archive(contents: Contents, file: Location) -> None:
+    """The same files, as a new .zip file."""
+    with TemporaryDirectory() as folder:
+        write(contents, Location(folder))
+        archives.pack(Path(folder), file)

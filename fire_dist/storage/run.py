@@ -81,6 +81,12 @@ class Run:
         )
 
     @property
+    def fingerprint(self) -> str | None:
+        """Of its dataset, once it has begun."""
+        is_begun = stored.is_committed(self.folder)
+        return Stored.open(self.folder, "run")["fingerprint"] if is_begun else None
+
+    @property
     def _stream(self) -> int:
         return Stored.open(self.folder, "run").manifest.get("stream", 1)
 

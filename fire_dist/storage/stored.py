@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fire_dist.errors import DamagedError, UserError
+from fire_dist.storage import archives
 from fire_dist.storage.location import Location
 
 if TYPE_CHECKING:
@@ -69,9 +70,9 @@ def looks_ours(manifest: Location) -> bool:
 def require_empty(folder: Location, but: tuple[str, ...] = ()) -> None:
     """Refuse to write among a user's files. Hidden ones, and those named in `but`, may be there."""
     if folder.exists() and not folder.is_folder():
-        raise UserError(f"{folder} is a file: give --out a new folder")
+        raise UserError(f"{folder} is a file: choose a new folder")
     if any(name not in but and not name.startswith(".") for name in folder.names()):
-        raise UserError(f"{folder} already holds other files: give --out a new or empty folder")
+        raise UserError(f"{folder} already holds other files: choose a new or empty folder")
 
 
 def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -97,13 +98,19 @@ class Stored:
 
     @classmethod
     def open(cls, folder: Location, *kinds: str) -> "Stored":
-        """Read and check the manifest of a folder, which must be of one of the `kinds`."""
+        """Read and check the manifest of a folder, which must be of one of the `kinds`.
+
+        A model may be in a .zip file.
+        """
+        if "model" in kinds and archives.is_archive(folder) and folder.exists():
+            folder, kinds = archives.folder_with(MANIFEST, folder), ("model",)
         if not is_committed(folder):
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
             raise UserError(f"{folder} is not a {_one_of(kinds)}: {cause}")
         file = folder / MANIFEST
+        data = file.read()
         try:
-            manifest = json.loads(file.read())
+            manifest = json.loads(data)
             kind, version = manifest["kind"], manifest["version"]
             checksum = manifest.pop("checksum")
         except (ValueError, KeyError, TypeError, RecursionError) as error:

@@ -1,6 +1,7 @@
 """Words, their counts and their rows."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -40,6 +41,13 @@ class Vocabulary:
         unknown = UNKNOWN.upper() if UNKNOWN in words else UNKNOWN
         return cls([unknown, *words], np.append(unknown_count, ordered["count"].to_numpy()))
 
+    def __add__(self, other: "Vocabulary") -> "Vocabulary":
+        """The words of both, with their counts added."""
+        counts = Counter(self.counts_by_word())
+        counts.update(other.counts_by_word())
+        table = pa.table({"word": list(counts), "count": list(counts.values())})
+        return Vocabulary.from_counts(table, int(self.counts[0] + other.counts[0]))
+
     def __len__(self) -> int:
         return len(self.words)
 
@@ -78,6 +86,10 @@ class Vocabulary:
     def rows_or_zero(self, words: Iterable[str]) -> np.ndarray:
         """As `rows`, with 0 for an unknown word."""
         return np.array([self.find(word) or 0 for word in words], dtype=np.int64)
+
+    def rows_of_all(self, other: "Vocabulary") -> np.ndarray:
+        """The row here of each row of another vocabulary, or else 0: [its words]"""
+        return np.append(0, self.rows_or_zero(other.words[1:]))
 
     def sif_weights(self, rows: np.ndarray) -> np.ndarray:
         """Smooth inverse frequency, a / (a + p), of one sentence's rows [n], scaled to sum to 1."""

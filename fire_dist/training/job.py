@@ -1,7 +1,9 @@
 """What every worker is told."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,6 +21,13 @@ def initial_rows(settings: Settings, words: int) -> Tensor:
     return settings.family.initial_rows(words, settings, random)
 
 
+class Tether(NamedTuple):
+    """After each step, each row goes a share of the way back to its anchor."""
+
+    anchors: Tensor  # [words, width]
+    pulls: Tensor  # [words, 1], from 0 to 1
+
+
 @dataclass(frozen=True)
 class Job:
     dataset: Dataset
@@ -27,6 +36,7 @@ class Job:
     execution: Execution
     initial_model: str | None = None  # the run begins with its rows, where it has the word
     freeze: bool = False  # those rows stay as they are
+    is_tethered: bool = False  # or else near that. The dataset's counts include that model's
 
     def begin(self) -> None:
         """Record the job in its run, or check that it is the recorded one. One process does so."""
@@ -45,3 +55,18 @@ class Job:
         if not earlier:
             return None
         return torch.from_numpy(earlier.vocabulary.rows_or_zero(self.dataset.vocabulary.words) > 0)
+
+    def tether(self) -> Tether | None:
+        """What holds the earlier model's rows, as the text that they were trained on would.
+
+        A row that drifts by d over all S steps ends near d / (1 + S pull). With S pull = its old
+        count over its new one, that is d times the new text's share of its uses.
+        """
+        earlier = self.earlier_model() if self.is_tethered and not self.freeze else None
+        if not earlier:
+            return None
+        rows = earlier.vocabulary.rows_of_all(self.dataset.vocabulary)
+        old_counts = earlier.vocabulary.counts[rows] * (rows > 0)
+        new_counts = np.maximum(self.dataset.vocabulary.counts - old_counts, 1e-9)
+        pulls = -np.expm1(-old_counts / new_counts / self.plan.steps).astype(np.float32)
+        return Tether(torch.from_numpy(earlier.table[rows]), torch.from_numpy(pulls[:, None]))

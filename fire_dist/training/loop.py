@@ -79,7 +79,8 @@ def _open_table(
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
     # A run that began with an update at every step goes on so.
     local_steps = 1 if job.run.has_first_stream else _local_steps(job, group)
-    return _table_class(job, group)(state, job.frozen_rows(), stage, kernels, group, local_steps)
+    table_class = _table_class(job, group)
+    return table_class(state, job.frozen_rows(), stage, kernels, group, local_steps, job.tether())
 
 
 def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:

@@ -5,7 +5,7 @@ import click
 from jobs import display
 from jobs.commands import options
 
-_FORMATS = ["word2vec", "word2vec-binary", "projector", "parquet", "firelang"]
+_FORMATS = ["word2vec", "word2vec-binary", "projector", "parquet", "firelang", "zip"]
 
 
 @click.command("import")

@@ -111,7 +111,7 @@ def demo(out: str | None, corpus: str) -> None:
 @click.option(
     "--freeze/--free",
     default=True,
-    help="Keep the old words' rows as they are (default), or train them too.",
+    help="Keep the old words' rows as they are (default), or let them move a little too.",
 )
 @options.flags_of(Settings, Execution, Preparation, but=(*Shape.names(), *_OF_A_NEW_MAP))
 def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: Any) -> None:

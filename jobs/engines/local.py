@@ -74,7 +74,7 @@ class LocalEngine(Engine):
             self._idle[background].pop().close()
 
     def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
-        from fire_dist.kernels.cpu.threads import use_threads  # other stages need no torch here
+        from fire_dist.kernels.cpu.threads import using_threads  # other stages need no torch here
         from fire_dist.training import loop
 
         def attempt(show: Show) -> Exception | None:
@@ -91,8 +91,8 @@ class LocalEngine(Engine):
             return None
 
         self._end_idle(background=False)  # training may need their memory
-        use_threads(job.execution.threads or 1)
-        train_with_restarts(attempt, show, stop, job.execution.max_failures)
+        with using_threads(job.execution.threads or 1):
+            train_with_restarts(attempt, show, stop, job.execution.max_failures)
 
     def close(self) -> None:
         self._end_idle(background=False)

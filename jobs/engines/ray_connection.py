@@ -39,7 +39,8 @@ def _errors_to_log_file() -> Iterator[None]:
 def _init(address: str, **options: int | bool) -> None:
     on_terminate = signal.getsignal(signal.SIGTERM)
     ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-    signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own
+    if signal.getsignal(signal.SIGTERM) != on_terminate:  # on the main thread Ray puts in its own
+        signal.signal(signal.SIGTERM, on_terminate)
 
 
 def start_embedded(cores: int) -> None:

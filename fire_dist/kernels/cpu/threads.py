@@ -5,6 +5,8 @@ touches. These are collected afterwards in a fixed order. So there are no atomic
 bit for bit.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numba
@@ -22,6 +24,18 @@ def use_threads(threads: int) -> None:
     """For the kernels that the calling thread starts, and for torch."""
     torch.set_num_threads(threads)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+
+
+@contextmanager
+def using_threads(threads: int) -> Iterator[None]:
+    """As `use_threads`, for the length of the block."""
+    of_torch, of_numba = torch.get_num_threads(), numba.get_num_threads()
+    use_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(of_torch)
+        numba.set_num_threads(of_numba)
 
 
 class Private(NamedTuple):

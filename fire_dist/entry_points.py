@@ -1,0 +1,63 @@
+"""Whole jobs as Python functions. They run the command's pipeline, and so reach up to `jobs`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fire_dist.errors import speaking_python
+from fire_dist.loading import load_table_model
+from fire_dist.packages import own_packages
+from fire_dist.query.model import Model
+from fire_dist.storage.corpus import Corpus, as_files
+from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.lock import exclusive
+from fire_dist.storage.run import Run
+
+
+@contextmanager
+def _folder(out: PathLike | None) -> Iterator[Location]:
+    if out is None:
+        with TemporaryDirectory(prefix="fire-dist-") as scratch:
+            yield Location(scratch)
+    else:
+        yield Location(out)
+
+
+def train(
+    corpus: Corpus, out: PathLike | None = None, recipe: str = "potential", **settings: Any
+) -> Model:
+    """Train a model, as `fire-dist train` does.
+
+    Args:
+        corpus: A file, a folder or a glob, or a list of them; a prepared dataset; or any iterable
+            of strings or of token lists, which is read once and never held whole in memory.
+        out: The run's folder. The same call resumes it, or gives its model if it is finished.
+            Without one, the run is in a temporary folder, and only the model is kept.
+        recipe: `potential`, `vectors`, `default` (the paper's planar FIRE), another one or a file.
+        settings: The command's, with underscores: `min_count=2`, `parameters=100`, `triples="50M"`.
+
+    Returns:
+        The trained model.
+
+    Raises:
+        UserError: A setting or the corpus is at fault. Settings are checked before it is read.
+
+    Example:
+        >>> model = train(reviews["text"], min_count=2)
+        >>> model.most_similar("battery")
+    """
+    with speaking_python(), _folder(out) as folder:
+        with own_packages():
+            from jobs import from_python
+
+            order = from_python.Order.of(recipe, settings)
+        run = Run(folder)
+        run.require_usable()
+        with (
+            exclusive(folder, remove_if_empty=True),
+            as_files(corpus, folder / ".corpus.txt") as text,
+            own_packages(),
+        ):
+            from_python.train(text, run, order)
+        return load_table_model(run.model)

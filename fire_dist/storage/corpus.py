@@ -1,0 +1,100 @@
+"""A corpus as Python has it: paths, a dataset, or any stream of texts. Workers need it in files."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from fire_dist.errors import UserError
+from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.location import Location, PathLike
+
+Corpus = PathLike | Dataset | Iterable[PathLike] | Iterable[str] | Iterable[Iterable[str]]
+
+_ITEMS_LOOKED_AT = 100  # to tell paths from texts
+_MISSING = ("None", "nan", "<NA>")  # an empty cell of a column, as it prints
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: list[str]
+    settings: dict[str, str] = field(default_factory=dict)  # that say how to read them
+    checksum: str | None = None  # of a stream's text, whose file is new each time
+
+
+def _is_path(item: object) -> bool:
+    """A text has spaces. So may a path, but then it or its folder exists."""
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike | Location)
+    is_one_word = item.split() == [item]
+    return is_one_word or os.path.exists(item) or os.path.isdir(os.path.dirname(item))
+
+
+def _joined(tokens: Iterable[Any]) -> str:
+    """Spaces inside a token become underscores. Raises `TypeError` for one that is no string."""
+    return " ".join(["_".join(str.split(token)) for token in tokens])
+
+
+def _line(item: Any, number: int) -> tuple[str, str] | None:
+    """An item's format and its text, unless it is missing."""
+    if isinstance(item, pa.Scalar):
+        item = item.as_py()
+    if isinstance(item, str):
+        return "text", item
+    if isinstance(item, Mapping):
+        raise UserError(f"the corpus has records: give their text, one of {list(item)!r:.100}")
+    try:
+        return "tokenized", _joined(item)
+    except TypeError:
+        if str(item) in _MISSING:
+            return None
+    raise UserError(
+        f"item {number} of the corpus is neither a string nor a list of strings: {item!r:.100}"
+    )
+
+
+def _write(items: Iterable[Any], file: Location) -> Files:
+    """Each item becomes a line."""
+    formats, checksum = set(), hashlib.sha256()
+    with file.fs.open(file.url, "wb") as out:
+        for number, item in enumerate(items, 1):
+            if not (line := _line(item, number)):
+                continue
+            format, text = line
+            formats.add(format)
+            if len(formats) > 1:
+                raise UserError(f"the corpus mixes strings with lists of tokens, at item {number}")
+            data = f"{text}\n".replace("\0", " ").encode(errors="replace")
+            checksum.update(data)
+            out.write(data)
+    if not formats:
+        raise UserError("the corpus is empty: is it a generator that was read before?")
+    return Files([file.url], {"format": formats.pop(), "encoding": "utf-8"}, checksum.hexdigest())
+
+
+@contextmanager
+def as_files(corpus: Corpus, spool: Location) -> Iterator[Files]:
+    """Texts are read once, a few at a time, into the file `spool`. It is gone after the block."""
+    if isinstance(corpus, Dataset):
+        corpus = corpus.folder
+    if isinstance(corpus, str | os.PathLike | Location):
+        yield Files([str(corpus)])
+        return
+    if hasattr(corpus, "columns") or isinstance(corpus, Mapping):
+        raise UserError("the corpus is a table: give its column of text, such as table['text']")
+    if not isinstance(corpus, Iterable):
+        raise UserError(f"a corpus is paths, a dataset or an iterable of texts: {corpus!r:.100}")
+    rest = iter(corpus)
+    first = list(islice(rest, _ITEMS_LOOKED_AT))
+    if first and all(map(_is_path, first)):
+        yield Files([str(path) for path in chain(first, rest)])
+        return
+    try:
+        yield _write(chain(first, rest), spool)
+    finally:
+        spool.remove()

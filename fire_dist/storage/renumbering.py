@@ -1,0 +1,62 @@
+"""Prepared text under another vocabulary. Every token keeps its place."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.storage.location import Location
+from fire_dist.text.vocabulary import Vocabulary
+
+
+def _shard(dataset: Dataset, index: int, new_rows: np.ndarray) -> bytes:
+    shard = dataset.shard(index)
+    ends = np.zeros(len(shard.tokens), np.uint8)
+    ends[shard.offsets[1:] - 1] = shard.ends
+    return shard_bytes(new_rows[shard.tokens], ends)
+
+
+def renumbered(
+    parts: Sequence[tuple[Dataset, np.ndarray]],
+    vocabulary: Vocabulary,
+    folder: Location,
+    source: str,
+) -> Dataset:
+    """Write some datasets, one after another, as one.
+
+    Args:
+        parts: Each dataset, with the row in `vocabulary` of each of its own rows [its words].
+        vocabulary: Of the new dataset.
+        folder: For it.
+        source: A checksum of what it is made from, for its manifest.
+    """
+    words = arrow_files.vocabulary_bytes(vocabulary)
+    receipts = {arrow_files.VOCABULARY: stored.put(folder / arrow_files.VOCABULARY, words)}
+    shard_tokens: list[int] = []
+    for dataset, new_rows in parts:
+        for index in range(dataset.shard_count):
+            name = shard_name(len(shard_tokens) + index)
+            receipts[name] = stored.put(folder / name, _shard(dataset, index, new_rows))
+        shard_tokens += dataset.stored["shard_tokens"]
+    changed = {
+        "tokens": sum(shard_tokens),
+        "sentences": sum(dataset.stored.manifest.get("sentences", 0) for dataset, _ in parts),
+        "shard_tokens": shard_tokens,
+        "vocab_size": len(vocabulary),
+        "fingerprint": stored.digest(receipts),
+        "source": source,
+    }
+    stored.commit(folder, "dataset", receipts, **parts[0][0].stored.facts | changed)
+    return Dataset(folder)
+
+
+def joined(datasets: Sequence[Dataset], vocabulary: Vocabulary, folder: Location) -> Dataset:
+    """As `renumbered`, for a vocabulary that has their words. It is not written twice."""
+    words = stored.receipt(arrow_files.vocabulary_bytes(vocabulary))
+    source = stored.digest([words, *(dataset.fingerprint for dataset in datasets)])
+    if stored.is_committed(folder) and Dataset(folder).stored["source"] == source:
+        return Dataset(folder)
+    folder.remove()
+    parts = [(dataset, vocabulary.rows_of_all(dataset.vocabulary)) for dataset in datasets]
+    return renumbered(parts, vocabulary, folder, source)
