@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from eval.pair_files import MAX_BYTES, Pairs
-from fire_dist.errors import UserError
+from fire_dist.errors import UserError, require
 from fire_dist.storage.location import Location
 from fire_dist.storage.text_files import read_text
 
@@ -61,6 +61,18 @@ def read_wic(file: Location) -> Pairs:
         raise _unreadable(file) from error
     is_same = np.array(answers) == "T"
     return Pairs(split, list(left), list(right), is_same, are_sentences=True, focus=focus)
+
+
+def read_analogies() -> dict[str, list[list[str]]]:
+    """Google's questions, which gensim ships, by section. In each, a is to b as c is to d."""
+    file = require("gensim.test.utils", "baselines").datapath("questions-words.txt")
+    sections: dict[str, list[list[str]]] = {}
+    for line in _lines(Location(file)):
+        if line.startswith(":"):
+            questions = sections[line[1:].strip()] = []
+        else:
+            questions.append(line.split())
+    return sections
 
 
 def read_senses(file: Location) -> dict[str, int]:

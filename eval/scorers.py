@@ -37,7 +37,7 @@ class Scorer(ABC):
     """
 
     vocabulary: Vocabulary
-    tasks = frozenset({"words", "sts", "wic", "senses", "pairs", "heldout"})
+    tasks = frozenset({"words", "sts", "wic", "senses", "pairs", "heldout", "analogies", "search"})
 
     @abstractmethod
     def words(self, words: Sequence[str]) -> Encoded:

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from eval import public_sets, tasks
+from eval import public_sets, retrieval, tasks
 from eval.held_out import held_out_loss
 from eval.pair_files import Pairs, read_pairs
 from eval.protocols import PROTOCOLS
@@ -16,14 +16,16 @@ from eval.results import Result
 from eval.scorers import Scorer, TableScorer, VectorScorer
 from fire_dist.errors import UserError, suggestion
 from fire_dist.executor import Executor, in_process
+from fire_dist.query.model import Model
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location
 
 log = logging.getLogger(__name__)
 
-TASKS = ("words", "sts", "wic", "senses", "heldout")
-PUBLIC_TASKS = frozenset(TASKS) - {"heldout"}  # those that need the downloaded files
-_SLOWEST_TASKS = ("senses", "wic")
+USUAL_TASKS = ("words", "sts", "wic", "senses", "heldout")
+TASKS = (*USUAL_TASKS, "analogies", "search")
+PUBLIC_TASKS = frozenset(TASKS) - {"heldout", "analogies"}  # those that need the downloaded files
+_SLOWEST_TASKS = ("senses", "wic", "analogies", "search")
 _PAPER_WORD_SETS = {
     path.rpartition("/")[2].removesuffix(".csv") for path in public_sets.PAPER_WORD_SETS
 }
@@ -62,8 +64,9 @@ def _on_pairs(task: str, pairs: Pairs) -> Benchmark:
     return Benchmark(task, partial(tasks.similarity, task=task, pairs=pairs), pairs)
 
 
-def _held_out(scorer: Scorer) -> list[Result]:
-    return held_out_loss(scorer.model) if isinstance(scorer, TableScorer | VectorScorer) else []
+def _of_the_model(score: Callable[[Model], list[Result]], scorer: Scorer) -> list[Result]:
+    """For a task that needs more than similarities. Other scorers have no results."""
+    return score(scorer.model) if isinstance(scorer, TableScorer | VectorScorer) else []
 
 
 def _own_pairs(files: Sequence[Location]) -> Iterator[Benchmark]:
@@ -95,6 +98,9 @@ def _public(folder: Location, chosen: Sequence[str]) -> Iterator[Benchmark]:
     for file in present("senses", [public_sets.SENSES]):
         counts = public_sets.read_senses(file)
         yield Benchmark("senses", partial(tasks.senses, name="wordnet-542", gold_counts=counts))
+    if files := present("search", public_sets.STS_SETS):
+        score = partial(retrieval.search, sets=list(map(public_sets.read_sts, files)))
+        yield Benchmark("search", partial(_of_the_model, score))
 
 
 def gather_benchmarks(
@@ -116,7 +122,10 @@ def gather_benchmarks(
     if folder:
         benchmarks += _public(folder, chosen)
     if "heldout" in chosen:
-        benchmarks.append(Benchmark("heldout", _held_out))
+        benchmarks.append(Benchmark("heldout", partial(_of_the_model, held_out_loss)))
+    if "analogies" in chosen:
+        score = partial(retrieval.analogies, sections=public_sets.read_analogies())
+        benchmarks.append(Benchmark("analogies", partial(_of_the_model, score)))
     return benchmarks
 
 

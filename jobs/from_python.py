@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eval.suite import TASKS, Benchmark, parse_tasks
+from eval.suite import USUAL_TASKS, Benchmark, parse_tasks
 from fire_dist.config.declaration import only_set
 from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import UserError, suggestion
@@ -39,7 +39,7 @@ def _listed(value: Any) -> list[str]:
 
 def _benchmarks(given: Mapping[str, Any]) -> list[Benchmark]:
     """Only what was asked for is scored, so that a plain call downloads nothing."""
-    tasks = given.get("tasks", TASKS if "benchmarks" in given else ())
+    tasks = given.get("tasks", USUAL_TASKS if "benchmarks" in given else ())
     chosen, pair_files = parse_tasks(",".join(_listed(tasks))), _listed(given.get("pairs", ()))
     return pipeline.find_benchmarks(given.get("benchmarks"), chosen, pair_files)
 

@@ -14,7 +14,7 @@ from fsspec.utils import infer_compression
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasVectors
-from fire_dist.interop.approximation import approximate_vectors
+from fire_dist.query.approximation import approximate_vectors
 from fire_dist.query.model import Model
 from fire_dist.storage import archives, stored
 from fire_dist.storage.location import Location, PathLike

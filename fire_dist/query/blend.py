@@ -27,6 +27,7 @@ class Blend:
         rows: The words' rows in its table [n]. A row may repeat. In a potential model,
             sense number s of row r is r + s len(model).
         weights: [n]
+        stand_ins: Those of the rows that only stand in for a word that `infer` placed.
 
     Example:
         >>> model["river"] + 0.5 * model["bank"] - "money"
@@ -36,13 +37,15 @@ class Blend:
     model: Lexicon
     rows: np.ndarray
     weights: np.ndarray
+    stand_ins: frozenset[int] = frozenset()
 
     __array_ufunc__ = None  # so that a numpy number times a blend is a blend
 
     def __add__(self, other: "Query") -> "Blend":
         other = self.model.blend(other)
         rows = np.append(self.rows, other.rows)
-        return Blend(self.model, rows, np.append(self.weights, other.weights))
+        weights = np.append(self.weights, other.weights)
+        return Blend(self.model, rows, weights, self.stand_ins | other.stand_ins)
 
     def __radd__(self, other: "Query | int") -> "Blend":
         if isinstance(other, int) and other == 0:  # where `sum` starts
@@ -50,7 +53,7 @@ class Blend:
         return self + other  # type: ignore[operator]
 
     def __mul__(self, factor: float) -> "Blend":
-        return Blend(self.model, self.rows, self.weights * float(factor))
+        return Blend(self.model, self.rows, self.weights * float(factor), self.stand_ins)
 
     __rmul__ = __mul__
 

@@ -16,7 +16,7 @@ from fire_dist.query.parsing import parse_query
 from fire_dist.query.peak_senses import BarePeaks, ConfirmedPeaks
 from fire_dist.query.sense import MARK, Sense, sense_id
 from fire_dist.query.senses import NeighborSenses, mean_of_words
-from fire_dist.query.space import WordSpace
+from fire_dist.query.vector_space import VectorSpace
 from fire_dist.storage import archives, model_folder
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.sense_files import Inventory
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-class Model(WordSpace):
+class Model(VectorSpace):
     """A trained or imported model, as `fire_dist.load` returns it.
 
     Wherever a method takes a word, it also takes a `Blend`, a `Sense`, or a sense's id such as

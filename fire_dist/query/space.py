@@ -1,4 +1,4 @@
-"""A table with its words: sums, similarities, neighbours and fields. `Model` builds on it."""
+"""A table with its words: sums, similarities, neighbours and fields. Others build on it."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -148,7 +148,7 @@ class WordSpace:
         Returns:
             For planar FIRE, a log-odds of sharing a window; for potential fields, an inner product.
             Neither has bounds, and a word need not be most similar to itself. For blends it is
-            additive in both arguments.
+            additive in both arguments. `cosine` has bounds.
 
         Example:
             >>> model.similarity(model["river"] + model["bank"], "shore")
@@ -196,12 +196,17 @@ class WordSpace:
             a, b: Words or blends.
 
         Returns:
-            0 for equals, and as a rule less for things apart.
+            0 for equals, and as a rule less for things apart. With planar fields it may be more,
+            which `cosine` cannot.
         """
         return self.similarity(a, b) - (self.similarity(a, a) + self.similarity(b, b)) / 2
 
     def sentence_similarity(self, a: str, b: str) -> float:
-        """The `closeness` of two texts, each read as a `sentence`."""
+        """The `closeness` of two texts, each read as a `sentence`. To rank texts, use `cosine`.
+
+        This is the paper's measure. A planar field's similarity is no inner product, so it can put
+        unrelated sentences above identical ones.
+        """
         return self.closeness(self.sentence(a), self.sentence(b))
 
     @cached_property
@@ -250,7 +255,12 @@ class WordSpace:
         if isinstance(self.family, HasPeaks):
             square = blend.weights @ self.kernels.cross(rows, rows) @ blend.weights
             scores /= np.sqrt(max(square, 1e-12)) * self._lengths[: len(candidates)]
-        left_out = {0, *(blend.rows % len(self)).tolist()}
+        return self._best(scores, count, blend)
+
+    def _best(self, scores: np.ndarray, count: int, *queries: Blend) -> list[tuple[str, float]]:
+        """The words of the highest scores [n], without <unk> and those of the queries."""
+        asked = (set(blend.rows.tolist()) - blend.stand_ins for blend in queries)
+        left_out = {0, *(row % len(self) for rows in asked for row in rows)}
         best = [row for row in arrays.highest(scores, count + len(left_out)) if row not in left_out]
         return [(self.words[row], float(scores[row])) for row in best[: max(count, 0)]]
 

@@ -98,14 +98,25 @@ def tokenize(text: str, kind: Kind) -> Tokens:
     return Tokens(encoded.dictionary, in_order.values.to_numpy(), ends, int(too_long))
 
 
+def tokenize_each(texts: Sequence[str], kind: Kind) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """Many short texts in one pass.
+
+    Returns:
+        The distinct tokens; all texts' tokens as places among those [tokens]; and where each text
+        starts in that [texts + 1].
+    """
+    # Each line begins with a token of ours, since a line without tokens would leave no trace.
+    lines = "".join(["- " + text.replace("\n", " ") + "\n" for text in texts])
+    tokens = tokenize(clean(lines), kind)
+    starts = np.append(0, np.flatnonzero(tokens.ends == PASSAGE_END) + 1)
+    return tokens.words, np.delete(tokens.ids, starts[:-1]), starts - np.arange(len(starts))
+
+
 def split_all(texts: Sequence[str], kind: Kind) -> list[list[str]]:
     """As `split` of each text, in one pass."""
-    # Each line begins with a token of ours, since a line without tokens would leave no trace.
-    lines = ["- " + clean(text).replace("\n", " ") + "\n" for text in texts]
-    tokens = tokenize("".join(lines), kind)
-    words = tokens.words.take(tokens.ids).to_pylist()
-    stops = (np.flatnonzero(tokens.ends == PASSAGE_END) + 1).tolist()
-    return [words[start + 1 : stop] for start, stop in pairwise([0, *stops])]
+    distinct, ids, starts = tokenize_each(texts, kind)
+    words = distinct.take(ids).to_pylist()
+    return [words[start:stop] for start, stop in pairwise(starts.tolist())]
 
 
 def split(text: str, kind: Kind) -> list[str]:

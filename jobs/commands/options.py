@@ -12,7 +12,7 @@ from fire_dist.config.settings import Execution
 
 Decorator = Callable[[Any], Any]
 
-ALL_TASKS = "words,sts,wic,senses,heldout"
+ALL_TASKS = "words,sts,wic,senses,heldout"  # that are run unasked
 _METAVARS = {int: "N", float: "X", str: "TEXT"}
 
 
@@ -59,7 +59,9 @@ recipe = click.option(
     metavar="NAME|FILE",
     help=f"{', '.join(recipe_names())} or a file.",
 )
-tasks = click.option("--tasks", metavar="LIST", help=f"Some of {ALL_TASKS}. Default: all.")
+tasks = click.option(
+    "--tasks", metavar="LIST", help=f"Some of {ALL_TASKS} (the default) and analogies,search."
+)
 task_workers = click.option(
     "--workers", type=click.IntRange(1), help="Tasks at a time. Default: one for each core."
 )

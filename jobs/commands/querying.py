@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -71,6 +72,34 @@ def similarity(model: str, a: str, b: str, as_json: bool) -> None:
         display.show_json({"similarity": score})
     else:
         print(f"{score:.4f}")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file")
+@click.argument("query")
+@click.option("--count", "-n", type=click.IntRange(1), default=10, help="Default: 10.")
+@click.option("--encoding", default="utf-8", help="Of the file. Default: utf-8.")
+@options.as_json
+def search(model: str, file: str, query: str, count: int, encoding: str, as_json: bool) -> None:
+    """The lines of a file that are most like a text: cosine, line number and line.
+
+    FILE may be compressed, or - for standard input.
+    """
+    from fire_dist.loading import load_table_model
+    from fire_dist.storage.text_files import line_batches
+
+    lines = chain.from_iterable(line_batches(file, encoding))
+    found = load_table_model(model).search(query, lines, count)
+    records = [
+        {"cosine": hit.cosine, "line": hit.position + 1, "text": hit.text.removesuffix("\n")}
+        for hit in found
+    ]
+    if as_json:
+        display.show_json({"lines": records})
+        return
+    for record in records:
+        print("{cosine:.3f}\t{line}\t{text}".format_map(record))
 
 
 @click.command()

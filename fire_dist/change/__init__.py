@@ -1,0 +1,1 @@
+"""What changed between two corpora: which words moved, and which of their senses."""

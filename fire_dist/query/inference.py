@@ -1,0 +1,99 @@
+"""A new word's place, from a few sentences.
+
+It is the sum of some known words that points where its contexts do. A sum has a field and senses
+in any family, so nothing needs to be trained.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fire_dist.errors import UserError
+from fire_dist.query.blend import Blend
+from fire_dist.query.space import WordSpace
+from fire_dist.text import tokenizer
+from fire_dist.text.vocabulary import normalize
+
+_SIF_CONSTANT = 1e-3
+_REACH = 30  # tokens on each side
+_DISTANCE_POWER = 0.7
+_WHITENING_POWER = 0.25  # 0.5 would whiten wholly
+_SMALLEST_VARIANCE = 5e-3  # of the largest
+_STAND_INS = 32
+_RIDGE = 0.02
+
+
+@dataclass(frozen=True)
+class Placer:
+    model: WordSpace
+    units: np.ndarray  # the words' unit vectors [words, D]
+    weights: np.ndarray  # of each word in a context [words]
+    centre: np.ndarray  # the mean context [D]
+    whitening: np.ndarray  # [D, D], so that no broad topic rules
+
+    @classmethod
+    def of(cls, model: WordSpace, units: np.ndarray) -> "Placer":
+        frequencies = model.vocabulary.frequencies
+        weights = _SIF_CONSTANT / (_SIF_CONSTANT + frequencies)
+        weights[0] = 0
+        shares = (weights * frequencies)[: model.common_words]
+        shares /= shares.sum()
+        centre = shares @ units[: len(shares)]
+        centred = units[: len(shares)] - centre
+        variances, directions = np.linalg.eigh((centred.T * shares) @ centred)
+        variances = np.maximum(variances, _SMALLEST_VARIANCE * variances[-1] + 1e-12)
+        whitening = (directions / variances**_WHITENING_POWER) @ directions.T
+        return cls(model, units, weights, centre, whitening)
+
+    def _context(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows [n] and the weights [n] of the words around the word."""
+        all_tokens = tokenizer.split_all(sentences, self.model.tokenizer["kind"])
+        if not any(word in tokens for tokens in all_tokens):
+            raise UserError(f"no sentence has the word {word!r:.100}, as one token in that form")
+        rows, weights = [], []
+        for tokens in all_tokens:
+            rows.append(self.model.vocabulary.rows_or_zero(tokens))
+            weights.append(self.weights[rows[-1]] * _nearness(word, tokens))
+        return np.concatenate(rows), np.concatenate(weights)
+
+    def _stand_ins(self, target: np.ndarray, but: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and weights whose sum is near a unit vector, by orthogonal matching pursuit."""
+        candidates = self.units[: self.model.common_words]
+        is_free = np.arange(len(candidates)) > 0
+        is_free[but : but + 1] = False
+        rows, rest = [], target
+        for _ in range(min(_STAND_INS, is_free.sum())):
+            rows.append(np.where(is_free, candidates @ rest, -np.inf).argmax())
+            is_free[rows[-1]] = False
+            chosen = candidates[rows]
+            products = chosen @ chosen.T + _RIDGE * np.eye(len(rows))
+            weights = np.linalg.solve(products, chosen @ target)
+            rest = (target - weights @ chosen).astype(np.float32)
+        return np.array(rows), weights
+
+    def place(self, word: str, sentences: Sequence[str]) -> Blend:
+        """If the model has the word after all, its own row takes no part."""
+        rows, weights = self._context(normalize(word), sentences)
+        if not weights.any():
+            raise UserError(f"no known word stands near {word!r:.100}, so it cannot be placed")
+        target = weights @ (self.units[rows] - self.centre) @ self.whitening
+        target = (target / np.linalg.norm(target)).astype(np.float32)
+        rows, weights = self._stand_ins(target, but=self.model.vocabulary.find(word) or 0)
+        heaviest = np.argsort(-weights, kind="stable")
+        return Blend(self.model, rows[heaviest], weights[heaviest], frozenset(rows.tolist()))
+
+
+def _nearness(word: str, tokens: list[str]) -> np.ndarray:
+    """How much each token counts, by its distance from the word's nearest use: [tokens]
+
+    A sentence that lacks the word, such as a definition, counts as if all of it stood far off.
+    """
+    places = np.arange(len(tokens))
+    uses = np.flatnonzero([token == word for token in tokens])
+    if not len(uses):
+        return np.full(len(tokens), _REACH**-_DISTANCE_POWER)
+    nearest = uses[np.searchsorted((uses[:-1] + uses[1:]) / 2, places)]
+    distances = abs(places - nearest)
+    is_near = (distances > 0) & (distances <= _REACH)
+    return is_near * np.maximum(distances, 1.0) ** -_DISTANCE_POWER
