@@ -21,11 +21,12 @@ class Target(NamedTuple):
 
     what: str
     figure: float
-    at_least: float = 0
+    at_least: float = -math.inf
     at_most: float = math.inf
 
     def cells(self) -> list[str]:
-        aim = f"at least {self.at_least:.3g}" if self.at_least else f"at most {self.at_most:.2g}"
+        is_a_floor = self.at_most == math.inf
+        aim = f"at least {self.at_least:.3g}" if is_a_floor else f"at most {self.at_most:.2g}"
         is_met = self.at_least <= self.figure <= self.at_most
         return [self.what, f"{self.figure:.2f}", aim, "met" if is_met else "**missed**"]
 

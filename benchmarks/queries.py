@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from benchmarks.generated import WACKY_WORDS, zipf_ids
-from benchmarks.measuring import FIRE_DIST, seconds, table
+from benchmarks.measuring import FIRE_DIST, Target, seconds, table
 from benchmarks.processes import watched
 from benchmarks.sections import Inputs
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
 from eval.scorers import scorer_of
+from eval.suite import gather_benchmarks
 from fire_dist.families.settings import Shape
 from fire_dist.query.model import Model
+from fire_dist.storage.location import Location
 from fire_dist.text.vocabulary import Vocabulary, zipf_counts
 
 
@@ -47,6 +49,26 @@ def waiting_times(inputs: Inputs) -> None:
         ["`fire-dist neighbors` in a new process", f"{first_query:.1f} s"],
     ]
     table(["What", "Time"], rows)
+
+
+def encoding(inputs: Inputs) -> None:
+    """Both are warm: TF-IDF is fitted, and the model has worked out its vectors."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    sets = gather_benchmarks(Location(inputs.benchmarks), ["sts"])
+    sentences = dict.fromkeys(text for each in sets if each.pairs for text in each.pairs.right)
+    texts = list(sentences)[:10_000]
+    model = random_model(inputs.dataset.vocabulary.words, field="potential")
+    first_use = seconds(lambda: model.unit_vectors)
+    ours = seconds(partial(model.encode, texts), 9, warm=True)
+    theirs = seconds(partial(TfidfVectorizer().fit(texts).transform, texts), 9, warm=True)
+    rows = [
+        [f"`encode` of {len(texts):,} sentences", f"{1000 * ours:.0f} ms"],
+        ["`TfidfVectorizer.transform` of the same", f"{1000 * theirs:.0f} ms"],
+        [f"The `vectors` of a potential model of {len(model):,} words, once", f"{first_use:.1f} s"],
+    ]
+    table(["What", "Time"], rows)
+    inputs.targets.append(Target("`encode` against TF-IDF's time", ours / theirs, at_most=3))
 
 
 def _strict_seconds(model: Model, count: int) -> float:

@@ -47,7 +47,7 @@ def _run(command: list[str]) -> tuple[float, str]:
     return time.perf_counter() - began, printed
 
 
-def _men(inputs: Inputs, model: Model) -> float:
+def men_of(inputs: Inputs, model: Model) -> float:
     sets = gather_benchmarks(Location(inputs.benchmarks), ["words"])
     men = [each for each in sets if each.pairs and "MEN" in each.pairs.name.upper()]
     results = evaluate(scorer_of(model), men, bootstrap=False)
@@ -72,7 +72,7 @@ def _gensim(inputs: Inputs, name: str, **options: Any) -> tuple[_Finish, float]:
     options |= {"vector_size": 50, "min_count": 1, "workers": local_cores()}
     module = "benchmarks.gensim_command"
     taken, printed = _run([sys.executable, "-m", module, str(folder), json.dumps(options)])
-    men = _men(inputs, read_vectors(str(folder / VECTORS)))
+    men = men_of(inputs, read_vectors(str(folder / VECTORS)))
     return _Finish(f"gensim, {name}", taken, men), float(printed)
 
 
@@ -97,7 +97,7 @@ def _ours(inputs: Inputs, recipe: str, triples: int) -> _Finish:
     out = inputs.scratch / "raced"
     flags = ["--recipe", recipe, "--triples", str(triples), "--tasks", "", "--device", "cpu"]
     taken, _ = _run([*FIRE_DIST, "train", inputs.dataset.folder.url, "--out", str(out), *flags])
-    men = _men(inputs, load_table_model(out))
+    men = men_of(inputs, load_table_model(out))
     shutil.rmtree(out)
     return _Finish(f"`{recipe}`, {triples / 1e6:.0f}M triples", taken, men)
 

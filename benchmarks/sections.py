@@ -57,10 +57,13 @@ SECTIONS = {
     "workers": "workers:one_and_two",
     "export": "exporting:beside_gensim",
     "queries": "queries:waiting_times",
+    "encode": "queries:encoding",
     "scoring": "queries:scoring",
     "size": "at_size:time_and_memory",
+    "shift": "planted:changes",
+    "new-words": "new_words:extend_and_infer",
 }
-USUAL = [name for name in SECTIONS if name != "size"]
+USUAL = [name for name in SECTIONS if name not in ("size", "shift", "new-words")]
 
 
 def section(name: str) -> Callable[[Inputs], None]:

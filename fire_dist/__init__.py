@@ -8,7 +8,8 @@ from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.packages import prefer_own_packages
 
 if TYPE_CHECKING:
-    from fire_dist.entry_points import train
+    from fire_dist.change.shift import Change, Shift
+    from fire_dist.entry_points import shift, train
     from fire_dist.loading import load
     from fire_dist.profiles.model import Profiles
     from fire_dist.query.blend import Blend
@@ -17,22 +18,28 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Blend",
+    "Change",
     "Model",
     "Profiles",
     "Sense",
+    "Shift",
     "UnknownWordError",
     "UserError",
     "load",
     "prefer_own_packages",
+    "shift",
     "train",
 ]
 
 _HOMES = {
     "Blend": "query.blend",
+    "Change": "change.shift",
     "Model": "query.model",
     "Profiles": "profiles.model",
     "Sense": "query.sense",
+    "Shift": "change.shift",
     "load": "loading",
+    "shift": "entry_points",
     "train": "entry_points",
 }
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from fire_dist.change.shift import Shift
 from fire_dist.errors import speaking_python
 from fire_dist.loading import load_table_model
 from fire_dist.packages import own_packages
@@ -61,3 +62,35 @@ def train(
         ):
             from_python.train(text, run, order)
         return load_table_model(run.model)
+
+
+def shift(
+    old: Corpus, new: Corpus, out: PathLike | None = None, top: int = 20, **settings: Any
+) -> Shift:
+    """Find the words whose meaning moved between two corpora, as `fire-dist shift` does.
+
+    Args:
+        old, new: Each in any form that `train` takes.
+        out: A folder for the run, the ranking and the pictures. The same call resumes it.
+        top: How many of the first words get a picture and examples in that folder.
+        settings: Of the one potential model that is trained on both, as for `train`.
+
+    Returns:
+        The ranked words, with the model.
+
+    Example:
+        >>> found = shift("news-1995/", "news-2020/")
+        >>> [(change.word, change.sense) for change in found.changes[:10]]
+    """
+    with speaking_python(), _folder(out) as folder:
+        with own_packages():
+            from jobs import from_python
+
+            request = from_python.order_of_shift(folder, settings)
+        with (
+            exclusive(folder, remove_if_empty=True),
+            as_files(old, folder / ".old.txt") as old_text,
+            as_files(new, folder / ".new.txt") as new_text,
+            own_packages(),
+        ):
+            return from_python.shift(old_text, new_text, folder, request, top if out else 0)

@@ -1,19 +1,22 @@
-"""What `fire_dist.train` runs: the command's stages, from keyword arguments."""
+"""What `fire_dist.train` and `fire_dist.shift` run: the commands' stages, from keyword arguments."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from eval.suite import USUAL_TASKS, Benchmark, parse_tasks
+from fire_dist.change.shift import Shift
 from fire_dist.config.declaration import only_set
 from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import UserError, suggestion
 from fire_dist.storage.corpus import Files
+from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from jobs import display, pipeline
 from jobs.engines.choice import open_engine
 from jobs.request import RECIPE_KEYS, Request
+from jobs.shift import Folder, shift_request
 from preprocessing.settings import Preparation
 
 _SCORING = ("benchmarks", "tasks", "pairs")
@@ -59,17 +62,10 @@ class Order:
         request = Request.pick(with_recipe(str(recipe), given, RECIPE_KEYS))
         return cls(request, _benchmarks(given), [*given.keys() & Preparation.names()])
 
-    def request_for(self, text: Files) -> Request:
-        """A stream's strings may have any format that the caller names."""
-        facts: dict[str, Any] = dict(text.settings)
-        if facts.get("format") == "text" and self.request.preparation.format != "auto":
-            del facts["format"]
-        return replace(self.request, preparation=replace(self.request.preparation, **facts))
-
 
 def train(text: Files, run: Run, order: Order) -> None:
     """Do whatever is left of a run. The caller holds its folder."""
-    request = order.request_for(text)
+    request = order.request.for_stream(text.settings)
     with display.log_for_python(), open_engine(request.execution) as engine:
         if not text.checksum:  # a stream's file lies in the run's folder
             pipeline.check_inputs(text.paths, run, order.preparation_names)
@@ -79,3 +75,18 @@ def train(text: Files, run: Run, order: Order) -> None:
             display.show_results(results, as_json=False)
         else:
             pipeline.train_unscored(dataset, run, request, engine)
+
+
+def order_of_shift(folder: Location, settings: Mapping[str, Any]) -> Request:
+    """Check a call before its corpora are read."""
+    _require_known(list(settings), RECIPE_KEYS)
+    Folder(folder).require_usable()
+    return shift_request(only_set(settings))
+
+
+def shift(old: Files, new: Files, folder: Location, request: Request, top: int) -> Shift:
+    """The caller holds the folder."""
+    with display.log_for_python():
+        found = Folder(folder).compare(old, new, request)
+        Folder(folder).write(found, found.changes[:top])
+    return found

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from fire_dist.arrays import softmax, unit
 from fire_dist.families.base import HasPeaks
@@ -104,3 +105,11 @@ def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray
         [uses, senses]
     """
     return softmax(contexts @ (_TAG_CONCENTRATION * centres.T) + np.log(weights))
+
+
+def probabilities_of_senses(contexts: np.ndarray, senses: pa.RecordBatch) -> np.ndarray:
+    """As `probabilities`, for one word's lines of an inventory. With none, it has one sense."""
+    if len(senses) < 2:
+        return np.ones((len(contexts), 1))
+    centres = senses["context"].flatten().to_numpy().reshape(len(senses), -1)
+    return probabilities(contexts, centres, senses["weight"].to_numpy())

@@ -9,7 +9,7 @@ from fire_dist.induction.contexts import (
     SENTENCE_REACH,
     ContextSpace,
     contexts,
-    probabilities,
+    probabilities_of_senses,
     weights_of,
 )
 from fire_dist.induction.peaks import find_peaks, heights
@@ -108,11 +108,6 @@ class ConfirmedPeaks(BarePeaks):
         short_text = renumbered.astype(np.int32), is_end
         tags = {}
         for row, its_places in places.items():
-            lines = self.inventory[row]
-            if len(lines) < 2:
-                tags[row] = np.ones((len(its_places), 1))
-                continue
             around = contexts(short_text, its_places, vectors, SENTENCE_REACH)
-            centres = lines["context"].flatten().to_numpy().reshape(len(lines), -1)
-            tags[row] = probabilities(around, centres, lines["weight"].to_numpy())
+            tags[row] = probabilities_of_senses(around, self.inventory[row])
         return tags

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 FORMATS = ("png", "svg", "pdf")
 
-_COLORMAP = LinearSegmentedColormap.from_list("field", SHADES)
+COLORMAP = LinearSegmentedColormap.from_list("field", SHADES)
 _INCHES = 7.0
 _FONT_POINTS = 10
 _MOST_PANELS = 3
@@ -40,7 +40,7 @@ _LABEL_BOX = {
 
 def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, title: str) -> QuadContourSet:
     levels = np.linspace(*color_limits(field), 15)
-    filled = axes.contourf(scene.xs, scene.ys, field, levels, cmap=_COLORMAP, extend="both")
+    filled = axes.contourf(scene.xs, scene.ys, field, levels, cmap=COLORMAP, extend="both")
     axes.set_title(textwrap.shorten(title, 80) or title[:80], parse_math=False)
     axes.set(xlim=scene.xs[[0, -1]], ylim=scene.ys[[0, -1]], aspect="equal")
     axes.tick_params(labelsize=8, colors="#555")

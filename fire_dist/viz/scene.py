@@ -41,7 +41,7 @@ class Scene:
     @property
     def grid(self) -> np.ndarray:
         """[y, x, 2]"""
-        return _grid(self.xs, self.ys)
+        return grid_of(self.xs, self.ys)
 
     @property
     def neighbor_places(self) -> np.ndarray:
@@ -49,7 +49,7 @@ class Scene:
         return np.array([(neighbor.x, neighbor.y) for neighbor in self.neighbors]).reshape(-1, 2)
 
 
-def _grid(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+def grid_of(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     return np.stack(np.meshgrid(xs, ys), -1)
 
 
@@ -86,7 +86,7 @@ def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> l
     ]
 
 
-def _square_around(shown: np.ndarray) -> list[np.ndarray]:
+def square_around(shown: np.ndarray) -> list[np.ndarray]:
     """The grid's xs and ys, for points [n, 2] and a margin."""
     centre = (shown.max(0) + shown.min(0)) / 2
     half_side = max(np.ptp(shown, axis=0).max() * 0.62, 1.0)
@@ -102,6 +102,6 @@ def scene_of(model: Model, query: Query, neighbors: int) -> Scene:
     points, masses = model.measure(blend)
     heavier = points[abs(masses) >= np.median(abs(masses))]
     where = np.array([(neighbor.x, neighbor.y) for neighbor in found], points.dtype)
-    xs, ys = _square_around(np.concatenate([where, heavier]))
-    field = model.field(blend, _grid(xs, ys))
+    xs, ys = square_around(np.concatenate([where, heavier]))
+    field = model.field(blend, grid_of(xs, ys))
     return Scene(blend, xs, ys, field, points, masses, senses, found[:neighbors])

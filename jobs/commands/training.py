@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fire_dist.config.recipes import with_recipe
-from fire_dist.config.settings import Execution
+from fire_dist.config.settings import Execution, Hyperparameters
 from fire_dist.families.settings import Budget, Settings, Shape
 from fire_dist.profiles.settings import ProfileSettings
 from jobs import display
@@ -119,6 +119,33 @@ def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: 
     from jobs.extend import extend
 
     display.show_facts(extend(model, texts, out, freeze, given))
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@options.out("FOLDER")
+@click.option(
+    "--top", type=click.IntRange(0), default=20, help="Words to show and to draw. Default: 20."
+)
+@click.option("--word", "words", multiple=True, help="Show and draw this word too.")
+@options.flags_of(Hyperparameters, Budget, Execution, Preparation)
+@options.as_json
+def shift(
+    old: str, new: str, out: str, top: int, words: tuple[str, ...], as_json: bool, **given: Any
+) -> None:
+    """Rank words by how far their meaning moved between two corpora. Run it again to resume.
+
+    OLD and NEW are each a file, a folder, a glob or a dataset.
+    """
+    from jobs.shift import as_table, run_shift
+
+    report = run_shift(old, new, out, top, words, given)
+    if as_json:
+        display.show_json(report)
+    else:
+        display.show(as_table(report))
+    log.info("the whole ranking, the examples and the pictures are in %s", out)
 
 
 @click.command()

@@ -1,0 +1,77 @@
+"""Whether a word moved further than it would between two random parts of the same text.
+
+A word's uses come in bursts, so the units that are dealt out at random are whole stretches of text.
+All words meet the same random splits. The best score in each split then shows how high chance
+carries any word at all (Westfall and Young's max-T), however the words depend on each other.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fire_dist.change.periods import Period
+
+RANDOM_SPLITS = 199
+FEWEST_STRETCHES = 5  # of each corpus that must have a word
+
+
+class Evidence(NamedTuple):
+    """Each is [words], and NaN for a word that is too rare in one corpus."""
+
+    distances: np.ndarray  # between its two mean contexts, less what sampling adds
+    scores: np.ndarray  # in standard deviations of the random splits
+    p_values: np.ndarray  # the share of splits in which some word scores as high
+
+
+def _splits(old: int, new: int, seed: int) -> np.ndarray:
+    """Which stretches are new [1 + RANDOM_SPLITS, old + new]: in truth, and then at random."""
+    true = (np.arange(old + new) >= old).astype(np.float32)
+    shuffled = np.random.default_rng(seed).permuted(np.tile(true, (RANDOM_SPLITS, 1)), axis=1)
+    return np.vstack([true, shuffled])
+
+
+def gaps(contexts: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The squared distance of two groups' means, and its expectation if they differ by chance.
+
+    Args:
+        contexts: [n, D]
+        is_new: 0 or 1 [splits, n].
+
+    Returns:
+        Both [splits]. They are NaN where a group has fewer than `FEWEST_STRETCHES`.
+    """
+    centred = contexts - contexts.mean(0)
+    squares = np.square(centred).sum(1)
+    sizes = np.stack([len(contexts) - is_new.sum(1), is_new.sum(1)])
+    sizes[:, sizes.min(0) < FEWEST_STRETCHES] = np.nan
+    squared_sum = np.square(is_new @ centred).sum(1)  # of either group: the sums are opposite
+    new_squares = is_new @ squares
+    scatter = np.stack([squares.sum() - new_squares, new_squares]) - squared_sum / sizes
+    variances_of_means = scatter / (sizes * (sizes - 1))
+    return squared_sum * np.square((1 / sizes).sum(0)), variances_of_means.sum(0)
+
+
+def _scores(squared: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Of one word in each split. The cube root of such a ratio is close to normal."""
+    ratios = np.cbrt(squared / np.maximum(expected, 1e-9))
+    return (ratios - np.nanmean(ratios)) / max(np.nanstd(ratios), 1e-6)
+
+
+def weigh(old: Period, new: Period, rows: np.ndarray, seed: int) -> Evidence:
+    """The evidence on the words in these rows of the model."""
+    splits = _splits(old.stretches, new.stretches, seed)
+    distances, scores = np.full((2, len(rows)), np.nan)
+    best_scores = np.full(len(splits), -np.inf)
+    for index, row in enumerate(rows.tolist()):
+        (in_old, before), (in_new, after) = old.by_stretch(row), new.by_stretch(row)
+        is_new = splits[:, np.append(in_old, old.stretches + in_new)]
+        squared, expected = gaps(np.vstack([before, after]), is_new)
+        if np.isnan(squared).all():
+            continue
+        in_splits = _scores(squared, expected)
+        best_scores = np.fmax(best_scores, in_splits)
+        scores[index] = in_splits[0]
+        distances[index] = np.sqrt(np.maximum(squared[0] - expected[0], 0))
+    lower = np.sort(best_scores).searchsorted(scores)
+    p_values = np.where(np.isnan(scores), np.nan, 1 - lower / len(splits))
+    return Evidence(distances, scores, p_values)

@@ -1,0 +1,150 @@
+"""The words of two corpora, ranked by how far their meaning moved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fire_dist.change.evidence import FEWEST_STRETCHES, weigh
+from fire_dist.change.periods import Period
+from fire_dist.change.usage import Usage, most_moved, usages
+from fire_dist.errors import UserError
+from fire_dist.families.base import HasPeaks
+from fire_dist.induction.contexts import ContextSpace, probabilities_of_senses, weights_of
+from fire_dist.induction.uses import WORDS_WITH_SENSES
+from fire_dist.query.model import Model
+from fire_dist.query.sense import sense_id
+from fire_dist.storage.dataset import Dataset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ERROR_RATE = 0.05  # the chance that any word is significant if nothing changed
+
+
+@dataclass(frozen=True)
+class Change:
+    """What happened to one word.
+
+    Attributes:
+        word: As the model spells it.
+        score: How far it moved beyond chance. The ranking goes by this.
+        distance: Between its mean contexts in the two corpora, less what sampling adds.
+        p_value: The chance that a random split of the same text gives any word such a score.
+        is_significant: Whether that is at most 5%.
+        old_count, new_count: Its uses in each corpus.
+        sense: The id of the sense that grew or shrank most. Empty if the word has only one.
+        old_share, new_share: That sense's share of the uses in each corpus.
+    """
+
+    word: str
+    score: float
+    distance: float
+    p_value: float
+    is_significant: bool
+    old_count: int
+    new_count: int
+    sense: str
+    old_share: float
+    new_share: float
+
+
+class Shift:
+    """What `fire_dist.shift` found. `found["bank"]` gives one word's `Change`.
+
+    Args:
+        model: A finished potential model that was trained on both corpora.
+        old, new: The corpora.
+        seed: Draws the words' uses and the random splits.
+
+    Attributes:
+        changes: Of all words that both corpora use often enough, the furthest moved first.
+    """
+
+    def __init__(self, model: Model, old: Dataset, new: Dataset, seed: int = 0) -> None:
+        if not (isinstance(model.family, HasPeaks) and model.inventory):
+            raise UserError("only a finished model of the recipe potential shows what changed")
+        self.model, self._inventory = model, model.inventory
+        self._space = ContextSpace(model.family, model.inventory.basis)
+        weights = weights_of(model.vocabulary.frequencies)
+        vectors = weights[:, None] * self._space.of_rows(model.table)
+        self._periods = [Period.of(each, model.vocabulary, vectors, seed) for each in (old, new)]
+        self.changes = self._ranked(seed)
+
+    def _candidates(self) -> np.ndarray:
+        old, new = self._periods
+        is_common = (old.counts + new.counts)[:WORDS_WITH_SENSES] >= 2 * FEWEST_STRETCHES
+        rows = np.flatnonzero(is_common).tolist()
+        return np.array(
+            [row for row in rows if row and any(map(str.isalnum, self.model.words[row]))]
+        )
+
+    def _ranked(self, seed: int) -> list[Change]:
+        rows = self._candidates()
+        old, new = self._periods
+        distances, scores, p_values = weigh(old, new, rows, seed)
+        order = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
+        if not len(order):
+            raise UserError(
+                f"no word stands in {FEWEST_STRETCHES} parts of each corpus: are they too short, or "
+                "in different languages?"
+            )
+        columns = (each[order].tolist() for each in (rows, scores, distances, p_values))
+        return list(map(self._change, *columns))
+
+    def _change(self, row: int, score: float, distance: float, p_value: float) -> Change:
+        word, senses = self.model.words[row], self._inventory[row]
+        sense, shares = "", [1.0, 1.0]
+        if len(senses) > 1:
+            tags = (probabilities_of_senses(each.contexts(row), senses) for each in self._periods)
+            of_all = np.array([some.mean(0) for some in tags])
+            moved = most_moved(*of_all)
+            sense, shares = sense_id(word, moved), of_all[:, moved].tolist()
+        old_count, new_count = (int(period.counts[row]) for period in self._periods)
+        evidence = score, distance, p_value, p_value <= ERROR_RATE
+        return Change(word, *evidence, old_count, new_count, sense, *shares)
+
+    def __repr__(self) -> str:
+        return f"<shift: {len(self.significant):,} of {len(self.changes):,} words moved>"
+
+    @property
+    def significant(self) -> list[Change]:
+        """The `changes` that chance does not explain."""
+        return [change for change in self.changes if change.is_significant]
+
+    @cached_property
+    def _by_word(self) -> dict[str, Change]:
+        return {change.word: change for change in self.changes}
+
+    def __getitem__(self, word: str) -> Change:
+        (row,) = self.model[word].rows % len(self.model)
+        if change := self._by_word.get(self.model.words[row]):
+            return change
+        old, new = (period.counts[row] for period in self._periods)
+        raise UserError(
+            f"{word!r} was not compared ({old:,} old uses, {new:,} new): a word must stand in "
+            f"{FEWEST_STRETCHES} parts of each corpus, and be among the {WORDS_WITH_SENSES:,} "
+            "most frequent"
+        )
+
+    def usage(self, word: str) -> list[Usage]:
+        """A word's senses, neighbours and examples: in the old corpus, and in the new.
+
+        Example:
+            >>> before, after = found.usage("bank")
+        """
+        row = self.model.vocabulary.row(self[word].word)
+        return usages(self.model, self._space, self._periods, row)
+
+    def figure(self, word: str) -> "Figure":
+        """A word's field before and after, as a matplotlib figure."""
+        from fire_dist.viz.side_by_side import Side, side_by_side  # matplotlib is slow to import
+
+        change = self[word]
+        titles = f"old: {change.old_count:,} uses", f"new: {change.new_count:,} uses"
+        sides = [
+            Side(title, usage.row, usage.words, list(usage.shares.values()))
+            for title, usage in zip(titles, self.usage(word), strict=True)
+        ]
+        return side_by_side(self.model, change.word, sides)
