@@ -1,4 +1,4 @@
-"""Changes of meaning with a true answer: in one random half of a text, words take on others' uses."""
+"""Changes of meaning with a true answer: in half of a text, some words take on others' uses."""
 
 import random
 import re

@@ -1,4 +1,4 @@
-"""What `fire_dist.train` and `fire_dist.shift` run: the commands' stages, from keyword arguments."""
+"""What `fire_dist.train` and `shift` run: the commands' stages, from keyword arguments."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -70,11 +70,17 @@ class Folder:
             ours = *self.datasets, self.run.folder
             stored.require_empty(self.location, but=tuple(each.name for each in ours))
 
+    def _check(self, inputs: list[str]) -> None:
+        for name in inputs:
+            if f"{self.location}/".startswith(f"{Location(name)}/"):
+                raise UserError(f"the results would become part of {name}: choose another --out")
+        pipeline.check_inputs(inputs, self.run, [])
+
     def compare(self, old: Files, new: Files, request: Request) -> Shift:
         """Do whatever is left of the training. The caller holds the folder."""
         for text in old, new:
             if not text.checksum:  # a stream's file lies in the folder
-                pipeline.check_inputs(text.paths, Run(self.run.folder), [])
+                self._check(text.paths)
         with open_engine(request.execution) as engine:
             before, after = (
                 pipeline.dataset_of(

@@ -3,16 +3,19 @@
 import dataclasses
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
+import fire_dist
 from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Budget, Settings
 from fire_dist.profiles.settings import ProfileSettings
 from jobs.cli import commands
 from preprocessing.settings import Preparation
+from tests.helpers import QUICK, toy_text
 
 PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
 TRAINING = Path("docs/training.md")
@@ -48,16 +51,43 @@ def test_the_tables_of_settings_are_current():
     assert TRAINING.read_text() == training_page(), "run python -m tests.test_docs"
 
 
-@pytest.mark.parametrize("page", [Path("README.md"), Path("docs/using-a-model.md")], ids=str)
+@pytest.fixture
+def run_examples(tmp_path, monkeypatch):
+    """Runs a page's Python among the files that it names. Training is cut short."""
+
+    def run(page, trained=None):
+        source = "\n".join(blocks(Path(page), "python"))
+        new_text = toy_text(seed=1).replace("cheese", "rock").replace("drum", "rock")
+        texts = {"corpus": toy_text(), "1995": toy_text().replace("drum", "rock"), "2020": new_text}
+        for name, text in texts.items():
+            (tmp_path / name).mkdir()
+            (tmp_path / name / "text.txt").write_text(text)
+        if trained:
+            (tmp_path / "runs").mkdir()
+            (tmp_path / "runs/mine").symlink_to(trained.folder.url)
+        monkeypatch.chdir(tmp_path)
+        for name in "train", "shift":
+            monkeypatch.setattr(fire_dist, name, partial(getattr(fire_dist, name), **QUICK))
+        names = {}
+        exec(source, names)
+        return names
+
+    return run
+
+
 @pytest.mark.parametrize("trained", ["run", "potential_run"])
-def test_the_python_examples_run(page, trained, request, tmp_path, monkeypatch):
-    run = request.getfixturevalue(trained)
-    examples, names = blocks(page, "python"), {}
-    (tmp_path / "runs").mkdir()
-    (tmp_path / "runs/mine").symlink_to(run.folder.url)
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(examples), names)
+def test_the_examples_of_queries_run(run_examples, trained, request):
+    names = run_examples("docs/using-a-model.md", request.getfixturevalue(trained))
     assert "bank" in names["model"]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/training.md"])
+def test_the_examples_of_training_run(run_examples, page):
+    assert "bank" in run_examples(page)["model"]
+
+
+def test_the_example_of_two_corpora_runs(run_examples):
+    assert run_examples("docs/change.md")["found"].changes[0].word == "rock"
 
 
 def test_the_architecture_s_example_is_a_family():

@@ -87,8 +87,8 @@ class Shift:
         order = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
         if not len(order):
             raise UserError(
-                f"no word stands in {FEWEST_STRETCHES} parts of each corpus: are they too short, or "
-                "in different languages?"
+                f"no word stands in {FEWEST_STRETCHES} parts of each corpus: are they too short, "
+                "or in different languages?"
             )
         columns = (each[order].tolist() for each in (rows, scores, distances, p_values))
         return list(map(self._change, *columns))

@@ -145,6 +145,23 @@ def test_extend_keeps_old_senses_and_finds_those_of_new_words(
     assert is_same == (choice == "--freeze")
 
 
+@pytest.mark.parametrize("trained", ["run", "potential_run"])
+def test_free_rows_move_by_the_new_text_s_share_of_their_uses(command, request, trained, tmp_path):
+    """In the new text, which is a fiftieth of the old or ten times it, drums are food."""
+    old = fire_dist.load(request.getfixturevalue(trained).folder)
+    topics = TOPICS | {"music": TOPICS["music"][4:], "food": [*TOPICS["food"], "drum"]}
+    nearest = {}
+    for lines in 40, 20_000:
+        text, out = tmp_path / f"{lines}.txt", tmp_path / f"{lines}"
+        text.write_text(toy_text(lines, seed=1, topics=topics))
+        folder = request.getfixturevalue(trained).folder
+        assert command("extend", folder, text, "--out", out, "--free", "--triples=200k")[0] == 0
+        new = fire_dist.load(out)
+        assert new.similarity("drum", "bread") > old.similarity("drum", "bread")
+        nearest[lines] = new.neighbors("drum", 1)[0][0]
+    assert nearest[40] in TOPICS["music"] and nearest[20_000] in TOPICS["food"]
+
+
 def test_the_teacher_can_be_extended_too(command, potential_run, tmp_path):
     (tmp_path / "more.txt").write_text(
         toy_text(500, topics={"a": [*TOPICS["food"], "pie"], "b": TOPICS["music"]})
