@@ -13,12 +13,13 @@ from fire_dist.change.periods import Period
 
 RANDOM_SPLITS = 199
 FEWEST_STRETCHES = 5  # of each corpus that must have a word
+_ROUNDING = 1e-6  # a word of boilerplate has one context, and moves by rounding alone
 
 
 class Evidence(NamedTuple):
     """Each is [words], and NaN for a word that is too rare in one corpus."""
 
-    distances: np.ndarray  # between its two mean contexts, less what sampling adds
+    distances: np.ndarray  # between its two mean surroundings, less what sampling adds
     scores: np.ndarray  # in standard deviations of the random splits
     p_values: np.ndarray  # the share of splits in which some word scores as high
 
@@ -53,8 +54,8 @@ def gaps(contexts: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def _scores(squared: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Of one word in each split. The cube root of such a ratio is close to normal."""
-    ratios = np.cbrt(squared / np.maximum(expected, 1e-9))
-    return (ratios - np.nanmean(ratios)) / max(np.nanstd(ratios), 1e-6)
+    ratios = np.cbrt((squared + _ROUNDING) / (expected + _ROUNDING))
+    return (ratios - np.nanmean(ratios)) / max(np.nanstd(ratios), 1e-3)
 
 
 def weigh(old: Period, new: Period, rows: np.ndarray, seed: int) -> Evidence:

@@ -1,10 +1,12 @@
 """One of the two corpora, read through the model that was trained on both."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from fire_dist.induction.contexts import SENTENCE_REACH, contexts
+from fire_dist.arrays import unit
+from fire_dist.induction.contexts import SENTENCE_REACH, contexts, weights_of
 from fire_dist.induction.uses import Uses
 from fire_dist.storage.dataset import Dataset
 from fire_dist.text.tokenizer import SENTENCE_END
@@ -17,17 +19,38 @@ MOST_TOKENS = 50_000_000  # of each corpus that are read, and held in memory
 _STRETCH_TOKENS = 20_000
 _FEWEST_STRETCHES = 32
 
+_ADJACENT_DIMENSIONS = 48
+_KIND_WEIGHT, _IDENTITY_WEIGHT = 0.7, 0.5  # of an adjacent word, beside a context of length 1
+
+
+class Features(NamedTuple):
+    """What each word says of another's use. Each is [words, D]."""
+
+    in_sentence: np.ndarray  # of the topic, so frequent words count little
+    adjacent: np.ndarray  # of the grammar, so they count in full
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, frequencies: np.ndarray, seed: int) -> "Features":
+        """`vectors` are the words' in a `ContextSpace`, whose last dimensions are its chief ones.
+
+        A random direction for each word tells apart even those with like fields, as `a` and `the`.
+        """
+        kinds = unit(vectors)[:, -_ADJACENT_DIMENSIONS:]
+        identities = unit(np.random.default_rng(seed).standard_normal(kinds.shape, np.float32))
+        adjacent = _KIND_WEIGHT * kinds + _IDENTITY_WEIGHT * identities
+        return cls(weights_of(frequencies)[:, None] * vectors, adjacent)
+
 
 @dataclass(frozen=True)
 class Period:
     uses: Uses
     counts: np.ndarray  # in the whole corpus, of each word of the model [words]
-    vectors: np.ndarray  # of the words in a context, weighted [words, D]
+    features: Features
     stretches: int
 
     @classmethod
     def of(
-        cls, dataset: Dataset, vocabulary: Vocabulary, vectors: np.ndarray, seed: int
+        cls, dataset: Dataset, vocabulary: Vocabulary, features: Features, seed: int
     ) -> "Period":
         rows = vocabulary.rows_of_all(dataset.vocabulary).astype(np.int32)
         blocks = Blocks(dataset, holdout=0)
@@ -35,16 +58,24 @@ class Period:
         text = rows[tokens], ends
         counts = np.bincount(rows, dataset.vocabulary.counts, len(vocabulary)).astype(np.int64)
         stretches = max(len(tokens) // _STRETCH_TOKENS, _FEWEST_STRETCHES)
-        return cls(Uses.sample(text, text, len(vocabulary), seed), counts, vectors, stretches)
+        return cls(Uses.sample(text, text, len(vocabulary), seed), counts, features, stretches)
 
     def contexts(self, row: int) -> np.ndarray:
         """Of a word's `uses`: [uses, D]"""
-        return contexts(self.uses.sentences, self.uses[row], self.vectors, SENTENCE_REACH)
+        vectors = self.features.in_sentence
+        return contexts(self.uses.sentences, self.uses[row], vectors, SENTENCE_REACH)
+
+    def _adjacent(self, row: int) -> list[np.ndarray]:
+        """The words before its uses, and after them: each [uses, D]. A sentence's edge is row 0."""
+        (tokens, is_end), places = self.uses.sentences, self.uses[row]
+        before = np.where(is_end[places - 1], 0, tokens[places - 1])
+        after = np.where(is_end[places], 0, tokens.take(places + 1, mode="clip"))
+        return [self.features.adjacent[before], self.features.adjacent[after]]
 
     def by_stretch(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The stretches in which a word stands [n], and its mean context in each [n, D]."""
+        """The stretches in which a word stands [n], and its mean surroundings in each [n, D]."""
         tokens, _ = self.uses.sentences
         of_uses = self.uses[row] * self.stretches // len(tokens)
         stretches, firsts, sizes = np.unique(of_uses, return_index=True, return_counts=True)
-        sums = np.add.reduceat(self.contexts(row), firsts)
+        sums = np.add.reduceat(np.hstack([self.contexts(row), *self._adjacent(row)]), firsts)
         return stretches, sums / sizes[:, None].astype(np.float32)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fire_dist.change.evidence import FEWEST_STRETCHES, weigh
-from fire_dist.change.periods import Period
+from fire_dist.change.periods import Features, Period
 from fire_dist.change.usage import Usage, most_moved, usages
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
-from fire_dist.induction.contexts import ContextSpace, probabilities_of_senses, weights_of
+from fire_dist.induction.contexts import ContextSpace, probabilities_of_senses
 from fire_dist.induction.uses import WORDS_WITH_SENSES
 from fire_dist.query.model import Model
 from fire_dist.query.sense import sense_id
@@ -30,7 +30,7 @@ class Change:
     Attributes:
         word: As the model spells it.
         score: How far it moved beyond chance. The ranking goes by this.
-        distance: Between its mean contexts in the two corpora, less what sampling adds.
+        distance: Between its mean surroundings in the two corpora, less what sampling adds.
         p_value: The chance that a random split of the same text gives any word such a score.
         is_significant: Whether that is at most 5%.
         old_count, new_count: Its uses in each corpus.
@@ -67,9 +67,9 @@ class Shift:
             raise UserError("only a finished model of the recipe potential shows what changed")
         self.model, self._inventory = model, model.inventory
         self._space = ContextSpace(model.family, model.inventory.basis)
-        weights = weights_of(model.vocabulary.frequencies)
-        vectors = weights[:, None] * self._space.of_rows(model.table)
-        self._periods = [Period.of(each, model.vocabulary, vectors, seed) for each in (old, new)]
+        vectors = self._space.of_rows(model.table)
+        features = Features.of(vectors, model.vocabulary.frequencies, seed)
+        self._periods = [Period.of(each, model.vocabulary, features, seed) for each in (old, new)]
         self.changes = self._ranked(seed)
 
     def _candidates(self) -> np.ndarray:
