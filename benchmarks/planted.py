@@ -12,10 +12,10 @@ from benchmarks.measuring import Target, table
 from benchmarks.sections import Inputs
 from fire_dist.errors import UserError
 from fire_dist.storage.dataset import Dataset
-from fire_dist.storage.location import Location
 from fire_dist.text.tokenizer import PASSAGE_END
 from jobs.engines.machine import local_cores
-from preprocessing.inputs import find_files, streams
+from preprocessing.inputs import find_files, members
+from preprocessing.survey import Survey
 
 PLANTED, TOP = 20, 30
 _FEWEST_USES, _MOST_USES = 100, 1000  # of a planted word and of its donor, in each half
@@ -23,9 +23,11 @@ _WORD = re.compile(r"(?<![\w'-])[A-Za-z]+(?![\w'-])")
 
 
 def articles(corpus: str) -> list[str]:
-    files = find_files([corpus], but=Location("/nowhere"))
-    text = "".join(stream.read().decode() for file in files for stream in streams(file))
-    found = re.findall(r"<doc .*?>\n(.*?)</doc>", text, re.DOTALL)
+    found = []
+    for file in find_files([corpus], but=None):
+        for member in members(file, Survey()):
+            with member.open() as stream:
+                found += re.findall(r"<doc .*?>\n(.*?)</doc>", stream.read().decode(), re.DOTALL)
     if not found:
         raise UserError("planted changes need a corpus of articles, as WikiExtractor writes it")
     return found

@@ -13,13 +13,13 @@ from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer, PunktTo
 
 from benchmarks.measuring import FIRE_DIST, Target, seconds, table
 from benchmarks.sections import Inputs
-from fire_dist.storage.location import Location
-from fire_dist.text import tokenizer
-from fire_dist.text.nltk_rules import ABBREVIATIONS
-from preprocessing.inputs import find_files, streams
+from fire_dist.text import languages, tokenizer
+from preprocessing.inputs import find_files
+from preprocessing.pieces import Reading
 from preprocessing.prepare import prepare
-from preprocessing.readers import formats
 from preprocessing.settings import Preparation
+from preprocessing.survey import Survey
+from preprocessing.tasks import rules_of
 
 _SAMPLE_CHARS = 5_000_000
 _LARGE_BYTES = 500_000_000
@@ -27,20 +27,15 @@ _LARGE_BYTES = 500_000_000
 
 def _sample(inputs: Inputs, total_chars: int) -> list[str]:
     """The first lines of each file, without markup."""
-    files = find_files([inputs.corpus], but=Location(inputs.scratch))
-    lines = []
-    for file in files:
-        heads, bodies = streams(file), streams(file)
-        format = formats.recognize(next(heads).read(formats.HEAD_BYTES), file.url, Preparation())
-        chars = total_chars // len(files)
-        reader = formats.READERS[format](next(bodies), Preparation(), chars, Counter())
-        lines += next(reader.blocks()).split("\n")
-    return lines
+    files = find_files([inputs.corpus], but=None)
+    settings, chars = Preparation(), total_chars // len(files)
+    reading = Reading(settings, rules_of(settings), 8 * chars, Survey())  # a block is an eighth
+    return [line for file in files for line in next(reading.of(file)).text.split("\n")]
 
 
 def _splitters() -> dict[str, PunktSentenceTokenizer]:
     ours = PunktParameters()
-    ours.abbrev_types = set(ABBREVIATIONS)
+    ours.abbrev_types = set(languages.abbreviations("en"))
     splitters = {
         "Punkt with our abbreviations": PunktSentenceTokenizer(ours),
         "Punkt, untrained": PunktSentenceTokenizer(),
@@ -82,7 +77,7 @@ def beside_nltk(inputs: Inputs) -> None:
     for nltk in rivals.values():
         nltk.read(lines[1::2])
 
-    our_tokens = Counter(tokenizer.split("\n".join(lines), "nltk"))
+    our_tokens = Counter(tokenizer.split("\n".join(lines), rules_of(Preparation())))
     rows = [["`prepare`", f"{ours:,.0f}", "1.0", ""]]
     ratios = []
     for name, nltk in rivals.items():

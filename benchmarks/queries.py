@@ -24,7 +24,8 @@ def random_model(words: list[str], **shape: Any) -> Model:
     """Not a family's first rows: with those, no two planar words would attract each other."""
     whole_shape = Shape(**shape)
     rows = np.random.default_rng(0).normal(0, 0.6, (len(words), whole_shape.width))
-    return Model(rows, Vocabulary(words, zipf_counts(len(words))), whole_shape)
+    counts = zipf_counts(len(words)) // 10  # unlike the stand-ins of a file without counts
+    return Model(rows, Vocabulary(words, counts), whole_shape)
 
 
 def _command_seconds(*arguments: object) -> float:
@@ -37,14 +38,14 @@ def waiting_times(inputs: Inputs) -> None:
     folder = inputs.scratch / "large-model"
     model.save(folder)
 
-    def neighbors(among: int | None) -> str:
+    def neighbors(among: int) -> str:
         taken = seconds(partial(model.neighbors, "w100", among=among), 21, warm=True)
         return f"{1000 * taken:.0f} ms"
 
     first_query = _command_seconds("neighbors", folder, "w100")
     rows = [
         ["`neighbors` among all 270,000 words", neighbors(len(model))],
-        ["`neighbors` among the 50,000 common ones", neighbors(None)],
+        ["`neighbors` among the 50,000 common ones", neighbors(50_000)],
         ["`fire-dist --help`", f"{_command_seconds('--help'):.2f} s"],
         ["`fire-dist neighbors` in a new process", f"{first_query:.1f} s"],
     ]

@@ -1,7 +1,7 @@
 """The one interface through which every model is scored, and its forms for our own models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -82,20 +82,22 @@ class Scorer(ABC):
     def knows(self, texts: Sequence[str], are_sentences: bool) -> np.ndarray:
         """Whether each text is known: [n]. A sentence is known if any of its words is."""
 
-        def is_known(text: str) -> bool:
-            words = nltk_tokens(text) if are_sentences else [text]
-            return any(map(self.vocabulary.find, words))
-
-        return np.array([is_known(text) for text in texts], bool)
+        words = sentence_tokens(self.vocabulary, texts) if are_sentences else [[t] for t in texts]
+        return np.array([any(map(self.vocabulary.find, some)) for some in words], bool)
 
 
-def sif_matrix(
-    vocabulary: Vocabulary,
-    sentences: Sequence[str],
-    split: Callable[[str], Sequence[str]] = nltk_tokens,
-) -> csr_array:
-    """The SIF weights of each sentence's known words: [sentences, words]"""
-    all_rows = (vocabulary.rows_or_zero(split(sentence)) for sentence in sentences)
+def sentence_tokens(vocabulary: Vocabulary, sentences: Sequence[str]) -> list[Sequence[str]]:
+    """NLTK's own in lower case, as the protocol asks, where the vocabulary's rules add nothing."""
+    rules = vocabulary.rules
+    is_plain = rules.lowercase and rules.language == "en" and not rules.finds_phrases
+    others = [text for text in sentences if rules.version > 1 and not (is_plain and text.isascii())]
+    by_rules = dict(zip(others, vocabulary.tokenize_each(others, "nltk").lists(), strict=True))
+    return [by_rules[text] if text in by_rules else nltk_tokens(text) for text in sentences]
+
+
+def sif_matrix(vocabulary: Vocabulary, sentences: Iterable[Sequence[str]]) -> csr_array:
+    """From each sentence's tokens, the SIF weights of its known words: [sentences, words]"""
+    all_rows = map(vocabulary.rows_or_zero, sentences)
     known = [rows[rows > 0] for rows in all_rows]
     weights = np.concatenate([vocabulary.sif_weights(rows) for rows in known], dtype=np.float32)
     starts = np.cumsum([0, *map(len, known)])
@@ -121,7 +123,7 @@ class SumScorer(Scorer):
         return csr_array((weights, rows, starts), (len(rows), len(self.vocabulary)))
 
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        return sif_matrix(self.vocabulary, sentences)
+        return sif_matrix(self.vocabulary, sentence_tokens(self.vocabulary, sentences))
 
     def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
         return arrays.paired_sums(a, b, self.paired_words)
@@ -221,7 +223,8 @@ class VectorScorer(CosineScorer):
         return self.units[self.vocabulary.rows_or_zero(words)]
 
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        return arrays.unit(sif_matrix(self.vocabulary, sentences) @ self.vectors)
+        weights = sif_matrix(self.vocabulary, sentence_tokens(self.vocabulary, sentences))
+        return arrays.unit(weights @ self.vectors)
 
     def neighborhood(self, word: str) -> Neighborhood:
         (unit,) = self.words([word])

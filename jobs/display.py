@@ -135,9 +135,14 @@ def _fact(name: str, value: Any) -> str:
     return f"{name}: {value:,}" if type(value) is int else f"{name}: {value}"
 
 
+def lines_of(facts: Mapping[str, Any]) -> list[str]:
+    """A line for each fact, and for each item of a list."""
+    listed = {name: value if isinstance(value, list) else [value] for name, value in facts.items()}
+    return [_fact(name, value) for name, values in listed.items() for value in values]
+
+
 def show_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
-    """A line for each, or JSON."""
     if as_json:
         show_json(facts)
     else:
-        print("\n".join(_fact(name, value) for name, value in facts.items()))
+        print("\n".join(lines_of(facts)))

@@ -120,7 +120,12 @@ def extend(
     with exclusive(result, remove_if_empty=True), open_engine(request.execution) as engine:
         with exclusive(run.folder, remove_if_empty=True):
             text = prepare(
-                texts, run.dataset, request.preparation, engine.execute, keep_words=old.words[1:]
+                texts,
+                run.dataset,
+                request.preparation,
+                engine.execute,
+                keep_words=old.words[1:],
+                rules=old.vocabulary.rules,
             )
         dataset = _among_old_words(text, old, run)
         plan = make_plan(dataset, request.settings, is_continued=True)

@@ -87,6 +87,8 @@ def dataset_of(
         return Dataset(inputs[0])
     began = time.monotonic()
     dataset = prepare(inputs, folder, request.preparation, engine.execute, checksum=checksum)
+    for line in display.lines_of(dataset.report):
+        log.info("%s", line)
     words, seconds = dataset.stored["vocab_size"], time.monotonic() - began
     log.info(f"dataset: {dataset.tokens:,} tokens, {words:,} words, in {seconds:.0f} s")
     return dataset

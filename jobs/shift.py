@@ -29,22 +29,28 @@ log = logging.getLogger(__name__)
 
 Report = dict[str, Any]
 
+_OWN_PHRASES = "with --phrases each corpus has its own, which looks like change: use --phrase-list"
+
 
 def shift_request(given: Mapping[str, Any]) -> Request:
     request = Request.pick(with_recipe("potential", given, RECIPE_KEYS))
     if not isinstance(request.settings.family, HasPeaks):
         raise UserError("shift needs the senses of potential fields: leave out --model and --field")
+    if request.preparation.phrases:
+        raise UserError(_OWN_PHRASES)
     return request
 
 
 def _require_comparable(old: Dataset, new: Dataset) -> None:
     if old.fingerprint == new.fingerprint:
         raise UserError("the two corpora are the same text")
-    if old.tokenizer != new.tokenizer:
+    if old.vocabulary.rules != new.vocabulary.rules:
         raise UserError(
-            "one corpus is already split into tokens and the other is not, so their words would "
-            "differ by that alone: give both in one form"
+            f"the corpora were split into words in different ways ({old.tokenizer} and "
+            f"{new.tokenizer}), so they would differ by that alone: give both in one form"
         )
+    if "collocations" in old.report | new.report:
+        raise UserError(_OWN_PHRASES)
 
 
 def _explained(found: Shift, change: Change) -> Report:

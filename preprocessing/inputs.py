@@ -3,8 +3,10 @@
 import glob
 import os
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
@@ -14,10 +16,11 @@ from fsspec.utils import infer_compression
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.stored import MANIFEST, looks_ours
+from preprocessing import clutter
+from preprocessing.survey import Survey
 
 _OTHER_ARCHIVES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".7z", ".rar")
 _SYSTEM_FILES = ("__MACOSX", "Thumbs.db", "desktop.ini")
-_DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".odt", ".epub", ".rtf")
 
 
 @dataclass(frozen=True)
@@ -90,13 +93,13 @@ def _require_readable(url: str) -> None:
         raise UserError(
             f"{url} is an unsupported archive: unpack it, or use .gz, .bz2, .xz, .zst or .zip"
         )
-    if url.lower().endswith(_DOCUMENTS):
+    if clutter.is_document(url):
         raise UserError(
             f"{url} is not a text file: save it as plain text, or name a --format that we read"
         )
 
 
-def find_files(names: Sequence[PathLike], but: Location) -> list[InputFile]:
+def find_files(names: Sequence[PathLike], but: Location | None) -> list[InputFile]:
     """List a corpus.
 
     Args:
@@ -107,28 +110,73 @@ def find_files(names: Sequence[PathLike], but: Location) -> list[InputFile]:
         Every file once, in the order given; a folder's files by name.
     """
     named = dict.fromkeys(file for name in names for file in _expand(name))
-    files = [file for file in named if not file.url.startswith(f"{but}/")]
+    files = [file for file in named if not (but and file.url.startswith(f"{but}/"))]
     if not files:
         raise UserError(f"the input lies inside {but}: give --out another folder")
-    for file in files:
+    for file in without_clutter(files, names, Survey()):
         _require_readable(file.url)
     return files
 
 
-def compression_of(file: InputFile) -> str | None:
-    return "zstd" if file.url.lower().endswith(".zst") else infer_compression(file.url)
+def _corpus_among(paths: list[str], survey: Survey, asked_for: Container[str] = ()) -> set[str]:
+    """If all paths look like clutter, they are the corpus after all."""
+    reasons = {path: None if path in asked_for else clutter.why_no_corpus(path) for path in paths}
+    if all(reasons.values()):
+        return set(paths)
+    for path, reason in reasons.items():
+        if reason:
+            survey.pass_over(path, reason)
+    return {path for path in paths if not reasons[path]}
 
 
-def streams(file: InputFile) -> Iterator[IO[bytes]]:
-    """The decompressed file, or each member of a zip archive."""
-    compression = compression_of(file)
-    with Location(file.url).open() as raw:
-        if compression == "zip":
-            with zipfile.ZipFile(raw) as archive:
-                for name in sorted(archive.namelist()):
-                    if not name.endswith("/") and not _is_hidden(name):
-                        yield archive.open(name)
-        elif compression == "zstd":  # Arrow's reader, since it notices a truncated file
-            yield pa.input_stream(raw, compression="zstd")
-        else:
-            yield compr[compression](raw, mode="rb")
+def without_clutter(
+    files: list[InputFile], names: Sequence[PathLike], survey: Survey
+) -> list[InputFile]:
+    """Without those that a folder or a glob brought along, and whose names say what they are."""
+    asked_for = {Location(name).url for name in names}
+    kept = _corpus_among([file.url for file in files], survey, asked_for)
+    return [file for file in files if file.url in kept]
+
+
+def compression_of(name: str) -> str | None:
+    return "zstd" if name.lower().endswith(".zst") else infer_compression(name)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file, or one inside a zip archive."""
+
+    name: str
+    raw: Callable[[], IO[bytes]]
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Decompressed."""
+        compression = compression_of(self.name)
+        with self.raw() as raw:
+            if compression == "zstd":  # Arrow's reader, since it notices a truncated file
+                yield pa.input_stream(raw, compression="zstd")
+            else:
+                yield compr[compression](raw, mode="rb")
+
+
+def _in_archive(archive: Member, survey: Survey) -> Iterator[Member]:
+    with archive.raw() as raw, zipfile.ZipFile(raw) as opened:
+        names = [n for n in sorted(opened.namelist()) if not (n.endswith("/") or _is_hidden(n))]
+        paths = {f"{archive.name}/{name}": name for name in names}
+        for path in sorted(_corpus_among(list(paths), survey)):
+            _require_readable(path)
+            if compression_of(path) == "zip":
+                raise UserError(f"{path} is an archive inside an archive: unpack it")
+            yield Member(path, partial(opened.open, paths[path]))
+
+
+def members(file: InputFile, survey: Survey) -> Iterator[Member]:
+    """The file, or what it holds if it is a zip archive. Each opens until the next is asked for."""
+    member = Member(file.url, Location(file.url).open)
+    if not file.size:
+        survey.pass_over(file.url, "empty")
+    elif compression_of(file.url) == "zip":
+        yield from _in_archive(member, survey)
+    else:
+        yield member

@@ -4,18 +4,23 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 
 from fire_dist.errors import UserError
+from fire_dist.text.rules import Kind, Rules
 from fire_dist.text.tokenizer import SENTENCE_MARK
-from preprocessing.inputs import InputFile, streams
+from preprocessing.inputs import InputFile, Member, members
 from preprocessing.readers import formats
+from preprocessing.readers.head import Head, NoCorpusError
 from preprocessing.settings import Preparation
 from preprocessing.spans import Span
+from preprocessing.survey import Survey
 
 _BEFORE_A_WORD = re.compile(rf"\s(?=[^\s{SENTENCE_MARK}])")
 _READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
@@ -25,6 +30,7 @@ _STORAGE_ERRORS = (PermissionError, TimeoutError, FileNotFoundError, ConnectionE
 
 class Block(NamedTuple):
     format: str
+    kind: Kind
     text: str
 
 
@@ -37,49 +43,77 @@ def _recut(text: str, piece_chars: int) -> Iterator[str]:
     yield text[start:]
 
 
-def _formats_and_streams(
-    file: InputFile | Span, settings: Preparation
-) -> Iterator[tuple[str, IO[bytes]]]:
-    if isinstance(file, Span):
-        with file.open() as stream:
-            yield file.format, stream
-        return
-    # Decompressors cannot all rewind, so the file is opened once more to look at its head.
-    for head, stream in zip(streams(file), streams(file), strict=True):
-        yield formats.recognize(head.read(formats.HEAD_BYTES), file.url, settings), stream
+class _BlamedError(UserError):
+    """Its message already names the file."""
 
 
-def _read(
-    file: InputFile | Span, settings: Preparation, piece_chars: int, dropped: Counter[str]
-) -> Iterator[Block]:
-    goes_on = isinstance(file, Span) and file.stop < file.file.size
-    for format, stream in _formats_and_streams(file, settings):
-        reader = formats.READERS[format](stream, settings, piece_chars // 8 + 1, dropped, goes_on)
-        for block in reader.blocks():
-            for text in _recut(block, piece_chars):
-                yield Block(format, text)
-
-
-def blocks_of(
-    file: InputFile | Span, settings: Preparation, piece_chars: int, dropped: Counter[str]
-) -> Iterator[Block]:
-    """A file's text in blocks. A fault in the file is a `UserError` that names it."""
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """A fault in a file leaves the block as a `UserError` that names the file."""
     try:
-        yield from _read(file, settings, piece_chars, dropped)
+        yield
+    except _BlamedError:
+        raise
     except UserError as error:
-        raise UserError(f"{file.url}: {error}") from error
+        raise _BlamedError(f"{name}: {error}") from error
     except UnicodeError as error:
-        raise UserError(
-            f"{file.url} is binary, or not {getattr(error, 'encoding', 'valid')} text: pass "
-            "--encoding (such as cp1252 or utf-16); if it is compressed, give it the ending that "
-            "says so"
+        raise _BlamedError(
+            f"{name} is binary, or not {getattr(error, 'encoding', 'valid')} text: pass "
+            "--encoding (such as latin-1, cp1252 or utf-16); if it is compressed, give it the "
+            "ending that says so"
         ) from error
     except _READ_ERRORS as error:
         if getattr(error, "errno", None) or isinstance(error, _STORAGE_ERRORS):
             raise  # the storage is at fault, so finished work is kept
-        raise UserError(
-            f"{file.url} is truncated or unreadable ({error}): fetch it again, or check --format"
+        raise _BlamedError(
+            f"{name} is truncated or unreadable ({error}): fetch it again, or check --format"
         ) from error
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Turns files into blocks, and tells the `survey` of them."""
+
+    settings: Preparation
+    rules: Rules
+    piece_chars: int
+    survey: Survey
+
+    def _blocks(
+        self, format: str, stream: IO[bytes], head: Head, is_first: bool, goes_on: bool
+    ) -> Iterator[Block]:
+        block_chars = self.piece_chars // 8 + 1
+        reader = formats.READERS[format](stream, head, block_chars, self.survey.dropped, goes_on)
+        for block in reader.blocks():
+            if is_first and block.replace(SENTENCE_MARK, "").strip():
+                self.survey.add_file(format, reader, block, self.rules)
+                is_first = False
+            for text in _recut(block, self.piece_chars):
+                yield Block(format, reader.kind, text)
+        if is_first and not goes_on:
+            self.survey.pass_over(head.name, "without text")
+
+    def of_member(self, member: Member) -> Generator[Block, None, None]:
+        with blaming(member.name):
+            with member.open() as stream:  # once more, since not all decompressors can rewind
+                head = Head.read(stream, member.name, self.settings)
+            try:
+                format = formats.recognize(head)
+            except NoCorpusError as error:
+                self.survey.pass_over(member.name, str(error))
+                return
+            with member.open() as stream:
+                yield from self._blocks(format, stream, head, is_first=True, goes_on=False)
+
+    def of(self, file: InputFile | Span) -> Iterator[Block]:
+        with blaming(file.url):
+            if not isinstance(file, Span):
+                for member in members(file, self.survey):
+                    yield from self.of_member(member)
+                return
+            with file.open() as stream:
+                head, goes_on = Head(b"", file.url, self.settings), file.stop < file.file.size
+                yield from self._blocks(file.format, stream, head, file.start == 0, goes_on)
 
 
 def _may_cut_between(before: str, after: str) -> bool:
@@ -90,16 +124,15 @@ def _may_cut_between(before: str, after: str) -> bool:
 
 def join(blocks: Iterable[Block], piece_chars: int) -> Iterator[Block]:
     """Join blocks into pieces of at least `piece_chars`, as far as the text and format allow."""
-    texts: list[str] = []
-    size, format = 0, ""
-    for block in blocks:
-        if texts:
-            is_full = size >= piece_chars and _may_cut_between(texts[-1], block.text)
-            if is_full or block.format != format:
-                yield Block(format, "".join(texts))
+    for (format, kind), alike in groupby(blocks, key=lambda block: (block.format, block.kind)):
+        texts: list[str] = []
+        size = 0
+        for block in alike:
+            if size >= piece_chars and _may_cut_between(texts[-1], block.text):
+                yield Block(format, kind, "".join(texts))
                 texts, size = [], 0
-        if block.text:
-            texts.append(block.text)
-        size += len(block.text)
-        format = block.format
-    yield Block(format, "".join(texts))
+            if block.text:
+                texts.append(block.text)
+            size += len(block.text)
+        if texts:
+            yield Block(format, kind, "".join(texts))

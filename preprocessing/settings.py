@@ -1,10 +1,19 @@
 """The settings of `prepare`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from fire_dist.config.declaration import Declared, setting
+from fire_dist.errors import UserError
+from fire_dist.text import languages
 
-FORMATS = ("text", "tokenized", "wikiextractor", "vertical", "ukwac", "jsonl", "parquet")
+FORMATS = (
+    *("text", "tokenized", "numbered", "html", "wikiextractor", "subtitles", "gutenberg"),
+    *("vertical", "conll", "ukwac", "csv", "tsv", "jsonl", "parquet", "arrow"),
+)
+# These decide how words are spelled, and so stay with a model.
+OF_THE_TOKENIZER = ("language", "keep_case", "phrases", "phrase_threshold", "phrase_list")
+_OF_THE_FIRST_RELEASE = ("format", "encoding", "text_field", "min_count")
 
 
 @dataclass(frozen=True)
@@ -13,7 +22,37 @@ class Preparation(Declared):
         "auto", "Layout of the input. auto: recognised from each file.", choices=("auto", *FORMATS)
     )
     encoding: str | None = setting(
-        None, "Encoding of the input. Default: Latin-1 for WaCky's formats, else UTF-8."
+        None, "Encoding of the input. Default: Latin-1 for WaCky's layouts, else UTF-8."
     )
-    text_field: str = setting("text", "The field of JSON Lines or Parquet that holds the text.")
+    text_field: str = setting(
+        "text", "The field or column that holds the text; in a table with no header, its number."
+    )
     min_count: int = setting(5, "Words seen fewer times become <unk>.", low=1)
+    column: str = setting(
+        "word", "What to read where each line is a token: word, lemma, or a column's number."
+    )
+    paragraphs: bool = setting(
+        False, "Let windows run on over single line ends, for text that is wrapped."
+    )
+    language: str = setting("en", "A code such as de or tr, for abbreviations and lower case.")
+    keep_case: bool = setting(False, "Keep Apple and apple apart.")
+    phrases: bool = setting(False, "Join frequent collocations of two words, as in new_york.")
+    phrase_threshold: float = setting(0.5, "The normalised PMI that a collocation needs.", high=1)
+    phrase_list: str | None = setting(None, "A file of phrases to join, one on each line.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "language", languages.code_of(self.language))
+        object.__setattr__(self, "column", self.column.strip().lower())
+        is_number = self.column.isdecimal() and 0 < int(self.column[:9]) < 1000
+        if self.column not in ("word", "lemma") and not is_number:
+            raise UserError(f"column must be word, lemma or a number from 1, not {self.column!r}")
+
+    def identity(self) -> dict[str, Any]:
+        """For a dataset's checksum. A later setting counts only if it is used."""
+        usual = Preparation().to_dict()
+        return {
+            name: value
+            for name, value in self.to_dict().items()
+            if name in _OF_THE_FIRST_RELEASE or value != usual[name]
+        }

@@ -14,6 +14,7 @@ from fire_dist.storage.location import Location
 from fire_dist.storage.text_files import codec
 from preprocessing.inputs import InputFile, compression_of
 from preprocessing.readers import formats
+from preprocessing.readers.head import HEAD_BYTES, Head, NoCorpusError
 from preprocessing.readers.text import PlainText
 from preprocessing.settings import Preparation
 
@@ -21,6 +22,7 @@ from preprocessing.settings import Preparation
 _SIMPLE_CODECS = re.compile(r"utf-8-sig|ascii|iso8859-\d+|cp125\d|koi8-.")
 # What ends a sentence belongs with its last token, so a span begins with a line or with a word.
 _BEFORE_A_SPAN = re.compile(rb"\n| (?=[!-~\xc3-\xdf])")
+_BEFORE_A_WORD = re.compile(rb"[\n ](?=[!-~\xc3-\xdf])")  # which never parts two line ends
 _SEARCHED_BYTES = 4096
 _READ_AHEAD_BYTES = 2**20
 
@@ -51,13 +53,16 @@ class Span:
 
 def _plain_format(file: InputFile, settings: Preparation) -> str | None:
     """The file's format, if its text can be entered anywhere."""
-    if compression_of(file) or not _SIMPLE_CODECS.fullmatch(codec(settings.encoding or "utf-8")):
+    is_simple = _SIMPLE_CODECS.fullmatch(codec(settings.encoding or "utf-8"))
+    if compression_of(file.url) or not is_simple:
         return None
-    head = Location(file.url).fs.cat_file(file.url, start=0, end=formats.HEAD_BYTES)
+    data = Location(file.url).fs.cat_file(file.url, start=0, end=HEAD_BYTES)
     try:
-        format = formats.recognize(head, file.url, settings)
+        format = formats.recognize(Head(data, file.url, settings))
     except UserError as error:
         raise UserError(f"{file.url}: {error}") from error
+    except NoCorpusError:
+        return None
     return format if issubclass(formats.READERS[format], PlainText) else None
 
 
@@ -72,6 +77,6 @@ def divide(file: InputFile, settings: Preparation, piece_chars: int) -> list[Inp
     stops = [start + searched for start in starts]
     urls = [file.url] * len(starts)
     samples = Location(file.url).fs.cat_ranges(urls, starts, stops, on_error="raise")
-    matches = map(_BEFORE_A_SPAN.search, samples)
+    matches = map((_BEFORE_A_WORD if settings.paragraphs else _BEFORE_A_SPAN).search, samples)
     edges = [start + match.end() for start, match in zip(starts, matches, strict=True) if match]
     return [Span(file, format, *each) for each in pairwise([0, *edges, file.size])]

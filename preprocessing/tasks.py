@@ -1,15 +1,20 @@
-"""The four tasks of `prepare`. Each holds one piece at a time, and leaves a marker when it is done.
+"""The tasks of `prepare`. Each holds one piece at a time, and leaves a marker when it is done.
 
 cut:    a group of files, or a span of a large one -> pieces of plain text
 count:  a piece -> its own words and counts, and its tokens as ids into those words
 merge:  one range of hash buckets over all pieces -> the frequent words among them
 encode: a piece's tokens -> a shard with the vocabulary's ids
+
+Phrases add three, before a second merge:
+
+pair:   a piece's tokens -> the counts of its pairs of neighbours
+score:  one range of hash buckets over all pieces -> the collocations among those pairs
+join:   a piece's tokens -> a new piece, in which each phrase is one token
 """
 
 import json
 import zlib
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -21,13 +26,17 @@ from fire_dist.errors import UserError
 from fire_dist.storage import arrow_files, dataset, stored
 from fire_dist.storage.location import Location
 from fire_dist.text import tokenizer
-from preprocessing import pieces
+from fire_dist.text.phrases import Phrases
+from fire_dist.text.rules import VERSION, Kind, Rules
+from fire_dist.text.tokenizer import Tokens
+from preprocessing import collocations, pieces
 from preprocessing.inputs import InputFile
-from preprocessing.readers.formats import READERS
 from preprocessing.settings import Preparation
 from preprocessing.spans import Span
+from preprocessing.survey import Survey
 
 BUCKETS = 64
+SINGLE_WORDS, PHRASES = "single-words", "phrases"  # files that the tasks for phrases read
 _WORK = "work"
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
 
@@ -48,6 +57,11 @@ def _buckets(words: pa.Array) -> np.ndarray:
     return (checksums % BUCKETS).astype(np.uint8)  # which sorts in linear time
 
 
+def rules_of(settings: Preparation) -> Rules:
+    has_phrases = settings.phrases or bool(settings.phrase_list)
+    return Rules("nltk", not settings.keep_case, VERSION, settings.language, has_phrases)
+
+
 def source_file(out: Location) -> Location:
     """It says which input the work on a dataset is of."""
     return out / _WORK / "source.json"
@@ -59,6 +73,7 @@ class Tasks:
 
     out: Location
     settings: Preparation
+    rules: Rules  # but each piece has its own kind
     piece_chars: int
 
     @property
@@ -82,7 +97,7 @@ class Tasks:
                 "gs:// URL"
             )
 
-    def _save(self, name: str, *batches: pa.RecordBatch) -> None:
+    def save(self, name: str, *batches: pa.RecordBatch) -> None:
         (self.work / name).write(arrow_files.to_bytes(*batches, compression="lz4"))
 
     def _load(self, name: str) -> pa.RecordBatch:
@@ -91,61 +106,90 @@ class Tasks:
     def cut(self, task: tuple[str, Group]) -> Marker:
         name, files = task
         self._require_shared()
-        dropped: Counter[str] = Counter()
-        blocks = chain.from_iterable(
-            pieces.blocks_of(file, self.settings, self.piece_chars, dropped) for file in files
-        )
-        written = []  # (name, format)
+        reading = pieces.Reading(self.settings, self.rules, self.piece_chars, Survey())
+        blocks = chain.from_iterable(map(reading.of, files))
+        written = []  # (name, kind)
         for index, piece in enumerate(pieces.join(blocks, self.piece_chars)):
             piece_name = f"{name}-{index:05d}"
-            self._save(f"{piece_name}.text", pa.record_batch({"text": [piece.text]}))
-            written.append((piece_name, piece.format))
-        return self._finish(name, {"pieces": written, "dropped": dropped})
+            self.save(f"{piece_name}.text", pa.record_batch({"text": [piece.text]}))
+            written.append((piece_name, piece.kind))
+        return self._finish(name, {"pieces": written, "survey": vars(reading.survey)})
 
-    def count(self, task: tuple[str, str]) -> Marker:
-        piece, format = task
-        self._require_shared()
-        text = self._load(f"{piece}.text")["text"][0].as_py()
-        tokens = tokenizer.tokenize(text, READERS[format].tokenizer_kind)
-        uses = np.bincount(tokens.ids, minlength=len(tokens.words))
-        counts = pa.record_batch({"word": tokens.words, "count": uses})
-
-        # A batch for each bucket, so that a merge task reads only its own.
-        buckets = _buckets(tokens.words)
+    def _save_counts(self, name: str, counts: pa.RecordBatch, buckets: np.ndarray) -> np.ndarray:
+        """A batch for each bucket, so that a merge reads only its own. Gives the stored order."""
         order = np.argsort(buckets, kind="stable")
         by_bucket = np.split(order, buckets[order].searchsorted(np.arange(1, BUCKETS)))
-        self._save(f"{piece}.counts", *(counts.take(rows) for rows in by_bucket))
+        self.save(f"{name}.counts", *(counts.take(rows) for rows in by_bucket))
+        return order
+
+    def _save_tokens(self, piece: str, tokens: Tokens) -> Marker:
+        uses = np.bincount(tokens.ids, minlength=len(tokens.words))
+        counts = pa.record_batch({"word": tokens.words, "count": uses})
+        order = self._save_counts(piece, counts, _buckets(tokens.words))
         new_ids = np.argsort(order).astype(np.int32)[tokens.ids]
-        self._save(f"{piece}.tokens", pa.record_batch({"id": new_ids, "end": tokens.ends}))
+        self.save(f"{piece}.tokens", pa.record_batch({"id": new_ids, "end": tokens.ends}))
         facts = {
             "tokens": len(tokens.ids),
             "sentences": int(np.count_nonzero(tokens.ends)),
             "words": len(tokens.words),
-            "too_long": tokens.too_long,
         }
-        return self._finish(piece, facts)
+        return self._finish(piece, facts | {"too_long": tokens.too_long})
 
-    def merge(self, buckets: range, pieces: list[str], keep: pa.Array) -> tuple[pa.Table, int]:
-        """The words of these buckets that are frequent or in `keep`, and the number of others."""
+    def _tokens(self, piece: str) -> Tokens:
+        words = pa.ipc.open_file((self.work / f"{piece}.counts").read()).read_all()["word"]
+        tokens = self._load(f"{piece}.tokens")
+        return Tokens(words.combine_chunks(), tokens["id"].to_numpy(), tokens["end"].to_numpy(), 0)
+
+    def count(self, task: tuple[str, Kind]) -> Marker:
+        piece, kind = task
+        self._require_shared()
+        text = self._load(f"{piece}.text")["text"][0].as_py()
+        return self._save_tokens(piece, tokenizer.tokenize(text, replace(self.rules, kind=kind)))
+
+    def _totals(self, buckets: range, names: list[str]) -> pa.Table:
+        """The counts of these buckets, summed over all pieces."""
         pile: list[pa.Table] = []
         merged_rows = 0
-        for piece in pieces:
-            with (self.work / f"{piece}.counts").open() as file:
+        for name in names:
+            with (self.work / f"{name}.counts").open() as file:
                 reader = pa.ipc.open_file(file)
                 pile.append(pa.Table.from_batches([reader.get_batch(bucket) for bucket in buckets]))
             if sum(map(len, pile)) > 2 * merged_rows + _FOLD_ROWS:  # doubling keeps the work linear
                 pile = [_summed(pile)]
                 merged_rows = len(pile[0])
-        totals = _summed(pile)
+        return _summed(pile)
+
+    def merge(self, buckets: range, pieces: list[str], keep: pa.Array) -> tuple[pa.Table, int]:
+        """The words of these buckets that are frequent or in `keep`, and the number of others."""
+        totals = self._totals(buckets, pieces)
         is_frequent = pc.greater_equal(totals["count"], self.settings.min_count)
         kept = totals.filter(pc.or_(is_frequent, pc.is_in(totals["word"], keep)))
         return kept, len(totals) - len(kept)
 
+    def _rows(self, tokens: Tokens, known: pa.Array) -> np.ndarray:
+        return pc.index_in(tokens.words, known).fill_null(0).to_numpy()[tokens.ids]
+
+    def pair(self, task: tuple[str, str]) -> Marker:
+        name, piece = task
+        tokens, known = self._tokens(piece), self._load(SINGLE_WORDS)["word"]
+        counts = collocations.pair_counts(self._rows(tokens, known), tokens.ends, known)
+        buckets = counts["word"].to_numpy() % 1_000_003 % BUCKETS  # by both words
+        self._save_counts(name, counts, buckets.astype(np.uint8))
+        return self._finish(name, {"words": len(counts)})
+
+    def score(self, buckets: range, pieces: list[str]) -> collocations.Pairs:
+        counts = self._load(SINGLE_WORDS)["count"].to_numpy()
+        limits = self.settings.min_count, self.settings.phrase_threshold
+        return collocations.strong_pairs(self._totals(buckets, pieces), counts, *limits)
+
+    def join(self, task: tuple[str, str]) -> Marker:
+        name, piece = task
+        phrases = Phrases(self._load(PHRASES)["phrase"].to_pylist())
+        return self._save_tokens(name, phrases.join(self._tokens(piece)))
+
     def encode(self, task: tuple[str, str, int]) -> Marker:
         name, piece, index = task
         known = arrow_files.first_batch((self.out / arrow_files.VOCABULARY).read())["word"]
-        words = pa.ipc.open_file((self.work / f"{piece}.counts").read()).read_all()["word"]
-        rows = pc.index_in(words, known).fill_null(0).to_numpy()
-        tokens = self._load(f"{piece}.tokens")
-        shard = dataset.shard_bytes(rows[tokens["id"].to_numpy()], tokens["end"].to_numpy())
+        tokens = self._tokens(piece)
+        shard = dataset.shard_bytes(self._rows(tokens, known), tokens.ends)
         return self._finish(name, stored.put(self.out / dataset.shard_name(index), shard))

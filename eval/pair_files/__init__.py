@@ -33,11 +33,16 @@ class Pairs:
         return len(self.gold)
 
 
+def _lacks_a_score(row: Row, layout: Layout) -> bool:
+    """In `a,2` it is a word that is missing."""
+    if layout.score_of(row.cells) or not layout.has_texts(row.cells):
+        return False
+    return row.is_padded or not is_number(row.cells[layout.right])
+
+
 def _check(row: Row, layout: Layout, delimiter: str) -> None:
-    has_columns = max(layout.left, layout.right, layout.score) < len(row.cells)
-    fits = has_columns and len(row.cells) <= max(layout.width, len(layout.header))
-    texts = [row.cells[layout.left], row.cells[layout.right]] if fits else []
-    if not (fits and all(texts) and is_number(row.cells[layout.score])):
+    fits = layout.is_ragged or len(row.cells) <= max(layout.width, len(layout.header))
+    if not (fits and layout.has_texts(row.cells) and is_number(layout.score_of(row.cells))):
         line = delimiter.join(row.cells)
         raise UserError(f"line {row.number} is not a pair with a score: {line[:80]!r}")
     after_score = "".join(row.cells[layout.score + 1 : layout.score + 2])
@@ -46,7 +51,7 @@ def _check(row: Row, layout: Layout, delimiter: str) -> None:
             f"line {row.number} has more cells than the header: quote decimal commas, or name the "
             "column"
         )
-    if max(map(len, texts)) > cells.MAX_CHARS:
+    if max(len(row.cells[layout.left]), len(row.cells[layout.right])) > cells.MAX_CHARS:
         raise cells.too_long(row.number)
 
 
@@ -79,7 +84,9 @@ def _parse(text: str, name: str) -> Pairs:
     rows = list(cells.rows_of(lines, delimiter))
     layout = find_layout(rows, delimiter)
     _report_skipped(text, name, rows[: layout.start], delimiter)
-    body = rows[layout.start :]
+    body = [row for row in rows[layout.start :] if not _lacks_a_score(row, layout)]
+    if unscored := len(rows) - layout.start - len(body):
+        log.warning("%s: %d pairs have no score yet, and are skipped", name, unscored)
     if len(body) > cells.MAX_PAIRS:
         raise cells.too_many()
     for row in body:

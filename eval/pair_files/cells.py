@@ -22,6 +22,7 @@ Line = tuple[int, str]  # with its number
 class Row(NamedTuple):
     number: int  # of its line
     cells: list[str]
+    is_padded: bool = False  # whether empty cells followed those
 
 
 def is_number(cell: str) -> bool:
@@ -71,4 +72,4 @@ def rows_of(lines: list[Line], delimiter: str) -> Iterator[Row]:
     for number, line in lines:
         cells = _split(line, delimiter)
         if len(cells) > 1 or (cells and not cells[0].isdecimal()):
-            yield Row(number, cells)
+            yield Row(number, cells, line.rstrip(" \n").endswith(delimiter))

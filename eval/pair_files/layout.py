@@ -6,18 +6,20 @@ titles, decimal commas and the punctuation of sentences.
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
-from eval.pair_files.cells import Line, Row, is_number, rows_of
+from eval.pair_files.cells import Line, Row, is_number, rows_of, to_number
 from fire_dist.errors import UserError
 
 _DELIMITERS = "\t;|, "  # the first of those that fit best is taken
 _SAMPLE_ROWS = 1000
 _TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12]|(word|sentence)[ _-][ab]")
 _SCORE_NAME = re.compile(
-    r"score|similarity|sim|simlex\d*|human( \(mean\))?|rating|gold|relatedness|mean"
+    r"score|similarity|sim|simlex\d*|human( \(mean\))?|rating|gold|relatedness|mean|label|average"
+    r"|(avg|mean|gold|sim|similarity|relatedness)[ _](score|rating)"
 )
+_LABEL = re.compile(r"[A-Za-z]{1,2}|[A-Z/_-]+|noun|verb|adj|adv|.*<b>.*")  # or SCWS's context
 _NO_VALUE = re.compile(r"-|\?|n/?a|nan|null|none|inf\w*|#.*|\d.*")
 _UNNAMED = (["0", "1", "2"], ["", "0", "1", "2"])  # pandas' header for columns without names
 
@@ -30,6 +32,15 @@ class Layout:
     left: int  # this and the next two are columns
     right: int
     score: int
+    is_ragged: bool = False  # whether a pair may have more cells than most
+
+    def has_texts(self, cells: list[str]) -> bool:
+        return max(self.left, self.right) < len(cells) and all(
+            [cells[self.left], cells[self.right]]
+        )
+
+    def score_of(self, cells: list[str]) -> str:
+        return cells[self.score] if self.score < len(cells) else ""
 
 
 def names_columns(cells: list[str]) -> bool:
@@ -72,6 +83,37 @@ def _are_row_numbers(column: tuple[str, ...]) -> bool:
     return all(map(str.isdecimal, column)) and all(int(a) < int(b) for a, b in pairwise(column))
 
 
+def _without_labels(texts: list[int], columns: list[tuple[str, ...]]) -> list[int]:
+    """Published sets have parts of speech, relations and genres beside the pair."""
+    others = [c for c in texts if not all(map(_LABEL.fullmatch, columns[c]))]
+    sentences = [c for c in others if sum(" " in cell for cell in columns[c]) > len(columns[c]) / 2]
+    variety = {c: len(set(columns[c])) for c in others}
+    varied = [c for c in others if 3 * variety[c] > max(variety.values()) and variety[c] > 1]
+    return next((some for some in (others, sentences, varied) if len(some) == 2), texts)
+
+
+def _is_mean(first: int, sample: list[list[str]]) -> bool:
+    """Whether a column has the mean of the judges' ratings that follow it."""
+
+    def fits(row: list[str]) -> bool:
+        ratings = [to_number(cell) for cell in row[first + 1 :] if is_number(cell)]
+        has_judges = len(ratings) > 1 and is_number(row[first])
+        return has_judges and abs(to_number(row[first]) - sum(ratings) / len(ratings)) < 0.06
+
+    return sum(map(fits, sample)) > 0.8 * len(sample)
+
+
+def _without_ids(scores: list[int], texts: list[int], columns: list[tuple[str, ...]]) -> list[int]:
+    """Row numbers and years stand before the pair."""
+    if len(scores) < 2 or scores[0] > min(texts, default=0):
+        return scores
+    *before, last = scores
+    are_whole = {c: all(map(str.isdecimal, columns[c])) for c in scores}
+    if last < texts[0] and all(are_whole[c] for c in before) and not are_whole[last]:
+        return [last]
+    return scores[1:] if _are_row_numbers(columns[scores[0]]) else scores
+
+
 def _texts_and_scores(header: list[str], sample: list[list[str]]) -> tuple[list[int], list[int]]:
     """The columns that may hold texts, and scores: by the header's names, else by their cells."""
     columns = list(zip(*sample, strict=True))
@@ -87,10 +129,22 @@ def _texts_and_scores(header: list[str], sample: list[list[str]]) -> tuple[list[
     scores = named(_SCORE_NAME, numeric) or [c for c in numeric if c not in texts]
     if len(filled) == 3 and len(texts) < 2:  # words that are numbers, such as years
         return filled[:2], filled[2:]
-    comes_first = len(scores) > 1 and scores[0] < min(texts, default=0)
-    if comes_first and _are_row_numbers(columns[scores[0]]):
-        return texts, scores[1:]
+    if len(texts) > 2 and not header:
+        texts = _without_labels(texts, columns)
+    scores = _without_ids(scores, texts, columns)
+    if len(scores) > 2 and _is_mean(scores[0], sample):
+        return texts, scores[:1]
     return texts, scores
+
+
+def _belongs(row: Row, layout: Layout, sample: list[list[str]]) -> bool:
+    """Whether a short row above the others is a pair: with fewer judges, or with no score yet."""
+    if not layout.has_texts(row.cells):
+        return False
+    if score := layout.score_of(row.cells):
+        return layout.is_ragged and is_number(score)
+    has_spaces = any(" " in cells[layout.left] for cells in sample)
+    return row.is_padded and has_spaces == (" " in row.cells[layout.left] + row.cells[layout.right])
 
 
 def find_layout(rows: list[Row], delimiter: str) -> Layout:
@@ -109,4 +163,8 @@ def find_layout(rows: list[Row], delimiter: str) -> Layout:
             "and the score: add the header word1,word2,score, and quote sentences and decimal "
             "commas"
         )
-    return Layout(header, start, width, texts[0], texts[1], scores[0])
+    is_ragged = width > 3 and (delimiter == "\t" or _is_mean(scores[0], sample))
+    layout = Layout(header, start, width, texts[0], texts[1], scores[0], is_ragged)
+    while not header and start and _belongs(rows[start - 1], layout, sample):
+        start -= 1
+    return replace(layout, start=start)

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from fire_dist import arrays
 from fire_dist.query.space import WordSpace
-from fire_dist.text import tokenizer
 
 SPELLING_DIMENSIONS = 416  # half are of the whole word, and half of its stem
 
@@ -30,6 +29,7 @@ def _spellings(words: list[str]) -> np.ndarray:
         each = (blake2b(text.encode(), digest_size=size, person=person).digest() for text in texts)
         return np.frombuffer(b"".join(each), np.uint8).reshape(len(texts), size)
 
+    words = [word.lower() for word in words]
     stems = [word[:_STEM_LETTERS] for word in words]
     bits = np.unpackbits(np.hstack([digests(words, b"word"), digests(stems, b"stem")]), axis=1)
     return (2 * bits.view(np.int8) - 1).astype(np.float32)
@@ -39,7 +39,7 @@ def encode(model: WordSpace, unit_vectors: np.ndarray, texts: Sequence[str]) -> 
     """The SIF-weighted sum of each text's distinct words: [texts, D + SPELLING_DIMENSIONS]"""
     from scipy.sparse import csr_array  # slow to import
 
-    distinct, ids, starts = tokenizer.tokenize_each(texts, model.tokenizer["kind"])
+    distinct, ids, starts = model.vocabulary.tokenize_each(texts)
     words = distinct.to_pylist()
     rows = model.vocabulary.rows_or_zero(words)
     is_word = ~np.asarray(pc.match_substring_regex(distinct, _PUNCTUATION), bool)

@@ -12,8 +12,6 @@ import numpy as np
 from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend
 from fire_dist.query.space import WordSpace
-from fire_dist.text import tokenizer
-from fire_dist.text.vocabulary import normalize
 
 _SIF_CONSTANT = 1e-3
 _REACH = 30  # tokens on each side
@@ -48,7 +46,7 @@ class Placer:
 
     def _context(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The rows [n] and the weights [n] of the words around the word."""
-        all_tokens = tokenizer.split_all(sentences, self.model.tokenizer["kind"])
+        all_tokens = self.model.vocabulary.tokenize_each(sentences).lists()
         if not any(word in tokens for tokens in all_tokens):
             raise UserError(f"no sentence has the word {word!r:.100}, as one token in that form")
         rows, weights = [], []
@@ -74,7 +72,7 @@ class Placer:
 
     def place(self, word: str, sentences: Sequence[str]) -> Blend:
         """If the model has the word after all, its own row takes no part."""
-        rows, weights = self._context(normalize(word), sentences)
+        rows, weights = self._context(self.model.vocabulary.spelled(word), sentences)
         if not weights.any():
             raise UserError(f"no known word stands near {word!r:.100}, so it cannot be placed")
         target = weights @ (self.units[rows] - self.centre) @ self.whitening

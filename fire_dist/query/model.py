@@ -33,7 +33,7 @@ class Model(VectorSpace):
     """A trained or imported model, as `fire_dist.load` returns it.
 
     Wherever a method takes a word, it also takes a `Blend`, a `Sense`, or a sense's id such as
-    `bank#2`. Letter case does not matter.
+    `bank#2`. Letter case does not matter, unless the model kept it and has both spellings.
 
     Args:
         table: A row for each word [words, shape.width].

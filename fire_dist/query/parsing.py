@@ -9,7 +9,7 @@ from fire_dist.query.space import WordSpace
 log = logging.getLogger(__name__)
 
 _MINUS = re.compile(r"(?<=[^+\s])\s+[-−]\s*(?=[^-\s]|-[\d.])")  # after a space, unlike a hyphen
-_TERM = re.compile(r"(?P<minus>-\s+)?(?:(?P<weight>-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(?P<word>\S+)")
+_TERM = re.compile(r"(?P<minus>-\s+)?(?:(?P<weight>-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(?P<word>\S.*)")
 
 
 def _sentence(model: WordSpace, text: str) -> Blend:
@@ -35,7 +35,9 @@ def parse_query(model: WordSpace, text: str) -> Blend:
         return model[text]
     summands = _MINUS.sub("+- ", text).split("+")
     terms = [_TERM.fullmatch(summand.strip()) for summand in summands]
-    if not all(terms):
+    if not all(
+        term and (len(term["word"].split()) == 1 or term["word"] in model) for term in terms
+    ):
         return _sentence(model, text) if " " in text else model[text]
     first, *others = (_term(model, term) for term in terms if term)
     return sum(others, first)

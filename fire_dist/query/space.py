@@ -15,7 +15,7 @@ from fire_dist.families.settings import Shape
 from fire_dist.kernels import backends
 from fire_dist.kernels.contract import QueryKernels
 from fire_dist.query.blend import Blend, Query
-from fire_dist.text import tokenizer
+from fire_dist.text.rules import Rules
 from fire_dist.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _FEWEST_COMMON, _MOST_COMMON = 2000, 50_000
 
 
 class WordSpace:
-    """Wherever a method takes a word, it also takes a `Blend`. Letter case does not matter."""
+    """Wherever a method takes a word, it also takes a `Blend`. `Vocabulary.find` reads words."""
 
     def __init__(
         self,
@@ -42,9 +42,9 @@ class WordSpace:
                 f"{shape.width} parameters"
             )
         self.table = np.ascontiguousarray(table, np.float32)  # [words, parameters]
-        self.vocabulary = vocabulary
         self.shape = shape
-        self.tokenizer = tokenizer or {"kind": "nltk", "lowercase": True}
+        self.tokenizer = tokenizer or vocabulary.rules.to_dict()
+        self.vocabulary = vocabulary.under(Rules.of(self.tokenizer))
         self.history: dict[str, Any] = {"step": 0, "triples": 0} | (history or {})
 
     @property
@@ -106,7 +106,7 @@ class WordSpace:
 
     def tokens(self, text: str) -> list[str]:
         """A text's tokens, known or not, as the model's corpus would have them."""
-        return tokenizer.split(text, self.tokenizer["kind"])
+        return self.vocabulary.tokens(text)
 
     def sentence(self, text: str) -> Blend:
         """A sentence as a sum of words.
@@ -212,6 +212,8 @@ class WordSpace:
     @cached_property
     def common_words(self) -> int:
         """How many of the first rows had enough text to be trusted as neighbours."""
+        if not self.vocabulary.has_counts:
+            return len(self)
         common = 1 + int((self.counts[1:] >= _COMMON_COUNT).sum())
         return min(max(common, _FEWEST_COMMON), _MOST_COMMON, len(self))
 

@@ -10,14 +10,13 @@ from fire_dist.query.sense import sense_id
 from fire_dist.query.senses import NeighborSenses
 from fire_dist.query.space import WordSpace
 from fire_dist.storage.dataset import Text
-from fire_dist.text import tokenizer
 
 
 def _read(model: WordSpace, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
     """Each text's tokens; all texts as one; and where each starts in that [texts + 1]."""
     for text in texts:
         require_one_text(text)
-    tokens = tokenizer.split_all(texts, model.tokenizer["kind"])
+    tokens = model.vocabulary.tokenize_each(texts).lists()
     rows = model.vocabulary.rows_or_zero(token for line in tokens for token in line)
     starts = np.cumsum([0, *map(len, tokens)])
     is_end = np.zeros(len(rows) + 1, bool)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from fire_dist.errors import DamagedError
 from fire_dist.storage import arrow_files, stored
 from fire_dist.storage.location import Location, PathLike, cache_folder
+from fire_dist.text.rules import Rules
 from fire_dist.text.vocabulary import Vocabulary
 
 _CURE = "run fire-dist prepare again to rebuild it"
@@ -55,7 +56,13 @@ class Dataset:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return arrow_files.read_vocabulary(self.stored)
+        return arrow_files.read_vocabulary(self.stored).under(Rules.of(self.tokenizer))
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """How the files were read, and what was found. Earlier releases did not record it."""
+        keys = "layouts", "passed_over", "collocations"
+        return {key: self.stored[key] for key in keys if key in self.stored.manifest}
 
     def info(self) -> dict[str, Any]:
         keys = "tokens", "sentences", "vocab_size", "min_count", "dropped"
@@ -64,6 +71,8 @@ class Dataset:
             **{key: self.stored[key] for key in keys},
             "shards": self.shard_count,
             "fingerprint": self.fingerprint,
+            "tokenizer": self.tokenizer,
+            **self.report,
         }
 
     def check_sizes(self) -> None:

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MANIFEST = "manifest.json"
-VERSION = 3  # the latest
+VERSION = 4  # the latest
 # A kind is written in the version that last changed it, which earlier releases may read.
-_UNCHANGED_SINCE = {"dataset": 1, "profile set": 1, "checkpoint": 2, "model": 2}
+_UNCHANGED_SINCE = {"profile set": 1, "run": 3}
 
 _MANIFEST_HEAD = b'{\n "kind": "'
 

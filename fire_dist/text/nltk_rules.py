@@ -7,14 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fire_dist.text.vocabulary import normalize
+from fire_dist.text import marks
+from fire_dist.text.rules import normalize
 
 if TYPE_CHECKING:
     from nltk.tokenize import NLTKWordTokenizer
-
-_TITLES = "mr mrs ms dr prof st mt jr sr rev gen col lt sgt capt gov sen"
-_SHORT_FORMS = "vs inc ltd corp co vol pp ca cf approx e.g i.e u.s u.k u.n d.c a.m p.m b.c a.d ph.d"
-ABBREVIATIONS = frozenset(f"{_TITLES} {_SHORT_FORMS}".split())
 
 _CONTRACTIONS = ("cannot", "gimme", "gonna", "gotta", "lemme", "wanna")  # words that NLTK splits
 _SEPARATOR = "\x03"  # between chunks; cleaned text has none
@@ -43,7 +40,7 @@ def nltk_tokens(sentence: str) -> tuple[str, ...]:
     return tuple(_nltk().tokenize(normalize(sentence)))
 
 
-def _split_sentence_end(chunk: str) -> tuple[str, bool]:
+def _split_sentence_end(chunk: str, abbreviations: frozenset[str]) -> tuple[str, bool]:
     """Set a sentence's full stop apart. Initials, abbreviations and ellipses end no sentence."""
     body = chunk.rstrip(_CLOSERS)
     if not body.endswith("."):
@@ -51,21 +48,22 @@ def _split_sentence_end(chunk: str) -> tuple[str, bool]:
     stem = body[:-1]
     word = stem.lstrip(_OPENERS)
     is_initial = len(word) == 1 and word.isalpha()
-    if is_initial or word in ABBREVIATIONS or word.endswith("."):
+    if is_initial or word.lower() in abbreviations or word.endswith("."):
         return chunk, False
     return f"{stem} {chunk[len(stem) :]}", True
 
 
-def _by_nltk(chunks: pa.Array) -> tuple[pa.Array, np.ndarray]:
+def _by_nltk(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
     """As `split_chunks`, in one call to NLTK for all, since a call costs 200 microseconds."""
-    parts = [_split_sentence_end(chunk) for chunk in chunks.to_pylist()]
+    parts = [_split_sentence_end(chunk, abbreviations) for chunk in chunks.to_pylist()]
     joined = f" {_SEPARATOR} ".join(["", *(text for text, _ in parts), ""])
     spaced = " ".join(_nltk().tokenize(joined)).split(_SEPARATOR)[1:-1]
     return pa.array(spaced, pa.string()), np.array([ends for _, ends in parts], bool)
 
 
-def _is_ordinary(words: pa.Array) -> pa.Array:
-    is_abbreviation = pc.is_in(words, pa.array(ABBREVIATIONS))
+def _is_ordinary(words: pa.Array, abbreviations: frozenset[str]) -> pa.Array:
+    words = pc.utf8_lower(words)
+    is_abbreviation = pc.is_in(words, pa.array(abbreviations, pa.string()))
     is_initial = pc.equal(pc.utf8_length(words), 1)
     is_contracted = pc.match_substring_regex(words, "|".join(_CONTRACTIONS))
     is_special = pc.or_(pc.or_(is_abbreviation, is_initial), is_contracted)
@@ -74,23 +72,45 @@ def _is_ordinary(words: pa.Array) -> pa.Array:
 
 def may_split(chunks: pa.Array) -> pa.Array:
     """Whether each chunk could be more than one token."""
-    has_marks = pc.invert(pc.ascii_is_alnum(chunks))
-    return pc.or_(has_marks, pc.is_in(chunks, pa.array(_CONTRACTIONS)))
+    has_marks = pc.invert(pc.utf8_is_alnum(chunks))
+    return pc.or_(has_marks, pc.is_in(pc.ascii_lower(chunks), pa.array(_CONTRACTIONS)))
 
 
-def split_chunks(chunks: pa.Array) -> tuple[pa.Array, np.ndarray]:
+def split_chunks(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
     """Each chunk's tokens with spaces between them, and whether it ends a sentence.
 
     The same punctuation splits alike around all ordinary words, so NLTK sees it once, around xx.
     """
     before, words, after = pc.extract_regex(chunks, _FRAMED_WORD).flatten()
-    is_ordinary = _is_ordinary(words)
+    is_ordinary = _is_ordinary(words, abbreviations)
     frames = pc.binary_join_element_wise(before, "xx", after, "")
     patterns = pc.if_else(is_ordinary, frames, chunks).dictionary_encode()
-    spaced, ends_sentence = _by_nltk(patterns.dictionary)
+    spaced, ends_sentence = _by_nltk(patterns.dictionary, abbreviations)
 
     sides = pc.extract_regex(spaced, "^(?P<left>[^x]*)xx(?P<right>[^x]*)$").flatten()
     left, right = (side.take(patterns.indices) for side in sides)
     refilled = pc.binary_join_element_wise(left, words, right, "")
     tokens = pc.if_else(is_ordinary, refilled, spaced.take(patterns.indices))
     return tokens, ends_sentence[patterns.indices]
+
+
+def split_marked(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
+    """As `split_chunks`, after `marks.set_apart`. What lies between the marks is split as a chunk.
+
+    A sentence's end may be followed by marks, such as a quote or an emoji.
+    """
+    lists = pc.ascii_split_whitespace(chunks)
+    parts = lists.values
+    is_mark = np.asarray(pc.starts_with(parts, marks.MARK))
+    ends = np.array(pc.starts_with(parts, marks.ENDING_MARK))
+    is_text = ~is_mark & ~ends & np.asarray(pc.not_equal(parts, ""))
+    deciding = np.flatnonzero(is_text | ends)
+    spaced, ends[is_text] = split_chunks(parts.filter(is_text), abbreviations)
+
+    parts = pc.ascii_ltrim(parts, marks.MARK + marks.ENDING_MARK)
+    parts = pc.replace_with_mask(parts, is_text, spaced)
+    chunk_of = pc.list_parent_indices(lists).to_numpy()[deciding]
+    is_last = np.diff(chunk_of, append=-1) != 0
+    ends_sentence = np.zeros(len(chunks), bool)
+    ends_sentence[chunk_of[is_last]] = ends[deciding[is_last]]
+    return pc.binary_join(pa.ListArray.from_arrays(lists.offsets, parts), " "), ends_sentence

@@ -1,23 +1,21 @@
-"""NLTK's tokens at Arrow's speed.
+"""NLTK's tokens, and the marks of any script, at Arrow's speed.
 
 Here a token depends only on its chunk, the text between two spaces. So Arrow finds the distinct
 chunks of a block, only those are tokenised, and the result is the same wherever a text is cut
 between chunks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.text import nltk_rules
-from fire_dist.text.vocabulary import normalize
-
-Kind = Literal["nltk", "whitespace"]
+from fire_dist.text.rules import Kind, Rules
 
 # What follows a token. A passage is a line or a document, and windows stay inside it.
 SENTENCE_END, PASSAGE_END = 1, 2
@@ -25,7 +23,7 @@ SENTENCE_END, PASSAGE_END = 1, 2
 SENTENCE_MARK, _PASSAGE_MARK = "\x01", "\x02"
 MAX_TOKEN_LENGTH = 100
 
-_CONTROLS = [chr(code) for code in (*range(1, 9), *range(14, 28), 0x7F, 0xFEFF)]
+_CONTROLS = [chr(code) for code in (*range(1, 9), *range(14, 28), 0x7F)]
 
 
 @dataclass(frozen=True)
@@ -36,36 +34,57 @@ class Tokens:
     too_long: int  # tokens dropped for their length
 
 
+class Many(NamedTuple):
+    """The tokens of some texts."""
+
+    words: pa.Array  # the distinct tokens
+    ids: np.ndarray  # [tokens] of all texts, into `words`
+    starts: np.ndarray  # [texts + 1] of each text in `ids`
+
+    def lists(self) -> list[list[str]]:
+        words = self.words.take(self.ids).to_pylist()
+        return [words[start:stop] for start, stop in pairwise(self.starts.tolist())]
+
+
 def clean(text: str) -> str:
-    """Control characters and stray byte-order marks count as spaces."""
+    """Control characters count as spaces."""
     for control in _CONTROLS:
         text = text.replace(control, " ")
     return text
 
 
-def _normalized(chunks: pa.Array) -> pa.Array:
-    """`normalize`, which only chunks beyond ASCII need Python for."""
+def _spelled(chunks: pa.Array, rules: Rules) -> pa.Array:
+    """`Rules.spelled`, which only chunks beyond ASCII need Python for: one call for them all."""
     is_other = pc.invert(pc.string_is_ascii(chunks))
-    others = pa.array(map(normalize, chunks.filter(is_other).to_pylist()), pa.string())
-    return pc.replace_with_mask(pc.ascii_lower(chunks), is_other, others)
+    if rules.has_dotless_i:
+        is_other = pc.or_(is_other, pc.match_substring(chunks, "I"))
+    plain = pc.ascii_lower(chunks) if rules.lowercase else chunks
+    if not (others := "\n".join(chunks.filter(is_other).to_pylist())):
+        return plain
+    spelled = rules.spelled(others, set_marks_apart=rules.kind == "nltk").split("\n")
+    return pc.replace_with_mask(plain, is_other, pa.array(spelled, pa.string()))
 
 
-def _chunks(text: str) -> tuple[pa.Array, np.ndarray]:
-    """The distinct chunks, normalised, and for each chunk of the text its place among them."""
+def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
+    """The distinct chunks, spelled, and for each chunk of the text its place among them."""
+    if rules.version == 1:
+        text = text.replace("\ufeff", " ")
     marked = pc.replace_substring(pa.array([text], pa.string()), "\n", f" {_PASSAGE_MARK} ")
     encoded = pc.utf8_split_whitespace(marked).values.dictionary_encode()
-    return _normalized(encoded.dictionary), encoded.indices.to_numpy()
+    return _spelled(encoded.dictionary, rules), encoded.indices.to_numpy()
 
 
-def _split(chunks: pa.Array, kind: Kind) -> tuple[pa.ListArray, np.ndarray]:
+def _split(chunks: pa.Array, rules: Rules) -> tuple[pa.ListArray, np.ndarray]:
     """Each chunk's tokens, and the end that follows it."""
     ends = np.zeros(len(chunks), np.uint8)
     ends[np.asarray(pc.equal(chunks, SENTENCE_MARK))] = SENTENCE_END
     ends[np.asarray(pc.equal(chunks, _PASSAGE_MARK))] = PASSAGE_END
     chunks = pc.if_else(ends > 0, "", chunks)
-    if kind == "nltk":
+    if rules.kind == "nltk":
         may_split = nltk_rules.may_split(chunks)
-        spaced, ends_sentence = nltk_rules.split_chunks(chunks.filter(may_split))
+        spaced, ends_sentence = nltk_rules.split_marked(
+            chunks.filter(may_split), rules.abbreviations
+        )
         chunks = pc.replace_with_mask(chunks, may_split, spaced)
         ends[np.flatnonzero(may_split)[ends_sentence]] = SENTENCE_END
     return pc.ascii_split_whitespace(chunks), ends
@@ -79,10 +98,11 @@ def _token_ends(offsets: np.ndarray, chunk_ends: np.ndarray) -> np.ndarray:
     return ends[1:]
 
 
-def tokenize(text: str, kind: Kind) -> Tokens:
-    """Tokenise `clean` text, in which a newline ends a passage, by NLTK's rules or at spaces."""
-    chunks, order = _chunks(text)
-    chunk_tokens, chunk_ends = _split(chunks, kind)
+def tokenize(text: str, kind: Rules | Kind) -> Tokens:
+    """Tokenise `clean` text, in which a newline ends a passage. A bare kind means version 1."""
+    rules = kind if isinstance(kind, Rules) else Rules(kind)
+    chunks, order = _chunks(text, rules)
+    chunk_tokens, chunk_ends = _split(chunks, rules)
 
     chunk_of = pc.list_parent_indices(chunk_tokens).to_numpy()  # [tokens of the distinct chunks]
     lengths = pc.utf8_length(chunk_tokens.values).to_numpy()
@@ -98,28 +118,20 @@ def tokenize(text: str, kind: Kind) -> Tokens:
     return Tokens(encoded.dictionary, in_order.values.to_numpy(), ends, int(too_long))
 
 
-def tokenize_each(texts: Sequence[str], kind: Kind) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """Many short texts in one pass.
-
-    Returns:
-        The distinct tokens; all texts' tokens as places among those [tokens]; and where each text
-        starts in that [texts + 1].
-    """
-    # Each line begins with a token of ours, since a line without tokens would leave no trace.
-    lines = "".join(["- " + text.replace("\n", " ") + "\n" for text in texts])
-    tokens = tokenize(clean(lines), kind)
+def tokenize_each(
+    texts: Sequence[str], rules: Rules, join: Callable[[Tokens], Tokens] | None = None
+) -> Many:
+    """Many short texts in one pass. `join` makes their phrases into tokens."""
+    lines = clean("".join([text.replace("\n", " ") + "\n" for text in texts]))
+    # Each line begins with a sentence of ours, since a line without tokens would leave no trace.
+    ours = f"- {SENTENCE_MARK} "
+    tokens = tokenize((ours + lines.replace("\n", f"\n{ours}")).removesuffix(ours), rules)
+    tokens = join(tokens) if join else tokens
     starts = np.append(0, np.flatnonzero(tokens.ends == PASSAGE_END) + 1)
-    return tokens.words, np.delete(tokens.ids, starts[:-1]), starts - np.arange(len(starts))
+    return Many(tokens.words, np.delete(tokens.ids, starts[:-1]), starts - np.arange(len(starts)))
 
 
-def split_all(texts: Sequence[str], kind: Kind) -> list[list[str]]:
-    """As `split` of each text, in one pass."""
-    distinct, ids, starts = tokenize_each(texts, kind)
-    words = distinct.take(ids).to_pylist()
-    return [words[start:stop] for start, stop in pairwise(starts.tolist())]
-
-
-def split(text: str, kind: Kind) -> list[str]:
-    """The tokens of a short text, as the corpus would have them."""
+def split(text: str, kind: Rules | Kind) -> list[str]:
+    """The tokens of a short text, with no phrases."""
     tokens = tokenize(clean(text), kind)
     return tokens.words.take(tokens.ids).to_pylist()

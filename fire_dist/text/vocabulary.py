@@ -1,23 +1,23 @@
 """Words, their counts and their rows."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from fire_dist.errors import unknown_word
+from fire_dist.text import tokenizer
+from fire_dist.text.phrases import JOINER, Phrases
+from fire_dist.text.rules import Kind, Rules
+from fire_dist.text.rules import normalize as normalize  # release 0.1.0 had it here
 
 UNKNOWN = "<unk>"
 MAX_WORDS = 20_000_000
+_NAMES_OF_ROW_0 = (UNKNOWN, "<UNK>", "<unknown word>")  # a text may have the first two as words
 _SIF_CONSTANT = 1e-3
-
-
-def normalize(text: str) -> str:
-    """The spelling under which text is counted and looked up: lower case, with composed accents."""
-    return unicodedata.normalize("NFC", text.lower())
 
 
 def zipf_counts(words: int) -> np.ndarray:
@@ -26,19 +26,29 @@ def zipf_counts(words: int) -> np.ndarray:
 
 
 class Vocabulary:
-    """Row 0 stands for all rare words. The others follow by falling count, then by spelling."""
+    """Row 0 stands for all rare words. The others follow by falling count, then by spelling.
 
-    def __init__(self, words: Sequence[str], counts: Iterable[int] | np.ndarray) -> None:
+    Its `rules` say how typed words and texts are read.
+    """
+
+    rules = Rules()  # also of one that an earlier release pickled
+
+    def __init__(
+        self, words: Sequence[str], counts: Iterable[int] | np.ndarray, rules: Rules | None = None
+    ) -> None:
         self.words = list(words)
         self.counts = np.array(counts, dtype=np.int64)
+        self.rules = rules or Rules()
+
+    def under(self, rules: Rules) -> "Vocabulary":
+        return self if rules == self.rules else Vocabulary(self.words, self.counts, rules)
 
     @classmethod
     def from_counts(cls, counts: pa.Table, unknown_count: int) -> "Vocabulary":
         """Order a table of distinct `word`s and their `count`s, and put row 0 before them."""
         ordered = counts.sort_by([("count", "descending"), ("word", "ascending")])
         words = ordered["word"].to_pylist()
-        # If the text has "<unk>" as a word, row 0 takes a spelling that lower-cased text cannot.
-        unknown = UNKNOWN.upper() if UNKNOWN in words else UNKNOWN
+        unknown = next(name for name in _NAMES_OF_ROW_0 if name not in words)
         return cls([unknown, *words], np.append(unknown_count, ordered["count"].to_numpy()))
 
     def __add__(self, other: "Vocabulary") -> "Vocabulary":
@@ -46,7 +56,9 @@ class Vocabulary:
         counts = Counter(self.counts_by_word())
         counts.update(other.counts_by_word())
         table = pa.table({"word": list(counts), "count": list(counts.values())})
-        return Vocabulary.from_counts(table, int(self.counts[0] + other.counts[0]))
+        return Vocabulary.from_counts(table, int(self.counts[0] + other.counts[0])).under(
+            self.rules
+        )
 
     def __len__(self) -> int:
         return len(self.words)
@@ -63,14 +75,43 @@ class Vocabulary:
         """Each word's share of the tokens: [words]"""
         return self.counts / max(self.counts.sum(), 1)
 
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether they are a corpus's, and no stand-ins for those that a file lacked."""
+        counts = self.counts[1:]
+        zipf = zipf_counts(len(self))
+        stand_ins = zipf[:-1], zipf[1:], np.ones_like(counts)
+        return not any(np.array_equal(counts, each) for each in stand_ins)
+
     def counts_by_word(self) -> dict[str, int]:
         """Without row 0, which is no word."""
         return dict(zip(self.words[1:], self.counts[1:].tolist(), strict=True))
 
+    @cached_property
+    def _rows_in_any_case(self) -> dict[str, int]:
+        """By the lower case, the most frequent spelling's row."""
+        lowered = [self.rules.lower(self.spelled(word)) for word in self.words]
+        return {word: row for row, word in reversed(list(enumerate(lowered)))}
+
+    def spelled(self, typed: str) -> str:
+        spelled = self.rules.spelled(typed)
+        return spelled if self.rules.version == 1 else JOINER.join(spelled.split())
+
     def find(self, word: str) -> int | None:
-        """The row of a word in any letter case, or None."""
-        row = self._rows.get(word)
-        return self._rows.get(normalize(word)) if row is None else row
+        """The row of a word or a phrase as it is typed, or None.
+
+        Where letter case was kept, another case counts only if there is no word in the typed one.
+        """
+        if (row := self._rows.get(word)) is not None:
+            return row
+        spelled = self.spelled(word)
+        row = self._rows.get(spelled)
+        if row is None and not self.rules.lowercase:
+            row = self._rows_in_any_case.get(self.rules.lower(spelled))
+        may_have_marks = self.rules.phrases and " " in word[: tokenizer.MAX_TOKEN_LENGTH]
+        if row is None and may_have_marks:  # washington_,_d.c.
+            row = self._rows.get(JOINER.join(self.tokens(word)))
+        return row
 
     def row(self, word: str) -> int:
         """As `find`, but raises `UnknownWordError`."""
@@ -89,9 +130,23 @@ class Vocabulary:
 
     def rows_of_all(self, other: "Vocabulary") -> np.ndarray:
         """The row here of each row of another vocabulary, or else 0: [its words]"""
-        return np.append(0, self.rows_or_zero(other.words[1:]))
+        return np.array([0, *(self._rows.get(word, 0) for word in other.words[1:])], np.int64)
 
     def sif_weights(self, rows: np.ndarray) -> np.ndarray:
         """Smooth inverse frequency, a / (a + p), of one sentence's rows [n], scaled to sum to 1."""
         weights = _SIF_CONSTANT / (_SIF_CONSTANT + self.frequencies[rows])
         return weights / (weights.sum() or 1)
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        return Phrases(self.words)
+
+    def tokenize_each(self, texts: Sequence[str], kind: Kind | None = None) -> tokenizer.Many:
+        """The texts' tokens, known or not, as the corpus would have them, or by another `kind`."""
+        join = self._phrases.join if self.rules.finds_phrases else None
+        rules = replace(self.rules, kind=kind or self.rules.kind)
+        return tokenizer.tokenize_each(texts, rules, join)
+
+    def tokens(self, text: str) -> list[str]:
+        (tokens,) = self.tokenize_each([text]).lists()
+        return tokens

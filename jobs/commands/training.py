@@ -8,35 +8,53 @@ import click
 
 from fire_dist.config.recipes import with_recipe
 from fire_dist.config.settings import Execution, Hyperparameters
+from fire_dist.errors import UserError
 from fire_dist.families.settings import Budget, Settings, Shape
 from fire_dist.profiles.settings import ProfileSettings
 from jobs import display
 from jobs.commands import options
 from jobs.engines.choice import engine_for_tasks
 from jobs.request import RECIPE_KEYS, Request
-from preprocessing.settings import Preparation
+from preprocessing.settings import OF_THE_TOKENIZER, Preparation
 
 log = logging.getLogger(__name__)
 
 _OF_A_NEW_MAP = ("teacher_share", "teacher_dim", "atoms")
 
 
+def _preview(inputs: tuple[str, ...], settings: Preparation, as_json: bool) -> None:
+    from preprocessing.preview import preview
+
+    report = preview(inputs, settings)
+    display.show_facts(report, as_json)
+    if report["refused"]:
+        raise UserError(report["refused"][0])
+
+
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@options.out("DATASET")
+@click.option("--out", metavar="DATASET", help="A path, or an s3:// or gs:// URL.")
+@click.option("--preview", is_flag=True, help="Show how each kind of file is read; write nothing.")
 @options.flags_of(Preparation)
 @options.task_workers
 @options.engine
 @options.as_json
 def prepare(
     inputs: tuple[str, ...],
-    out: str,
+    out: str | None,
+    preview: bool,
     workers: int | None,
     engine: str | None,
     as_json: bool,
     **given: Any,
 ) -> None:
     """Turn files, folders or globs of text into a dataset."""
+    if preview:
+        _preview(inputs, Preparation.pick(given), as_json)
+        return
+    if out is None:
+        raise click.UsageError("Missing option '--out'.")
+
     from preprocessing.prepare import prepare
 
     with engine_for_tasks(engine) as opened:
@@ -113,7 +131,9 @@ def demo(out: str | None, corpus: str) -> None:
     default=True,
     help="Keep the old words' rows as they are (default), or let them move a little too.",
 )
-@options.flags_of(Settings, Execution, Preparation, but=(*Shape.names(), *_OF_A_NEW_MAP))
+@options.flags_of(
+    Settings, Execution, Preparation, but=(*Shape.names(), *_OF_A_NEW_MAP, *OF_THE_TOKENIZER)
+)
 def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: Any) -> None:
     """Go on training on new text, and add its new words."""
     from jobs.extend import extend

@@ -11,15 +11,34 @@ from typing import IO, ClassVar
 from fire_dist.errors import UserError
 from fire_dist.storage.text_files import codec
 from fire_dist.text import tokenizer
+from fire_dist.text.rules import Kind
+from preprocessing.readers import markup
+from preprocessing.readers.head import Head
 from preprocessing.settings import Preparation
 
 MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch without a space
 
 TITLE = r"\A(.*\n){1,3}"  # for signatures: a few lines that someone put above the records
 
+_LINE_ENDS = re.compile(r"\n(?:[^\S\n]*\n)*")
+
 
 def after_last_line(text: str) -> int:
     return text.rfind("\n") + 1
+
+
+def before_last_word(text: str) -> int:
+    """The last word may be incomplete; and a newline stays with the word whose passage it ends."""
+    stripped = text.rstrip()
+    if not stripped:
+        return len(text)
+    last_word = stripped.rsplit(None, 1)[-1]
+    return len(stripped) - len(last_word)
+
+
+def before_last_line(text: str) -> int:
+    """Of those that have text, so that empty lines stay with the line before them."""
+    return after_last_line(text.rstrip() or text)
 
 
 @dataclass
@@ -27,24 +46,38 @@ class Reader(ABC):
     """Reads one stream, about `block_chars` at a time. `dropped` counts what is left out."""
 
     stream: IO[bytes]
-    settings: Preparation
+    head: Head
     block_chars: int
     dropped: Counter[str]
     goes_on: bool = False  # whether the text does, after the stream's end
 
     signature: ClassVar[str | None] = None  # a pattern that the head of such a file has
-    usual_encoding: ClassVar[str] = "utf-8"
-    tokenizer_kind: ClassVar[tokenizer.Kind] = "nltk"
+    is_tokenized = False  # whether the block that it last gave is
+
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        """Whether a file has this layout."""
+        return bool(cls.signature and re.search(cls.signature, head.text))
 
     @abstractmethod
     def blocks(self) -> Iterator[str]:
         """The text, cleaned for the tokeniser."""
 
+    @property
+    def settings(self) -> Preparation:
+        return self.head.settings
+
+    @property
+    def kind(self) -> Kind:
+        return "whitespace" if self.is_tokenized else "nltk"
+
+    @property
+    def encoding(self) -> str:
+        return self.settings.encoding or "utf-8"
+
     def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
         """The stream as cleaned text. `cut` says where a block may end."""
-        text_stream = io.TextIOWrapper(
-            self.stream, codec(self.settings.encoding or self.usual_encoding)
-        )
+        text_stream = io.TextIOWrapper(self.stream, codec(self.encoding))
         rest = ""
         while more := text_stream.read(self.block_chars):
             if "\0" in more:
@@ -52,7 +85,8 @@ class Reader(ABC):
                     "it holds zero bytes, so it is binary or UTF-16: for UTF-16 pass "
                     "--encoding utf-16"
                 )
-            text = rest + tokenizer.clean(more)
+            # Files that were joined into one may each have had a byte-order mark.
+            text = (rest + tokenizer.clean(more)).replace("\n\ufeff", "\n")
             edge = cut(text)
             block, rest = text[:edge], text[edge:]
             if len(rest) > MAX_RECORD_CHARS:
@@ -61,16 +95,28 @@ class Reader(ABC):
                     "check --format"
                 )
             yield block
-        yield rest if self.goes_on else rest + "\n"
+        yield rest if self.goes_on else rest + self._last_line_end
 
-    def without(self, markup: re.Pattern[str], text: str) -> str:
-        text, count = markup.subn(" ", text)
+    @property
+    def _last_line_end(self) -> str:
+        return "\n\n" if self.settings.paragraphs else "\n"
+
+    def lines(self) -> Iterator[str]:
+        for block in self.decoded(after_last_line):
+            yield from io.StringIO(block)
+
+    def unwrapped(self, text: str) -> str:
+        """With --paragraphs, only an empty line ends a passage."""
+        if not self.settings.paragraphs:
+            return text
+        return _LINE_ENDS.sub(lambda ends: " " if ends[0] == "\n" else "\n", text)
+
+    def without(self, pattern: re.Pattern[str], text: str) -> str:
+        text, count = pattern.subn(" ", text)
         self.dropped["markup"] += count
         return text
 
-    def passages(self, texts: list[str | None]) -> str:
-        """A block from the texts of some records."""
-        self.dropped["records without text"] += texts.count(None)
-        joined = "".join(f"{text}\n" for text in texts if text).replace("\0", " ")
-        valid = joined.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
-        return tokenizer.clean(valid)
+    def without_html(self, text: str) -> str:
+        text, count = markup.without_tags(markup.unescaped(text))
+        self.dropped["markup"] += count
+        return tokenizer.clean(text)

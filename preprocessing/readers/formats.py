@@ -3,72 +3,105 @@
 import re
 
 from fire_dist.errors import UserError
-from fire_dist.storage.text_files import codec
+from preprocessing.readers import jsonl, table
 from preprocessing.readers.base import Reader
-from preprocessing.readers.jsonl import JsonLines
-from preprocessing.readers.parquet import Parquet
+from preprocessing.readers.conll import Conll
+from preprocessing.readers.gutenberg import Gutenberg
+from preprocessing.readers.head import Head, NoCorpusError, most
+from preprocessing.readers.html import Html
+from preprocessing.readers.numbered import Numbered
+from preprocessing.readers.parquet import Arrow, Parquet
+from preprocessing.readers.subtitles import Subtitles
 from preprocessing.readers.text import PlainText, Tokenized
-from preprocessing.readers.wacky import UkWac, Vertical
+from preprocessing.readers.vertical import Vertical
+from preprocessing.readers.wacky import UkWac
 from preprocessing.readers.wikiextractor import WikiExtractor
-from preprocessing.settings import Preparation
 
-HEAD_BYTES = 16_384
-
-# Their signatures are tried in this order.
 READERS: dict[str, type[Reader]] = {
     "parquet": Parquet,
-    "wikiextractor": WikiExtractor,
+    "arrow": Arrow,
     "vertical": Vertical,
+    "wikiextractor": WikiExtractor,
     "ukwac": UkWac,
-    "jsonl": JsonLines,
+    "jsonl": jsonl.JsonLines,
+    "subtitles": Subtitles,
+    "gutenberg": Gutenberg,
+    "conll": Conll,
+    "numbered": Numbered,
+    "tsv": table.Tsv,
+    "csv": table.Csv,
+    "html": Html,
     "text": PlainText,
     "tokenized": Tokenized,
 }
-_NOT_TEXT = {
-    r"\s*<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
-    r"\s*<(!doctype html|html)": "a web page: extract its text first",
-    r"\s*<\?xml": "XML: extract its text first",
-    r'\s*\[\s*(\{\s*"|"([^"\\\n]|\\.)*"\s*,\s*")': "one JSON array: save it as JSON Lines",
+# In the order in which they are tried. The first have a signature, and the others only a shape.
+_SIGNED = (
+    "parquet",
+    "arrow",
+    "vertical",
+    "wikiextractor",
+    "ukwac",
+    "jsonl",
+    "subtitles",
+    "gutenberg",
+)
+_SHAPED = ("conll", "numbered", "tsv", "csv", "html")
+
+_EXTRACT = "extract its text first"
+_BY_BEGINNING = {
+    r"<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
+    r"(<\?xml.*\s*)?(<!--[^>]*>\s*)?<(!doctype html|html|head>|body)": f"a web page: {_EXTRACT}",
+    r"<\?xml": f"XML: {_EXTRACT}",
+    r"<(!doctype|(?!(s|unk|p|div|h\d|[abi]|span|[ou]l|li)\b)([a-z][\w.:-]*)[ >][\s\S]*</(?!s>)[a-z])": (
+        f"XML or SGML: {_EXTRACT}"
+    ),
+    r'\[\s*(\{\s*"|\[\s*"|"([^"\\\n]|\\.)*"\s*,\s*")': "one JSON array: save it as JSON Lines",
+    r"WARC/\d": f"a web archive (WARC): {_EXTRACT}",
+    r"%PDF-|\{\\rtf": "a PDF or RTF document: save it as plain text",
+    r"(%.*\s*)*\\documentclass": f"LaTeX: {_EXTRACT}",
+    r"\[Script Info\]": "subtitles in SubStation's layout: save them as .srt",
+    r"(From \S+@\S+ .*\n|([\w-]+: .*\n(\s.*\n)*+){2,}?)(?=(Message-ID|MIME-Version|Subject):)": (
+        f"e-mail with its headers: {_EXTRACT}"
+    ),
+    r"\(\s*(ROOT|TOP)?\s*\((S|SINV|NP|IP|FRAG)[\w-]*\s+\(": f"a treebank in brackets: {_EXTRACT}",
+    r"version https://git-lfs": "only a pointer of Git LFS: run git lfs pull",
 }
+_BY_MOST_LINES = {
+    r"\{\d+\}\{\d+\}|\[\d+:\d\d[\d:.]*\]": "subtitles or lyrics with times: save them as .srt",
+    r"__label__": "fastText's labelled text: take the labels off first",
+    r"(\S+[/_][A-Za-z$.,:+*-]{1,6}\s+){3}": "text with a tag on each word: take the tags off first",
+}
+_WIKITEXT = r"\[\[[^\]\n]+\]\]|\{\{\w"
+_CHARS_A_LINK = 300
 
 
-def _has_ending(name: str, endings: str) -> bool:
-    """It may be followed by a compression's."""
-    return bool(re.search(rf"\.({endings})(\.\w+)?$", name, re.IGNORECASE))
+def _unreadable(head: Head) -> str | None:
+    """What the file is, if that is a wrapper for which there is no reader."""
+    for beginning, what in _BY_BEGINNING.items():
+        if re.match(beginning, head.text.lstrip(), re.IGNORECASE):
+            return what
+    for line_start, what in _BY_MOST_LINES.items():
+        if most([bool(re.match(line_start, line.lstrip())) for line in head.lines], 0.6):
+            return what
+    is_wikitext = len(re.findall(_WIKITEXT, head.text)) > 1 + len(head.text) / _CHARS_A_LINK
+    return f"MediaWiki's markup: {_EXTRACT}" if is_wikitext and not table.Csv.fits(head) else None
 
 
-def _is_table(text: str, name: str) -> bool:
-    """By its name, or since most lines start with a number and a tab, as in CoNLL's files."""
-    numbered_lines = len(re.findall(r"(?m)^\d+\t", text))
-    return _has_ending(name, "csv|tsv") or numbered_lines > max(text.count("\n") / 2, 2)
+def _first_that_fits(formats: tuple[str, ...], head: Head) -> str | None:
+    return next((format for format in formats if READERS[format].fits(head)), None)
 
 
-def _format_of(text: str, name: str) -> str:
-    for format, reader in READERS.items():
-        if reader.signature and re.search(reader.signature, text):
-            return format
-    for signature, what in _NOT_TEXT.items():
-        if re.match(signature, text, re.IGNORECASE):
-            raise UserError(f"it is {what}, or pass --format text to read it as it is")
-    if _has_ending(name, "jsonl|ndjson"):
-        return "jsonl"
-    if _is_table(text, name):
-        raise UserError(
-            "it is a table: save its text as JSON Lines or Parquet, or pass --format text for all "
-            "cells"
-        )
-    return "text"
-
-
-def recognize(head: bytes, name: str, settings: Preparation) -> str:
-    """The format of a file with this beginning and name, unless the settings name one."""
-    text = head.decode(codec(settings.encoding or "utf-8"), "replace")
-    format = _format_of(text, name) if settings.format == "auto" else settings.format
-    would_be_latin_1 = not settings.encoding and READERS[format].usual_encoding == "latin-1"
-    looks_like_utf_8 = not head.isascii() and "\ufffd" not in text
-    if would_be_latin_1 and looks_like_utf_8:
-        raise UserError(
-            "WaCky's formats are Latin-1, but this looks like UTF-8: pass --encoding utf-8 or "
-            "latin-1"
-        )
-    return format
+def recognize(head: Head) -> str:
+    """A file's format, unless the settings name one. Raises `NoCorpusError` for one to pass over."""
+    if head.is_whole and not head.text.strip():
+        raise NoCorpusError("empty")
+    if jsonl.is_description(head):
+        raise NoCorpusError(f"JSON with no --text-field {head.settings.text_field!r}")
+    if head.settings.format != "auto":
+        return head.settings.format
+    if format := _first_that_fits(_SIGNED, head):
+        return format
+    if what := _unreadable(head):
+        raise UserError(f"it is {what}, or pass --format text to read it as it is")
+    is_table = table.has_named_column(head)
+    return _first_that_fits(("tsv", "csv") if is_table else _SHAPED, head) or "text"

@@ -1,31 +1,61 @@
-"""Parquet, with the text in one of its columns."""
+"""Parquet and Arrow files, with the text in one of their columns. Hugging Face saves the latter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fire_dist.errors import UserError
-from preprocessing.readers.base import Reader
-
-_RECORDS_AT_ONCE = 256
+from preprocessing.readers.head import Head
+from preprocessing.readers.records import RECORDS_AT_ONCE, Records, field_among, no_such_field
 
 
 def _may_be_text(kind: pa.DataType) -> bool:
-    strings = pa.string(), pa.large_string(), pa.string_view()
-    return kind in strings or pa.types.is_dictionary(kind)
+    while hasattr(kind, "value_type"):  # a list, or a dictionary
+        kind = kind.value_type
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 
 
-class Parquet(Reader):
-    signature = r"\APAR1\x15"
+class _Columnar(Records):
+    @property
+    def encoding(self) -> str:
+        return "utf-8"
+
+    def _field(self, schema: pa.Schema) -> str:
+        names = [column.name for column in schema if _may_be_text(column.type)]
+        if not (field := field_among(names, self.settings.text_field)):
+            raise no_such_field(names, self.settings.text_field)
+        return field
+
+    def _texts(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[str]:
+        field = self._field(schema)
+        for batch in batches:
+            for start in range(0, len(batch), RECORDS_AT_ONCE):
+                yield from self.passages(batch[field].slice(start, RECORDS_AT_ONCE).to_pylist())
+
+
+class Parquet(_Columnar):
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        return head.data.startswith(b"PAR1\x15")
 
     def blocks(self) -> Iterator[str]:
-        field = self.settings.text_field
         file = pq.ParquetFile(self.stream, buffer_size=2**20, pre_buffer=False)
-        columns = [column.name for column in file.schema_arrow if _may_be_text(column.type)]
-        if field not in columns:
-            raise UserError(
-                f"it has no text column {field!r}: pass one of {columns} as --text-field"
-            )
-        for batch in file.iter_batches(batch_size=_RECORDS_AT_ONCE, columns=[field]):
-            yield self.passages(batch[field].to_pylist())
+        if file.metadata.num_rows:
+            columns = [self._field(file.schema_arrow)]
+            batches = file.iter_batches(batch_size=RECORDS_AT_ONCE, columns=columns)
+            yield from self._texts(batches, file.schema_arrow)
+
+
+class Arrow(_Columnar):
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        return head.data.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff"))
+
+    def blocks(self) -> Iterator[str]:
+        if self.head.data.startswith(b"ARROW1"):
+            file = pa.ipc.open_file(self.stream)
+            batches = map(file.get_batch, range(file.num_record_batches))
+            yield from self._texts(batches, file.schema)
+        else:
+            stream = pa.ipc.open_stream(self.stream)
+            yield from self._texts(stream, stream.schema)

@@ -1,11 +1,9 @@
-"""WaCky's two layouts, as it is distributed. Both are already tokenised."""
+"""WaCky's plain layout, and the encoding that its layouts share."""
 
 import re
 from collections.abc import Callable, Iterator
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from fire_dist.errors import UserError
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.readers.base import TITLE, Reader, after_last_line
 
@@ -13,20 +11,48 @@ _CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
 _FULL_STOP = re.compile(r" [.?!](?= )")
 # Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
+_MOST_STRAY = 20  # bytes of UTF-8 for each that is not
+_SURELY_UTF_8 = 100_000  # so many bytes of it are no stray page
 
 
-class _Wacky(Reader):
-    usual_encoding = "latin-1"
-    tokenizer_kind = "whitespace"
+class MaybeWacky(Reader):
+    """WaCky is Latin-1, with some pages in UTF-8. A file that is all UTF-8 must not pass for it."""
+
+    is_tokenized = True
+
+    @property
+    def is_wacky(self) -> bool:
+        return True
+
+    @property
+    def encoding(self) -> str:
+        return self.settings.encoding or ("latin-1" if self.is_wacky else "utf-8")
+
+    def _unless_utf_8(self, blocks: Iterator[str]) -> Iterator[str]:
+        excess = 0  # of the bytes that are UTF-8, over what may be stray
+        for block in blocks:
+            as_utf_8 = block.encode("latin-1").decode(errors="replace")
+            excess += len(block) - len(as_utf_8) - _MOST_STRAY * as_utf_8.count("\ufffd")
+            if excess > _SURELY_UTF_8:
+                break
+            yield block
+        if excess > 0:
+            raise UserError(
+                "WaCky's layouts are Latin-1, but this looks like UTF-8: pass --encoding utf-8 or "
+                "latin-1"
+            )
 
     def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
-        for block in super().decoded(cut):
+        blocks = super().decoded(cut)
+        if self.is_wacky and not self.settings.encoding:
+            blocks = self._unless_utf_8(blocks)
+        for block in blocks:
             for control, character in _CP1252.items():
                 block = block.replace(control, character)
             yield block
 
 
-class UkWac(_Wacky):
+class UkWac(MaybeWacky):
     """A document on each line, below a line with its address."""
 
     signature = rf"(\A\s*|{TITLE})CURRENT URL "
@@ -35,31 +61,3 @@ class UkWac(_Wacky):
         for block in self.decoded(after_last_line):
             text = self.without(_CURRENT_URL, block)
             yield _FULL_STOP.sub(rf"\g<0> {SENTENCE_MARK}", text)
-
-
-def _before_last_token_line(text: str) -> int:
-    last_tab = text.rfind("\t")
-    return after_last_line(text if last_tab < 0 else text[:last_tab])
-
-
-def _start_with(lines: pa.Array, opening: str, closing: str) -> pa.Array:
-    return pc.or_(pc.starts_with(lines, opening), pc.starts_with(lines, closing))
-
-
-class Vertical(_Wacky):
-    """A line with a tab is a token, whatever it looks like. Every other line is structure."""
-
-    signature = r"(?m)^(<text id=.*>|<s>)\s*\n[^\t\n]+\t"
-
-    def blocks(self) -> Iterator[str]:
-        for block in self.decoded(_before_last_token_line):
-            whole = pa.array([block], pa.large_string())
-            lines = pc.split_pattern(whole, "\n").values.cast(pa.string())
-            is_token = pc.match_substring(lines, "\t")
-            words = pc.list_element(pc.split_pattern(lines, "\t", max_splits=1), 0)
-            sentence_marks = pc.if_else(_start_with(lines, "<s>", "</s>"), SENTENCE_MARK, "")
-            marks = pc.if_else(_start_with(lines, "<text", "</text"), "\n", sentence_marks)
-            is_markup = pc.and_not(pc.not_equal(lines, ""), is_token)
-            self.dropped["markup"] += pc.sum(is_markup).as_py()
-            yield " ".join(pc.if_else(is_token, words, marks).to_pylist()) + " "
-        yield "\n"

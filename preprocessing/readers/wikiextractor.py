@@ -1,13 +1,15 @@
-"""WikiExtractor's output: articles between <doc> lines."""
+"""WikiExtractor's output: articles between <doc> lines, with or without their links."""
 
-import html
 import re
 from collections.abc import Iterator
 
 from preprocessing.readers.base import TITLE, Reader, after_last_line
 
-_MARKUP = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
-_ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|nbsp);")
+_TAG = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
+_ESCAPED_TAG = re.compile(r"""</[a-z]+>|<[a-z]+(?: [\w-]+=["']?[^<>\n]{0,500}| ?/)>""")
+_LEFT_OVER = re.compile(r"Section::::|BULLET::::-?|__[A-Z]{3,20}__")
+_LINK = re.compile(r"\[\[(?:[^\[\]\n]*\|)?([^\[\]|\n]*)\]\]")
+_RAW_LINK = re.compile(r"<a href=[^<>\n]*>|</a>")
 
 
 class WikiExtractor(Reader):
@@ -15,5 +17,6 @@ class WikiExtractor(Reader):
 
     def blocks(self) -> Iterator[str]:
         for block in self.decoded(after_last_line):
-            text = self.without(_MARKUP, block)
-            yield _ESCAPE.sub(lambda escape: html.unescape(escape[0]), text)
+            text = self.without(_TAG, _RAW_LINK.sub("", block))
+            text = self.without(_ESCAPED_TAG, self.without_html(text))
+            yield _LINK.sub(r"\1", self.without(_LEFT_OVER, text))

@@ -1,0 +1,111 @@
+"""The rows of a file of vectors, in text or in word2vec's binary form. A fault is a `ValueError`."""
+
+import codecs
+import logging
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+
+from fire_dist.config.settings import MAX_PARAMETERS
+
+log = logging.getLogger(__name__)
+
+_MAX_LINE_BYTES = 100 * MAX_PARAMETERS
+_HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")  # words and dimensions; GloVe's files have none
+_FIRST_ROW = re.compile(rb"\d+ (\d+)\n\S*\s(.*)", re.DOTALL)
+_PRINTABLE = re.compile(rb"[\s -~]*")
+_ENDS_IN_NUMBER = re.compile(rb"\s[-+]?[\d.]*\d([eE][-+]?\d+)?$")
+_LATIN_1 = re.compile(rb"[\0-\x7f]*[\xdf-\xff]")  # such as café, which is no cut word
+
+Row = tuple[str, np.ndarray]
+
+
+def is_binary(head: bytes) -> bool:
+    """Whether what follows the header and the first word is raw floats, and no line of numbers."""
+    if not (match := _FIRST_ROW.match(head)):
+        return False
+    dim, rest = int(match[1]), match[2]
+    line = rest.partition(b"\n")[0]
+    is_line_of_numbers = len(line.split()) >= dim and _PRINTABLE.fullmatch(line)
+    return not is_line_of_numbers and not _PRINTABLE.fullmatch(rest[: 4 * dim])
+
+
+def _word(spelling: bytes) -> str:
+    """word2vec cuts a long word after so many bytes. The rest of a letter becomes U+FFFD."""
+    is_final = bool(_LATIN_1.fullmatch(spelling))
+    word, used = codecs.utf_8_decode(spelling, "strict", is_final)
+    return word if used == len(spelling) else f"{word}\ufffd"
+
+
+def _row(line: bytes, dim: int) -> Row:
+    cells = line.rsplit(None, dim)  # from the right, since a few of GloVe's words hold spaces
+    if len(cells) == dim and line[:1].isspace():  # gensim writes even an empty word
+        cells.insert(0, b"")
+    word, *numbers = cells
+    if not dim or len(numbers) < dim or _ENDS_IN_NUMBER.search(word):
+        raise ValueError
+    return _word(word.strip()), np.array(numbers, np.float32)
+
+
+def _lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not empty, with their numbers."""
+    for number, line in enumerate(iter(partial(stream.readline, _MAX_LINE_BYTES), b""), 1):
+        if number == 1:
+            line = line.removeprefix(codecs.BOM_UTF8)
+        if line := line.rstrip():
+            yield number, line
+
+
+def _counted(rows: Iterator[Row], count: int) -> list[Row]:
+    """People lower a header's count to take only the first words. A count that is near is a slip."""
+    found = list(islice(rows, 2 * count + 2 if count else None))
+    if count and len(found) > 2 * count + 1:
+        log.warning(f"the file's first line counts {count:,} words, so the others are left out")
+        return found[:count]
+    if found and len(found) != count:
+        log.warning(f"the file's first line counts {count:,} words, but {len(found):,} follow")
+    return found
+
+
+def _parsed(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Row]:
+    """With a `dim` of 0, the first line decides."""
+    for number, line in lines:
+        wanted = f"{dim} numbers" if dim else "its numbers"
+        dim = dim or len(line.split()) - 1
+        try:
+            yield _row(line, dim)
+        except ValueError:
+            raise ValueError(
+                f"line {number} is not a UTF-8 word and {wanted}, between spaces or tabs"
+            ) from None
+
+
+def text_rows(stream: IO[bytes]) -> list[Row]:
+    lines = _lines(stream)
+    first = list(islice(lines, 1))
+    if first and (header := _HEADER.fullmatch(first[0][1])):
+        return _counted(_parsed(lines, int(header[2])), int(header[1]))
+    return list(_parsed(chain(first, lines), 0))
+
+
+def _unpacked(stream: IO[bytes], dim: int) -> Iterator[Row]:
+    row = re.compile(rb"\n?([^ ]*) (.{%d})" % (4 * dim), re.DOTALL)
+    data, place = b"", 0
+    while len(data) - place < _MAX_LINE_BYTES and (more := stream.read(2**20)):
+        data, place = data[place:] + more, 0
+        while match := row.match(data, place):
+            yield match[1].decode(errors="replace"), np.frombuffer(match[2], "<f4")
+            place = match.end()
+    if data[place:].strip():
+        raise ValueError("unexpected end of input, inside a vector")
+
+
+def binary_rows(stream: IO[bytes]) -> list[Row]:
+    count, dim = map(int, stream.readline().split())
+    if dim > MAX_PARAMETERS:
+        raise ValueError(f"its vectors have more than {MAX_PARAMETERS:,} dimensions")
+    return _counted(_unpacked(stream, dim), count)

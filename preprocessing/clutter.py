@@ -1,0 +1,30 @@
+"""The files that tools and people leave beside a corpus, told by their names."""
+
+import re
+
+_DOCUMENTS = "pdf|docx?|xlsx?|pptx?|od[tsp]|epub|rtf"
+_NOTES = "readme|license|licence|copying|copyright|citation|changelog|notice|datasheet"
+
+# Each is matched against a whole name, in any letter case.
+_REASONS = {
+    rf"(00)?({_NOTES})([-_](en|data|corpus))?(\.(txt|md|rst|html?|cff|bib))?": "a note",
+    r".*\.(crc|md5|sha\d*)|(md5|sha\d*|check)sums?(\.\w+)?": "checksums",
+    r"_success|_(common_)?metadata|_(started|committed)_\d+|.*\.(lock|done)": "a tool's marker",
+    r"(dataset_(infos?|dict)|state)\.json|cache-[0-9a-f]{16}.*\.arrow": "a dataset's bookkeeping",
+    r".*\.(pyc?|sh|ipynb|ya?ml|toml|ini|cfg|js|css|dtd|xsd)|makefile": "code or settings",
+    r".*(~|\.bak|\.tmp|\.part|\.crdownload)": "a copy or an unfinished file",
+    r".*\.(png|jpe?g|gif|svg|webp|tiff?|bmp|ico|mp[34]|wav|flac|ogg|avi|mkv|mov)": "not text",
+    r".*\.(np[yz]|pkl|pickle|pth?|safetensors|h5|db|sqlite3?|idx|index|faiss)": "not text",
+    rf".*\.({_DOCUMENTS})": "not plain text",
+}
+
+
+def is_document(path: str) -> bool:
+    return bool(re.search(rf"\.({_DOCUMENTS})$", path, re.IGNORECASE))
+
+
+def why_no_corpus(path: str) -> str | None:
+    """What the file is, if its name says that it holds no corpus."""
+    name = path.rpartition("/")[2]
+    matches = (why for names, why in _REASONS.items() if re.fullmatch(names, name, re.IGNORECASE))
+    return next(matches, None)

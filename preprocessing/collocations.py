@@ -1,0 +1,83 @@
+"""Which pairs of words are phrases, by their normalised PMI (Bouma, 2009); and lists of phrases.
+
+    npmi(a, b) = log(p(a b) / (p(a) p(b))) / -log p(a b)
+
+It is 1 for words that only stand together, and 0 for those that meet by chance.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fire_dist.errors import UserError
+from fire_dist.storage.location import Location
+from fire_dist.storage.text_files import read_text
+from fire_dist.text import tokenizer
+from fire_dist.text.phrases import JOINER
+from fire_dist.text.rules import Rules
+
+FEWEST_USES = 5  # or --min-count, if that is more. Two rare words score high by chance
+MAX_LIST_BYTES = 30_000_000
+
+_WORD = r"^\pL[\pL\pM\pN.'-]*$"
+_CLITICS = pa.array(["n't", "s", "t"])  # the ends of isn't, and of it’s
+
+
+class Pairs(NamedTuple):
+    """Each is [pairs]."""
+
+    firsts: np.ndarray  # rows of the vocabulary
+    seconds: np.ndarray
+    counts: np.ndarray
+    scores: np.ndarray
+
+
+def pair_counts(rows: np.ndarray, ends: np.ndarray, words: pa.Array) -> pa.RecordBatch:
+    """Of neighbours in a sentence, both words and no marks. A pair's `word` is its two rows."""
+    is_word = np.array(
+        pc.and_not(pc.match_substring_regex(words, _WORD), pc.is_in(words, _CLITICS))
+    )
+    is_pair = is_word[rows[:-1]] & is_word[rows[1:]] & (ends[:-1] == 0) & (rows[:-1] != rows[1:])
+    keys = rows[:-1][is_pair].astype(np.int64) << 32 | rows[1:][is_pair]
+    distinct, counts = np.unique(keys, return_counts=True)
+    return pa.record_batch({"word": distinct, "count": counts})
+
+
+def strong_pairs(pairs: pa.Table, counts: np.ndarray, fewest: int, threshold: float) -> Pairs:
+    """From the summed `pair_counts`, and the counts of the vocabulary."""
+    pairs = pairs.filter(pc.greater_equal(pairs["count"], max(fewest, FEWEST_USES)))
+    keys, together = pairs["word"].to_numpy(), pairs["count"].to_numpy()
+    firsts, seconds = keys >> 32, keys & 0xFFFFFFFF
+    log_total = np.log(counts.sum())
+    log_together = np.log(together) - log_total
+    log_apart = np.log(counts[firsts]) + np.log(counts[seconds]) - 2 * log_total
+    scores = (log_together - log_apart) / -log_together
+    return Pairs(*(each[scores >= threshold] for each in (firsts, seconds, together, scores)))
+
+
+def phrases_of(parts: list[Pairs], words: list[str], counts: np.ndarray) -> list[str]:
+    """Phrases are joined from the left, so `downtown los` must yield to `los angeles`."""
+    firsts, seconds, together, scores = map(np.concatenate, zip(*parts, strict=True))
+    is_usual = together > counts[firsts] / 2  # most uses of the first word go on so
+    usual_scores = np.zeros(len(words))
+    usual_scores[firsts[is_usual]] = scores[is_usual]
+    is_kept = scores >= usual_scores[seconds]
+    pairs = zip(firsts[is_kept].tolist(), seconds[is_kept].tolist(), strict=True)
+    return sorted(f"{words[first]}{JOINER}{words[second]}" for first, second in pairs)
+
+
+def read_list(path: str) -> list[str]:
+    """The phrases as they are typed. A spreadsheet's quotes and further columns are left out."""
+    lines = read_text(Location(path), MAX_LIST_BYTES).split("\n")
+    cells = (re.split(r'\t|;|",|,(?! )', line)[0].strip(' "') for line in lines)
+    typed = [cell.replace(JOINER, " ") for cell in cells if not cell.startswith("#")]
+    if not (phrases := [phrase for phrase in typed if len(phrase.split()) > 1]):
+        raise UserError(f"{path} has no phrase: put two words or more on each line")
+    return phrases
+
+
+def as_tokens(typed: list[str], rules: Rules) -> list[str]:
+    return [JOINER.join(tokens) for tokens in tokenizer.tokenize_each(typed, rules).lists()]

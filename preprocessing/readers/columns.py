@@ -1,0 +1,92 @@
+"""Which column has the word, and which the lemma, where each line is a token."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fire_dist.errors import UserError
+from preprocessing.readers.head import most
+
+_NO_LEMMA = pa.array(["", "_", "-", "<unknown>", "@card@", "@ord@", "[number]"])
+_PART_OF_SPEECH = r"-[a-z]$"  # as in Sketch Engine's boat-n
+_LAST_PLACE_OF_AN_INDEX = 2  # CoNLL-2012 has a document and a part before it
+
+
+def _counts_up(cells: tuple[str, ...]) -> bool:
+    """As the index of a token in its sentence does. CoNLL-U also has 1-2 and 8.1."""
+    numbers = [int(cell[:9]) for cell in cells if cell.isdecimal()]
+    steps = [b == a + 1 or (b <= 1 and a != b) for a, b in pairwise(numbers)]
+    return len(numbers) > len(cells) / 2 and (most(steps, 0.6) or set(numbers) == {1})
+
+
+def index_column(rows: list[list[str]]) -> int | None:
+    """The column that numbers the tokens, if one stands before the word."""
+    columns = list(zip(*rows, strict=False))
+    for place, cells in enumerate(columns[:-1][: _LAST_PLACE_OF_AN_INDEX + 1]):
+        if _counts_up(cells):
+            return place
+        if not most([a == b for a, b in pairwise(cells)], 0.6):  # so it is no document's name
+            break
+    return None
+
+
+def _lemma_column(rows: list[list[str]], word: int) -> int:
+    """Lemmas begin like their words. So does a column of the words in lower case, but ends so too."""
+    columns = [[cell.lower() for cell in cells] for cells in zip(*rows, strict=False)]
+    changed = {}
+    for place, cells in enumerate(columns[word + 1 :], word + 1):
+        pairs = list(zip(cells, columns[word], strict=True))
+        if most([cell[:1] == its_word[:1] for cell, its_word in pairs], 0.5):
+            alike = sum(cell[:3] == its_word[:3] for cell, its_word in pairs if its_word.isalpha())
+            changed[place] = alike > 0, cells != columns[word], alike
+    if not changed:
+        raise UserError("no column looks like lemmas: if it has one, give its number as --column")
+    return max(changed, key=changed.__getitem__)
+
+
+@dataclass(frozen=True)
+class Columns:
+    index: int | None
+    word: int
+    chosen: int
+    has_parts_of_speech: bool
+
+    @classmethod
+    def of(cls, rows: list[list[str]], column: str) -> "Columns":
+        """From the cells of a file's first tokens, and the setting `column`."""
+        index = index_column(rows)
+        word = chosen = 0 if index is None else index + 1
+        if column == "lemma":
+            chosen = _lemma_column(rows, word)
+        elif column != "word":
+            chosen, width = int(column) - 1, max(map(len, rows), default=0)
+            if chosen >= width:
+                raise UserError(f"it has {width} columns, so --column cannot be {column}")
+        cells = [row[chosen] for row in rows if chosen < len(row)]
+        are_tagged = [bool(re.search(_PART_OF_SPEECH, cell)) for cell in cells]
+        return cls(index, word, chosen, column == "lemma" and most(are_tagged))
+
+    def tokens(self, lines: pa.Array, separator: str) -> pa.Array:
+        """Of each line. The word stands in for a missing lemma, and its spaces become _."""
+        width = max(self.word, self.chosen) + 1
+        split = pc.split_pattern(lines, separator, max_splits=width)
+        cells = pc.list_slice(split, 0, width, return_fixed_size_list=True)
+        tokens = pc.list_element(cells, self.word)
+        if self.chosen != self.word:
+            chosen = pc.list_element(cells, self.chosen).fill_null("")
+            if self.has_parts_of_speech:
+                chosen = pc.replace_substring_regex(chosen, _PART_OF_SPEECH, "")
+            tokens = pc.if_else(pc.is_in(chosen, _NO_LEMMA), tokens, chosen)
+        if self.index is not None:  # a range, as of "zum", is followed by its words
+            is_word = pc.ascii_is_decimal(pc.list_element(cells, self.index))
+            tokens = pc.if_else(is_word, tokens, "")
+        return pc.replace_substring(pc.ascii_trim_whitespace(tokens.fill_null("")), " ", "_")
+
+
+def lines_of(block: str) -> pa.Array:
+    """Of a block that ends with a newline."""
+    whole = pa.array([block], pa.large_string())
+    return pc.split_pattern(whole, "\n").values.cast(pa.string())[:-1]

@@ -1,0 +1,49 @@
+"""The beginning of a file, by which its layout is told."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO
+
+from fire_dist.storage.text_files import codec
+from preprocessing.settings import Preparation
+
+HEAD_BYTES = 16_384
+
+
+class NoCorpusError(Exception):
+    """A file is to be passed over. The message says what it is."""
+
+
+@dataclass(frozen=True)
+class Head:
+    data: bytes
+    name: str
+    settings: Preparation
+
+    @classmethod
+    def read(cls, stream: IO[bytes], name: str, settings: Preparation) -> "Head":
+        return cls(stream.read(HEAD_BYTES), name, settings)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.data) < HEAD_BYTES
+
+    @cached_property
+    def text(self) -> str:
+        decoded = self.data.decode(codec(self.settings.encoding or "utf-8"), "replace")
+        return re.sub("\r\n?", "\n", decoded)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Without the empty ones, and without a last one that is cut off."""
+        lines = [line for line in self.text.split("\n") if line.strip()]
+        return lines if self.is_whole else lines[:-1] or lines
+
+    def has_ending(self, endings: str) -> bool:
+        """It may be followed by a compression's."""
+        return bool(re.search(rf"\.({endings})(\.\w+)?$", self.name, re.IGNORECASE))
+
+
+def most(verdicts: list[bool], share: float = 0.9) -> bool:
+    return bool(verdicts) and sum(verdicts) >= share * len(verdicts)

@@ -1,0 +1,59 @@
+"""What layouts with records share: a field holds a text, or a list of tokens."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from fire_dist.errors import UserError
+from fire_dist.text import tokenizer
+from fire_dist.text.phrases import JOINER
+from preprocessing.readers.base import Reader
+
+RECORDS_AT_ONCE = 256
+_MOST_WORDS_A_TOKEN = 3  # on average. Longer items of a list are sentences
+
+
+def field_among(names: Sequence[str], field: str) -> str | None:
+    """The name that means the field: the very one, or else one in another letter case."""
+    alike = (name for name in names if name.strip().casefold() == field.strip().casefold())
+    return field if field in names else next(alike, None)
+
+
+def no_such_field(names: Sequence[str], field: str) -> UserError:
+    return UserError(
+        f"it has no text in {field!r}: pass one of {list(names)!r:.300} as --text-field"
+    )
+
+
+def _passages(value: Any) -> Iterator[tuple[bool, str]]:
+    """Whether each is tokenised, and its text. Raises `TypeError` for what is no text."""
+    if isinstance(value, str):
+        yield False, value
+    elif not isinstance(value, list):
+        raise TypeError
+    elif all(isinstance(item, list) for item in value):
+        for sentence in value:
+            yield from _passages(sentence)
+    elif " ".join(value).count(" ") >= _MOST_WORDS_A_TOKEN * len(value):
+        yield from ((False, text) for text in value)
+    else:
+        yield True, " ".join([JOINER.join(token.split()) for token in value])
+
+
+class Records(Reader):
+    def passages(self, values: Iterable[Any]) -> Iterator[str]:
+        """Blocks from the field of some records."""
+        found = []
+        for value in values:
+            self.dropped["records without text"] += value is None
+            try:
+                found += [] if value is None else _passages(value)
+            except TypeError:
+                raise UserError(
+                    f"{self.settings.text_field!r} holds {value!r:.60}, which is neither a text nor "
+                    "a list of tokens: name the field with --text-field"
+                ) from None
+        for self.is_tokenized, some in groupby(found, key=lambda passage: passage[0]):
+            joined = "".join([f"{self.unwrapped(text)}\n" for _, text in some if text])
+            valid = joined.replace("\0", " ").encode(errors="replace").decode()  # half a surrogate
+            yield tokenizer.clean(valid) if self.is_tokenized else self.without_html(valid)

@@ -1,0 +1,144 @@
+"""CSV and TSV, with the text in one of their columns."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from fire_dist.errors import UserError
+from preprocessing.readers.base import MAX_RECORD_CHARS
+from preprocessing.readers.head import Head, most
+from preprocessing.readers.records import RECORDS_AT_ONCE, Records, field_among, no_such_field
+
+_SEPARATORS = "\t,;|"
+_LAST_ROW_OF_A_HEADER = 10
+_FEWEST_ROWS = 3  # of a table that only its shape gives away
+_QUOTED_CELL = r'(?m)(^|\t)"([^"]|"")*+"(?=\t|$)'
+
+
+class _Layout(NamedTuple):
+    separator: str
+    skipped: int  # rows, up to and with the header
+    column: int
+    width: int
+
+
+def _rows(head: Head, separator: str) -> list[list[str]]:
+    """Those of the head that are whole, the empty ones too."""
+    quoting = csv.QUOTE_NONE if separator == "\t" and not _has_quotes(head) else csv.QUOTE_MINIMAL
+    text = io.StringIO(head.text.replace("\0", ""))
+    rows = list(csv.reader(text, delimiter=separator, quoting=quoting))
+    return rows if head.is_whole else rows[:-1] or rows
+
+
+def _has_quotes(head: Head) -> bool:
+    """Whether every cell between tabs that begins with a quote is quoted as CSV has it."""
+    text = head.text if head.is_whole else head.text.rpartition('"\n')[0] + '"\n'
+    rest, count = re.subn(_QUOTED_CELL, "", text)
+    return count > 0 and not re.search(r'(?m)(^|\t)"', rest)
+
+
+def _widths(rows: list[list[str]]) -> list[int]:
+    return [len(row) for row in rows if any(row)]
+
+
+def _separator(head: Head) -> str:
+    """The one that gives the most rows the same width."""
+
+    def evenness(separator: str) -> int:
+        widths = [width for width in _widths(_rows(head, separator)) if width > 1]
+        return max(map(widths.count, set(widths)), default=0)
+
+    return max(_SEPARATORS, key=evenness)
+
+
+def _by_header(head: Head) -> _Layout | None:
+    found = []
+    for separator in _SEPARATORS:
+        for number, row in enumerate(_rows(head, separator)[:_LAST_ROW_OF_A_HEADER], 1):
+            if field := field_among(row, head.settings.text_field):
+                found.append(_Layout(separator, number, row.index(field), len(row)))
+    return max(found, key=lambda layout: (layout.width, layout.separator == ","), default=None)
+
+
+def _layout(head: Head) -> _Layout:
+    field = head.settings.text_field
+    if not field.isdecimal() and (layout := _by_header(head)):
+        return layout
+    separator = _separator(head)
+    widest = max(_rows(head, separator)[:_LAST_ROW_OF_A_HEADER], key=len)
+    if field.isdecimal() and 0 < int(field[:9]) <= len(widest):
+        return _Layout(separator, 0, int(field) - 1, len(widest))
+    error = no_such_field([cell[:30] for cell in widest], field)
+    raise UserError(
+        f"it is a table, and {error}, or a column's number if it has no header; --format text "
+        "reads all cells"
+    )
+
+
+def _is_table(head: Head) -> bool:
+    """Prose has commas too, but a space after each, and not as many on every line."""
+    layout = _by_header(head)
+    separator = layout.separator if layout else _separator(head)
+    rows = [
+        row for row in _rows(head, separator)[layout.skipped - 1 if layout else 0 :] if any(row)
+    ]
+    if not rows or not most([len(row) == len(rows[0]) > 1 for row in rows], 0.75):
+        return False
+    if separator == "\t":
+        is_indented = most([not row[0].strip() for row in rows], 0.5)
+        return bool(layout) or (len(rows) >= _FEWEST_ROWS and not is_indented)
+    has_names = all(re.fullmatch(r"\w*( \w+)?", cell) for cell in rows[0])
+    is_tight = separator.join(rows[0]) in head.text.replace('"', "")
+    return has_names and is_tight and len(rows) >= _FEWEST_ROWS - bool(layout)
+
+
+def has_named_column(head: Head) -> bool:
+    return _by_header(head) is not None and Csv.fits(head)
+
+
+class Csv(Records):
+    """With any of the usual separators, and quotes around a cell that needs them."""
+
+    quoting: Any = csv.QUOTE_MINIMAL
+    cure = "mend its quotes, or pass --format tsv if it has tabs and its quotes are only text"
+
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        return head.has_ending("csv|tsv") or head.settings.text_field.isdecimal() or _is_table(head)
+
+    def _cells(self) -> Iterator[str | None]:
+        separator, skipped, column, width = _layout(self.head)
+        csv.field_size_limit(MAX_RECORD_CHARS)
+        rows = csv.reader(self.lines(), delimiter=separator, quoting=self.quoting, strict=True)
+        try:
+            for number, row in enumerate(rows):
+                if number < skipped or not any(map(str.strip, row)):
+                    continue
+                if width == 1:
+                    yield separator.join(row)
+                elif len(row) <= column or any(row[width:]):
+                    raise csv.Error(f"it has {len(row)} cells, not {width}")
+                else:
+                    yield row[column] or None
+        except csv.Error as error:
+            raise UserError(f"line {rows.line_num} does not fit ({error}): {self.cure}") from error
+
+    def blocks(self) -> Iterator[str]:
+        cells = self._cells()
+        while some := list(islice(cells, RECORDS_AT_ONCE)):
+            yield from self.passages(some)
+
+
+class Tsv(Csv):
+    """With tabs, and no quoting: a quote is only text."""
+
+    quoting = csv.QUOTE_NONE
+    cure = "mend it, or pass --format csv if its cells are quoted"
+
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        has_tabs = "\t" in head.text and (_by_header(head) or [_separator(head)])[0] == "\t"
+        return has_tabs and not _has_quotes(head) and super().fits(head)

@@ -1,0 +1,87 @@
+"""A token on each line, between structural tags: WaCky, CWB and Sketch Engine."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fire_dist.text.tokenizer import SENTENCE_MARK
+from preprocessing.readers.base import after_last_line
+from preprocessing.readers.columns import Columns, lines_of
+from preprocessing.readers.head import Head, most
+from preprocessing.readers.wacky import MaybeWacky
+
+# A line with a tab is a token, whatever it looks like.
+_TAG = r"^ *<[/?!]?[A-Za-z-][^\t]*> *$"
+_SENTENCE = r"(?i)^ *(</?(s|sent|sentence|seg|u)[ >/]|$)"
+_PASSAGE = (
+    r"(?i)^ *</?(text|doc|document|article|file|post|chapter|div|head|title|p|paragraph)[ >/]"
+)
+_WACKY_TAG = r"<text id=.*>|</text>|</?s>"
+_WACKY_WIDTHS = (3, 6)
+
+
+def _tags_and_rows(head: Head) -> tuple[list[str], list[list[str]]]:
+    tags = [line.strip() for line in head.lines if re.match(_TAG, line)]
+    return tags, [line.split("\t") for line in head.lines if not re.match(_TAG, line)]
+
+
+def _is_a_token(row: list[str]) -> bool:
+    word = row[0].strip()
+    if len(row) > 1:
+        return 0 < len(word.split()) <= 4
+    return " " not in word and len(word) <= 25 and not re.match(r"<\w", word)
+
+
+def _before_last_token_line(text: str) -> int:
+    last_tab = text.rfind("\t")
+    return after_last_line(text if last_tab < 0 else text[:last_tab])
+
+
+class Vertical(MaybeWacky):
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        tags, rows = _tags_and_rows(head)
+        are_tokens = list(map(_is_a_token, rows))
+        if most([len(row) > 1 for row in rows], 0.6):
+            return bool(tags) and most(are_tokens, 0.6)
+        has_sentences = any(re.match(_SENTENCE, tag) for tag in tags)
+        return most(are_tokens) and (has_sentences or 0 < 2 * len(tags) < len(rows))
+
+    @cached_property
+    def _rows(self) -> list[list[str]]:
+        """Of the head. Where most have columns, a line without any is no token."""
+        _, rows = _tags_and_rows(self.head)
+        with_columns = [row for row in rows if len(row) > 1]
+        return with_columns if len(with_columns) >= len(rows) / 2 else rows
+
+    @cached_property
+    def is_wacky(self) -> bool:
+        tags, _ = _tags_and_rows(self.head)
+        has_its_tags = all(re.fullmatch(_WACKY_TAG, tag) for tag in tags)
+        return has_its_tags and most([len(row) in _WACKY_WIDTHS for row in self._rows])
+
+    def _ends(self, lines: pa.Array) -> pa.Array:
+        """What each line that is no token stands for."""
+        distinct = lines.dictionary_encode()
+        ends_sentence, ends_passage = (
+            pc.match_substring_regex(distinct.dictionary, tags) for tags in (_SENTENCE, _PASSAGE)
+        )
+        ends = pc.if_else(ends_passage, "\n", pc.if_else(ends_sentence, SENTENCE_MARK, ""))
+        return ends.take(distinct.indices)
+
+    def blocks(self) -> Iterator[str]:
+        columns = Columns.of(self._rows, self.settings.column)
+        has_columns = most([len(row) > 1 for row in self._rows], 0.5) or not self._rows
+        for block in self.decoded(_before_last_token_line):
+            lines = lines_of(block)
+            is_other = pc.invert(pc.match_substring(lines, "\t"))
+            if not has_columns:
+                is_other = pc.match_substring_regex(lines, f"{_TAG}|^ *$")
+            others = lines.filter(is_other)
+            self.dropped["markup"] += int(pc.sum(pc.not_equal(others, ""), min_count=0).as_py())
+            texts = pc.replace_with_mask(columns.tokens(lines, "\t"), is_other, self._ends(others))
+            yield " ".join(texts.to_pylist()) + " "
+        yield "\n"

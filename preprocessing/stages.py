@@ -1,0 +1,146 @@
+"""From groups of files to a committed dataset, stage by stage. Tasks that are done are skipped."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pyarrow as pa
+
+from fire_dist.errors import UserError
+from fire_dist.executor import Executor
+from fire_dist.storage import arrow_files, stored
+from fire_dist.storage.arrow_files import VOCABULARY
+from fire_dist.storage.dataset import shard_name
+from fire_dist.text import vocabulary
+from fire_dist.text.rules import Rules
+from fire_dist.text.vocabulary import Vocabulary
+from preprocessing import collocations
+from preprocessing.survey import Survey
+from preprocessing.tasks import BUCKETS, PHRASES, SINGLE_WORDS, Group, Marker, Tasks
+
+log = logging.getLogger(__name__)
+
+_COUNTS_A_MERGE = 1_000_000  # (piece, word) counts that one merge task reads
+
+Pieces = dict[str, Marker]  # by name
+
+
+def _bucket_ranges(pieces: Pieces) -> list[range]:
+    counts = sum(piece["words"] for piece in pieces.values())
+    parts = min(BUCKETS, max(math.ceil(counts / _COUNTS_A_MERGE), 1))
+    edges = [part * BUCKETS // parts for part in range(parts + 1)]
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
+def _empty(survey: Survey) -> UserError:
+    reasons = [f"; {each['file']} is {each['reason']}" for each in survey.passed_over[:3]]
+    return UserError(f"the corpus is empty: it holds no words{''.join(reasons)}")
+
+
+@dataclass(frozen=True)
+class Stages:
+    tasks: Tasks
+    executor: Executor
+    keep_words: Sequence[str]  # get a row however rare they are
+    listed_phrases: list[str]  # as they were typed
+
+    def _run_rest(self, work: Callable[[Any], Marker], items: Sequence[Any]) -> dict[str, Marker]:
+        """The markers of all items, by the name that each begins with."""
+        tasks, label = self.tasks, work.__name__
+        present = set(tasks.work.names())
+        rest = {item[0]: item for item in items if tasks.marker(item[0]).name not in present}
+        if done := len(items) - len(rest):
+            log.info("%s: %d of %d tasks are already done", label, done, len(items))
+        fresh = dict(zip(rest, self.executor(work, list(rest.values()), label), strict=True))
+        return {name: fresh.get(name) or tasks.finished(name) for name, *_ in items}
+
+    def _merge(self, pieces: Pieces) -> tuple[Vocabulary, int]:
+        """The vocabulary, and the number of distinct words that are too rare for it."""
+        keep = pa.array(self.keep_words, pa.string())
+        merge = partial(self.tasks.merge, pieces=list(pieces), keep=keep)
+        frequent, rare_words = [], 0
+        for words, rare in self.executor(merge, _bucket_ranges(pieces), "merge"):
+            frequent.append(words)
+            rare_words += rare
+            if sum(map(len, frequent)) > vocabulary.MAX_WORDS:
+                raise UserError(
+                    f"the vocabulary exceeds {vocabulary.MAX_WORDS:,} words: raise --min-count"
+                )
+        counts = pa.concat_tables(frequent)
+        tokens = sum(piece["tokens"] for piece in pieces.values())
+        if not len(counts):
+            raise UserError(
+                f"no word occurs {self.tasks.settings.min_count} times in {tokens:,} tokens: lower "
+                "--min-count, or add text"
+            )
+        rare_tokens = tokens - int(counts["count"].to_numpy().sum())
+        return Vocabulary.from_counts(counts, rare_tokens), rare_words
+
+    def _collocations(self, pieces: Pieces) -> list[str]:
+        words, _ = self._merge(pieces)
+        (self.tasks.work / SINGLE_WORDS).write(arrow_files.vocabulary_bytes(words))
+        pairs = self._run_rest(self.tasks.pair, [(f"{name}-pairs", name) for name in pieces])
+        score = partial(self.tasks.score, pieces=list(pairs))
+        strong = list(self.executor(score, _bucket_ranges(pairs), "score"))
+        return collocations.phrases_of(strong, words.words, words.counts)
+
+    def _joined(self, pieces: Pieces, phrases: list[str]) -> Pieces:
+        self.tasks.save(PHRASES, pa.record_batch({"phrase": pa.array(phrases, pa.string())}))
+        return self._run_rest(self.tasks.join, [(f"{name}-joined", name) for name in pieces])
+
+    def _rules(self, survey: Survey, kinds: set[str]) -> Rules:
+        """For queries. A corpus's own tokens are Treebank-like if they stand in columns."""
+        is_split_at_spaces = kinds == {"whitespace"} and not survey.has_treebank_tokens
+        return replace(self.tasks.rules, kind="whitespace" if is_split_at_spaces else "nltk")
+
+    def run(self, groups: list[Group], listing: Survey, **facts: Any) -> None:
+        """`listing` has the files that were passed over by name. `facts` are for the manifest."""
+        tasks, settings = self.tasks, self.tasks.settings
+        to_cut = [(f"{index:06d}", group) for index, group in enumerate(groups)]
+        cuts = self._run_rest(tasks.cut, to_cut).values()
+        survey = Survey.joined([vars(listing), *(cut["survey"] for cut in cuts)])
+        survey.warn(settings)
+
+        kinds = dict(piece for cut in cuts for piece in cut["pieces"])
+        counted = self._run_rest(tasks.count, list(kinds.items()))
+        if not (pieces := {name: piece for name, piece in counted.items() if piece["tokens"]}):
+            raise _empty(survey)
+        rules = self._rules(survey, {kinds[name] for name in pieces})
+
+        if rules.phrases:
+            found = self._collocations(pieces) if settings.phrases else []
+            listed = collocations.as_tokens(self.listed_phrases, rules)
+            pieces = self._joined(pieces, [*found, *listed, *self.keep_words])
+            facts |= {"collocations": len(found)} if settings.phrases else {}
+
+        words, rare_words = self._merge(pieces)
+        receipts = {
+            VOCABULARY: stored.put(tasks.out / VOCABULARY, arrow_files.vocabulary_bytes(words))
+        }
+        to_encode = [(f"{name}-shard", name, index) for index, name in enumerate(pieces)]
+        shards = self._run_rest(tasks.encode, to_encode).values()
+        receipts |= {shard_name(index): receipt for index, receipt in enumerate(shards)}
+
+        survey.dropped["overlong tokens"] = sum(piece["too_long"] for piece in counted.values())
+        survey.dropped["rare words"] = rare_words
+        survey.dropped["rare tokens"] = int(words.counts[0])
+        stored.commit(
+            tasks.out,
+            "dataset",
+            receipts,
+            tokens=int(words.counts.sum()),
+            sentences=sum(piece["sentences"] for piece in pieces.values()),
+            vocab_size=len(words),
+            min_count=settings.min_count,
+            dropped={reason: count for reason, count in survey.dropped.items() if count},
+            formats=survey.formats,
+            tokenizer=rules.to_dict(),
+            shard_tokens=[piece["tokens"] for piece in pieces.values()],
+            fingerprint=stored.digest(receipts),
+            **survey.report(),
+            **facts,
+        )
