@@ -66,7 +66,7 @@ def _stand_in_counts(words: list[str]) -> np.ndarray:
 
 
 def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
-    """Read a file of vectors. Words keep their letter case. Of two that are the same, the first wins.
+    """Read a file of vectors. Words keep their letter case; of two equal ones the first wins.
 
     Args:
         path: The file, which may be compressed.

@@ -1,4 +1,4 @@
-"""The rows of a file of vectors, in text or in word2vec's binary form. A fault is a `ValueError`."""
+"""The rows of a file of vectors, as text or binary. A fault is a `ValueError`."""
 
 import codecs
 import logging
@@ -61,7 +61,7 @@ def _lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def _counted(rows: Iterator[Row], count: int) -> list[Row]:
-    """People lower a header's count to take only the first words. A count that is near is a slip."""
+    """People lower the count to take only the first words. One that is near the truth is a slip."""
     found = list(islice(rows, 2 * count + 2 if count else None))
     if count and len(found) > 2 * count + 1:
         log.warning(f"the file's first line counts {count:,} words, so the others are left out")

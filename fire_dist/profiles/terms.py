@@ -21,7 +21,7 @@ STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 def is_term(word: str) -> bool:
     """Marks count as letters: in Indic scripts they are the vowels."""
     is_alphabetic = all(category(character)[0] in "LM" for character in word)
-    return len(word) >= 3 and is_alphabetic and word not in STOP_WORDS
+    return len(word) >= 3 and is_alphabetic and word.lower() not in STOP_WORDS
 
 
 def stems(words: Iterable[str]) -> list[str]:

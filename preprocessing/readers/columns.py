@@ -34,7 +34,7 @@ def index_column(rows: list[list[str]]) -> int | None:
 
 
 def _lemma_column(rows: list[list[str]], word: int) -> int:
-    """Lemmas begin like their words. So does a column of the words in lower case, but ends so too."""
+    """Lemmas begin like their words. Unlike a column of lower case, they do not all end so."""
     columns = [[cell.lower() for cell in cells] for cells in zip(*rows, strict=False)]
     changed = {}
     for place, cells in enumerate(columns[word + 1 :], word + 1):

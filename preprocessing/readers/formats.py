@@ -48,13 +48,12 @@ _SIGNED = (
 _SHAPED = ("conll", "numbered", "tsv", "csv", "html")
 
 _EXTRACT = "extract its text first"
+_TAGS_OF_TEXT = r"(s|unk|p|div|h\d|[abi]|br|em|strong|span|[ou]l|li)\b"
 _BY_BEGINNING = {
     r"<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
     r"(<\?xml.*\s*)?(<!--[^>]*>\s*)?<(!doctype html|html|head>|body)": f"a web page: {_EXTRACT}",
     r"<\?xml": f"XML: {_EXTRACT}",
-    r"<(!doctype|(?!(s|unk|p|div|h\d|[abi]|span|[ou]l|li)\b)([a-z][\w.:-]*)[ >][\s\S]*</(?!s>)[a-z])": (
-        f"XML or SGML: {_EXTRACT}"
-    ),
+    rf"<(!doctype|(?!{_TAGS_OF_TEXT})[a-z][\w.:-]*[ >][\s\S]*</(?!s>))": f"XML or SGML: {_EXTRACT}",
     r'\[\s*(\{\s*"|\[\s*"|"([^"\\\n]|\\.)*"\s*,\s*")': "one JSON array: save it as JSON Lines",
     r"WARC/\d": f"a web archive (WARC): {_EXTRACT}",
     r"%PDF-|\{\\rtf": "a PDF or RTF document: save it as plain text",
@@ -92,7 +91,7 @@ def _first_that_fits(formats: tuple[str, ...], head: Head) -> str | None:
 
 
 def recognize(head: Head) -> str:
-    """A file's format, unless the settings name one. Raises `NoCorpusError` for one to pass over."""
+    """A file's format, unless the settings name one. `NoCorpusError` says to pass it over."""
     if head.is_whole and not head.text.strip():
         raise NoCorpusError("empty")
     if jsonl.is_description(head):

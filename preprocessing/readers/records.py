@@ -50,8 +50,8 @@ class Records(Reader):
                 found += [] if value is None else _passages(value)
             except TypeError:
                 raise UserError(
-                    f"{self.settings.text_field!r} holds {value!r:.60}, which is neither a text nor "
-                    "a list of tokens: name the field with --text-field"
+                    f"{self.settings.text_field!r} holds {value!r:.60}, which is neither a text "
+                    "nor a list of tokens: name the field with --text-field"
                 ) from None
         for self.is_tokenized, some in groupby(found, key=lambda passage: passage[0]):
             joined = "".join([f"{self.unwrapped(text)}\n" for _, text in some if text])

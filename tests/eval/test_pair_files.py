@@ -49,6 +49,69 @@ def test_word_pairs_as_people_save_them(tmp_path, text):
     assert (rows(pairs), pairs.name, pairs.are_sentences) == (ROWS, "mine", False)
 
 
+PUBLISHED = [("old", "new", 1.5), ("smart", "clever", 9), ("hard", "soft", 2.25)]
+LAYOUTS = {
+    "SimLex-999": (
+        "word1\tword2\tPOS\tSimLex999\tconc(w1)\tSD(SimLex)",
+        "{a}\t{b}\tA\t{s}\t2.7\t1",
+    ),
+    "SimVerb-3500": ("", "{a}\t{b}\tV\t{s}\t{relation}"),
+    "Rare Words": ("", "{a}\t{b}\t{s}\t{judges}"),
+    "WordSim-353, annotated": ("# i = identical", "{letter}\t{a}\t{b}\t{s}"),
+    "HyperLex": (
+        "WORD1 WORD2 POS TYPE AVG_SCORE AVG_SCORE_0_10 STD SCORES..",
+        "{a} {b} N hyp-1 {s} 7.5 1.2 5 6 4",
+    ),
+    "SCWS": ("", "{n}\t{a}\tj\t{b}\tj\tan <b> {a} </b> cat\ta <b> {b} </b> dog\t{s}\t{judges}"),
+    "an empty first column": (",word1,word2,score", ",{a},{b},{s}"),
+    "an empty column with no header": ("", "{a};;{b};;{s};"),
+    "an empty column with a name": ("word1,word2,note,score", "{a},{b},,{s}"),
+    "empty columns under other names": (",first,,second,,mark", ",{a},,{b},,{s}"),
+}
+SENTENCE_LAYOUTS = {
+    "STS Benchmark": ("", "main-{relation}\tMSRvid\t201{n}\t000{n}\t{s:.3f}\t{a}\t{b}{sources}"),
+    "the same, one genre": ("", "main-news\theadlines\t2012test\t00{s:02.0f}\t{s:.3f}\t{a}\t{b}"),
+    "GLUE": (
+        "index\tgenre\tfilename\tyear\told_index\tsource1\tsource2\tsentence1\tsentence2\tscore",
+        "{n}\tnews\tMSRvid\t2012test\t000{n}\tnone\tnone\t{a}\t{b}\t{s}",
+    ),
+    "Hugging Face": ("sentence1,sentence2,label,idx", "{a},{b},{s},{n}"),
+    "SICK": (
+        "pair_ID\tsentence_A\tsentence_B\trelatedness_score\tentailment_judgment",
+        "{n}\t{a}\t{b}\t{s}\tNEUTRAL",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS | SENTENCE_LAYOUTS)
+def test_the_layouts_of_well_known_sets_and_of_spreadsheets(tmp_path, name):
+    header, line = (LAYOUTS | SENTENCE_LAYOUTS)[name]
+    form = "it is {}." if name in SENTENCE_LAYOUTS else "{}"
+    expected = [(form.format(a), form.format(b), score) for a, b, score in PUBLISHED]
+    lines = [
+        line.format(
+            a=a,
+            b=b,
+            s=s,
+            n=n + 1,
+            relation=["ANTONYMS", "SYNONYMS", "HYPER/HYPONYMS"][n],
+            letter="sSt"[n],
+            judges="\t".join(map(str, [s - 1, s + 1, *[s] * min(n, 1)])),
+            sources="\tone site\tanother" * (n == 1),
+        )
+        for n, (a, b, s) in enumerate(expected)
+    ]
+    assert rows(read(tmp_path, "\n".join([header, *lines]))) == expected
+
+
+@pytest.mark.parametrize("header", ["", "word1,word2,score\n", "My ratings,,\nA,B,mark\n"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_pairs_with_no_score_yet_are_skipped_and_counted(tmp_path, caplog, header, separator):
+    text = header + "x,y,\nold,new,1.5\nu,v, \nsmart,clever,9\nhard,soft,2.25\np,q\n"
+    assert rows(read(tmp_path, text.replace(",", separator))) == PUBLISHED
+    assert "3 pairs have no score yet" in caplog.text
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -76,7 +139,7 @@ def test_sentence_pairs(tmp_path, text):
         ("e,f,2,5\na,b,1\nc,d,2\n", "line 1"),
         ("a,b,1\n\nc,d,high\ne,f,3\n", "line 3 is not a pair with a score: 'c,d,high'"),
         ("a,b,n/a\nc,d,2\ne,f,3\n", "line 1"),
-        ("word1,word2,score\na,b,\nc,d,2\n", "line 2"),
+        ("word1,word2,score\na,2\nc,d,2\n", "line 2"),
         ("Wort,Wort,Wert\na,b,about 1\nc,d,2\n", "line 2"),
         ("a,b,1\nc,,2\ne,f,3\n", "line 2"),
         ("a,b\nc,d\n", "no line holds"),

@@ -1,15 +1,12 @@
 import bz2
 import gzip
-import io
 import json
 import lzma
 import os
-import zipfile
 from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,6 +19,7 @@ from fire_dist.text.vocabulary import Vocabulary
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
 from tests.helpers import all_words, toy_text
+from tests.preprocessing.files import parquet, prepared, zipped, zstd
 
 LINES = ["The café isn't open. Null, NaN and NA!", "Москва и 東京"]
 TEXT = "\n".join(LINES) + "\n"
@@ -42,34 +40,6 @@ WORDS = [
     "и",
     "東京",
 ]
-
-
-def prepared(folder, name, data, piece_chars=8_000_000, **settings):
-    (folder / name).write_bytes(data)
-    return prepare(
-        [folder / name],
-        folder / "out",
-        Preparation(**{"min_count": 1} | settings),
-        piece_chars=piece_chars,
-    )
-
-
-def zipped(**members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
-def parquet(**columns):
-    data = io.BytesIO()
-    pq.write_table(pa.table(columns), data)
-    return data.getvalue()
-
-
-def zstd(data):
-    return pa.compress(data, "zstd", asbytes=True)
 
 
 def two_frames(compress):
@@ -129,17 +99,16 @@ def test_a_named_encoding(tmp_path, text):
         ("a.json", b'[{"text": "x"}]', "JSON Lines"),
         ("a.json", rb'["He said \"no\".", "y"]', "JSON Lines"),
         ("a.xml", b'<?xml version="1.0"?>\n<TEI>', "it is XML"),
-        ("a.txt", b"id\ttext\r\n" + b"1\tA boat.\r\n" * 3, "it is a table"),
-        ("a.conllu", b"# text = A boat.\n1\tA\t_\n2\tboat\t_\n3\t.\t_\n\n", "it is a table"),
+        ("a.txt", b"id\tbody\tstars\r\n" + b"1\tA boat.\t5\r\n" * 3, "it is a table.*'body'"),
         ("a", gzip.compress(TEXT.encode()), "if it is compressed"),
-        ("a.CSV", b"id,text\n1,x", "it is a table"),
+        ("a.CSV", b"id,body\n1,x", "it is a table.*--text-field"),
         ("a.xml", "<s>\ncafé\tN\tx\n".encode(), "--encoding utf-8"),
         ("a.txt", "CURRENT URL x\ny".encode("utf-8-sig"), "--encoding utf-8"),
         ("a.txt", b"", "empty"),
         ("a.txt", b" \n\n", "empty"),
         ("a.txt", b"all words are rare", "--min-count"),
         ("a.jsonl", b'{"body": "x"}', "--text-field"),
-        ("a.jsonl", b'{"text": ["x"]}', "line 1 is not text"),
+        ("a.jsonl", b'{"text": [7]}', r"holds \[7\], which is neither"),
         ("a.jsonl", b'{"text": "x"}\n\n{"text": ', "line 3 is not a JSON object"),
         ("a.JSONL", b'// exported\n{"text": "x"}', "line 1 is not a JSON object"),
         (
@@ -287,7 +256,7 @@ def test_ids_and_bounds_do_not_depend_on_the_pieces(tmp_path_factory, text, piec
 
 
 def test_counts_merged_in_many_parts_are_exact(tmp_path, monkeypatch):
-    monkeypatch.setattr("preprocessing.prepare._COUNTS_A_MERGE", 500)
+    monkeypatch.setattr("preprocessing.stages._COUNTS_A_MERGE", 500)
     monkeypatch.setattr("preprocessing.tasks._FOLD_ROWS", 10)
     words = [f"w{n}" for n in np.random.default_rng(0).zipf(1.2, 10_000)]
     vocabulary = prepared(tmp_path, "a.txt", " ".join(words).encode(), 5000, min_count=2).vocabulary
@@ -354,10 +323,10 @@ def test_a_damaged_dataset_is_rebuilt_with_the_shards_that_it_had(
 
 
 def test_an_expired_credential_is_not_taken_for_damage(corpus, tmp_path, monkeypatch):
-    def refuse(file):
+    def refuse(file, survey):
         raise PermissionError("ExpiredToken")
 
-    monkeypatch.setattr("preprocessing.pieces.streams", refuse)
+    monkeypatch.setattr("preprocessing.pieces.members", refuse)
     with pytest.raises(PermissionError):
         prepare([corpus], tmp_path)
     assert (tmp_path / "work").exists()

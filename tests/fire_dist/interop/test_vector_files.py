@@ -3,11 +3,12 @@ import gzip
 import numpy as np
 import pytest
 
+import fire_dist
 from fire_dist import UserError
 from fire_dist.interop.vector_files import read_vectors
 
 TEXT = "River 1 0\nriver 9 9\n. . . 1 1\ncafé\u00a0noir 3 4\nbank 0 2\n".encode()
-ROWS = {"river": [1, 0], ". . .": [1, 1], "café\u00a0noir": [3, 4], "bank": [0, 2]}
+ROWS = {"River": [1, 0], "river": [9, 9], ". . .": [1, 1], "café\u00a0noir": [3, 4], "bank": [0, 2]}
 
 
 def read(tmp_path, name, data, within=None):
@@ -50,14 +51,14 @@ def test_text_and_binary_are_told_apart_by_the_first_row(tmp_path):
 
 
 def test_a_lowered_count_keeps_the_first_words(tmp_path, caplog):
-    assert read(tmp_path, "v.vec", b"1 2\n" + TEXT) == {"river": [1, 0]}
-    assert "lines from 3 on are left out" in caplog.text
+    assert read(tmp_path, "v.vec", b"1 2\n" + TEXT) == {"River": [1, 0]}
+    assert "the others are left out" in caplog.text
 
 
 def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
     assert list(read(tmp_path, "v.txt", TEXT, dataset.vocabulary).items()) == [
         ("bank", [0, 2]),
-        ("river", [1, 0]),
+        ("river", [9, 9]),
     ]
 
 
@@ -73,7 +74,6 @@ def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
         ("v.txt", "a 1 2\ncafé 3 4\n".encode("cp1252"), "line 2 is not a UTF-8"),
         ("v.txt", "a 1 2\n".encode("utf-16"), "line 1 is not a UTF-8"),
         ("v.vec", b"2 2\na 1,5 2,5\nb 3 4\n", "line 2 is not"),
-        ("v.vec", b"6 2\n" + TEXT, "counts 6 words, and 5 follow"),
         ("v.txt", b"a 1 2\nb nan 4\n", "'b' is not finite"),
         ("v.bin", binary((b"a", [1, 0]), (b"b", [0, 2]))[:-5], "end of input"),
         ("v.gz", gzip.compress(TEXT)[:-9], "ended before"),
@@ -84,3 +84,41 @@ def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
 def test_a_faulty_file_names_its_cause(tmp_path, name, data, message):
     with pytest.raises(UserError, match=f"{name}.*{message}"):
         read(tmp_path, name, data)
+
+
+@pytest.mark.parametrize("count", [2, 4, 400_000])
+@pytest.mark.parametrize("is_binary", [False, True])
+def test_a_wrong_count_is_a_warning(tmp_path, caplog, count, is_binary):
+    rows = [(b"a", [1, 0]), (b"b", [0, 2]), (b"c", [3, 3])]
+    body = binary(*rows).partition(b"\n")[2] if is_binary else b"a 1 0\nb 0 2\nc 3 3\n"
+    assert list(read(tmp_path, "v", b"%d 2\n" % count + body)) == ["a", "b", "c"]
+    assert f"counts {count:,} words, but 3 follow" in caplog.text
+
+
+@pytest.mark.parametrize("word", ["река", "caña", "東京"])
+def test_a_word_cut_inside_a_letter_stays_apart_from_its_stem(tmp_path, word):
+    stem, cut = word[:-1].encode(), (word[:-1] + max(word)).encode()[:-1]
+    expected = {word[:-1] + "\ufffd": [1, 0], word[:-1]: [0, 2]}
+    assert read(tmp_path, "text", cut + b" 1 0\n" + stem + b" 0 2\n") == expected
+    assert read(tmp_path, "binary", binary((cut, [1, 0]), (stem, [0, 2]))) == expected
+
+
+def test_cased_words_stay_apart_and_any_case_finds_one(tmp_path):
+    (tmp_path / "v").write_text("Bill 1 0\nbill 0 1\ninvoice 0.1 1\nHillary 1 0.1\nNew_York 1 -1")
+    read_vectors(str(tmp_path / "v")).save(tmp_path / "model")
+    model = fire_dist.load(tmp_path / "model")
+    nearest = [model.neighbors(word, 1)[0][0] for word in ("Bill", "bill", "BILL", "hillary")]
+    assert nearest == ["Hillary", "invoice", "Hillary", "Bill"]
+    assert model.sentence("Bill pays the bill").words == ["Bill", "bill"]
+    assert model["new york"].words == ["New_York"]
+
+
+@pytest.mark.parametrize("order", [sorted, list])
+def test_without_counts_all_words_are_searched(tmp_path, order, monkeypatch):
+    monkeypatch.setattr("fire_dist.query.space._MOST_COMMON", 10)
+    lines = ["ant 1 0", *(f"m{i} 0 1" for i in range(30)), "zebra 1 0.1"]
+    (tmp_path / "v").write_text("\n".join(order(lines)))
+    model = read_vectors(str(tmp_path / "v"))
+    assert model.neighbors("ant", 1)[0][0] == "zebra"
+    is_even = model.sentence("ant zebra").weights == pytest.approx([0.5, 0.5])
+    assert is_even == (order is sorted)

@@ -8,6 +8,7 @@ import fire_dist
 from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.query import vector_space
 from fire_dist.text import tokenizer
+from fire_dist.text.rules import Rules
 from tests.helpers import TOPICS, random_model, separation, toy_text
 
 LINES = ["The band played a song.", "Zzz!", "", "A boat on the lake.", "Bread and cheese."]
@@ -38,7 +39,7 @@ def test_a_sense_points_to_its_own_topic(potential):
 def test_what_the_model_lacks_is_an_error(model):
     with pytest.raises(UnknownWordError, match="did you mean 'river'"):
         model.cosine("rivver", "lake")
-    with pytest.raises(UserError, match="no word of 'Zzz, zzz.'"):
+    with pytest.raises(UserError, match="no word of 'Zzz, zzz"):
         model.cosine("Zzz, zzz.", "A lake.")
     with pytest.raises(UserError, match="at least one positive"):
         model.most_similar()
@@ -81,7 +82,7 @@ def test_encoded_rows_are_unit_or_zero_whatever_stands_beside_them(any_model, mo
     assert any_model.encode([]).shape == (0, rows.shape[1])
 
 
-@pytest.mark.parametrize("kind", ["nltk", "whitespace"])
+@pytest.mark.parametrize("kind", [Rules(), Rules(version=2), Rules("whitespace")], ids=str)
 def test_many_texts_are_split_as_one_is(kind):
     texts = [*LINES, "Two\nlines. Isn't it?", " ", 'He said "Mr. Ed".', "É́ İ\0x", "a" * 200]
     words, ids, starts = tokenizer.tokenize_each(texts, kind)
