@@ -24,6 +24,13 @@ class _Layout(NamedTuple):
     column: int
     width: int
 
+    def text_of(self, row: list[str]) -> str:
+        if self.width == 1:  # so its commas need no quotes
+            return self.separator.join(row)
+        if len(row) <= self.column or any(row[self.width :]):
+            raise csv.Error(f"it has {len(row)} cells, not {self.width}")
+        return row[self.column]
+
 
 def _rows(head: Head, separator: str) -> list[list[str]]:
     """Those of the head that are whole, the empty ones too."""
@@ -110,21 +117,17 @@ class Csv(Records):
         return head.has_ending("csv|tsv") or head.settings.text_field.isdecimal() or _is_table(head)
 
     def _cells(self) -> Iterator[str | None]:
-        separator, skipped, column, width = _layout(self.head)
+        layout = _layout(self.head)
         csv.field_size_limit(MAX_RECORD_CHARS)
-        rows = csv.reader(self.lines(), delimiter=separator, quoting=self.quoting, strict=True)
+        rows = csv.reader(self.lines(), delimiter=layout.separator, quoting=self.quoting, strict=True)
+        line = 1  # on which the record at hand begins
         try:
             for number, row in enumerate(rows):
-                if number < skipped or not any(map(str.strip, row)):
-                    continue
-                if width == 1:
-                    yield separator.join(row)
-                elif len(row) <= column or any(row[width:]):
-                    raise csv.Error(f"it has {len(row)} cells, not {width}")
-                else:
-                    yield row[column] or None
+                if number >= layout.skipped and any(map(str.strip, row)):
+                    yield layout.text_of(row) or None
+                line = rows.line_num + 1
         except csv.Error as error:
-            raise UserError(f"line {rows.line_num} does not fit ({error}): {self.cure}") from error
+            raise UserError(f"line {line} does not fit ({error}): {self.cure}") from error
 
     def blocks(self) -> Iterator[str]:
         cells = self._cells()

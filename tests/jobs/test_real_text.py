@@ -1,4 +1,4 @@
-"""Letter case, phrases and the tokeniser's version, from `prepare` through to queries and scores."""
+"""Letter case, phrases and the tokeniser's version, from `prepare` to queries and scores."""
 
 import json
 import os

@@ -83,7 +83,10 @@ LAYOUTS = WITH_LEMMAS | {
     "one-column.txt": token_lines("{word}"),
     "leipzig.txt": "1\tOwls flew.\n2\tMice hid.\n",
     "plain.csv": "id,text\n1,Owls flew.\n2,Mice hid.\n",
-    "excel.csv": '\ufeffsep=;\r\nMy notes;;\r\n;;\r\nID;Text ;x\r\n1;"Owls flew.";\r\n;;\r\n2;Mice hid.;1,5',
+    "excel.csv": (
+        "\ufeffsep=;\r\nMy notes;;\r\n;;\r\nID;Text ;x\r\n"
+        '1;"Owls flew.";\r\n;;\r\n2;Mice hid.;1,5'
+    ),
     "one-column.csv": "text\nOwls flew.\n\nMice hid.\n",
     "broken-line.csv": 'text,note\n"Owls flew.\nMice hid.","a, ""b"""\n',
     "broken-line.tsv": 'id\ttext\n1\t"Owls flew.\nMice hid."\n',
@@ -103,14 +106,14 @@ LAYOUTS = WITH_LEMMAS | {
     "wiki_00": (
         '<doc id="1" url="u" title="O">\n&lt;templatestyles src="a.css" /&gt;__NOTOC__\n'
         'Section::::&lt;a href="Owl%20%28bird%29"&gt;Owl&lt;/a&gt;s [[Flight|flew]].\n'
-        'BULLET::::- <a href="Mouse">Mi</a>ce&amp;nbsp;hid.&lt;ref name="a"&gt;&lt;/ref&gt;\n</doc>\n'
+        'BULLET::::- <a href="M">Mi</a>ce&amp;nbsp;hid.&lt;ref name="a"&gt;&lt;/ref&gt;\n</doc>\n'
     ),
     "film.srt": (
         "1\r\n00:00:01,000 --> 00:00:02,000\r\n{\\an8}<i>Owls</i>\r\nflew.\r\n\r\n"
         '2\r\n00:00:03,000 --> 00:00:04,000\r\n<font color="#fff">Mice hid.</font>'
     ),
     "talk.vtt": (
-        "WEBVTT\nKind: captions\n\nNOTE by a machine\n\nintro\n00:01.000 --> 00:02.000 align:start\n"
+        "WEBVTT\nKind: captions\n\nNOTE by a tool\n\nintro\n00:01.000 --> 00:02.000 align:start\n"
         "<v Ann>Owls<00:01.500><c> flew.</c>\n\n00:03.000 --> 00:04.000\nMice hid.\n"
     ),
     "video.sbv": "0:00:01.000,0:00:02.000\nOwls flew.\n\n0:00:03.000,0:00:04.000\nMice hid.\n",
@@ -228,7 +231,7 @@ WACKY_TOP = b'<text id="x">\n<s>\n' + ASCII_ROWS
         ("pos\tOwls flew.\nneg\tMice hid.\npos\tCats sat.\n", {}, "table.*a column's number"),
         ("id,body\n1,Owls\n2,Mice\n", {}, r"table.*\['id', 'body'\]"),
         ("id,text\n1,Owls\n2,Cats\n3,Dogs\n4,Mice, rats\n", {}, "line 5 .*3 cells, not 2"),
-        ('id,text\n1,Owls\n2,"Mice\n3,Cats\n', {"format": "csv"}, "line 4 .*mend its quotes"),
+        ('id,text\n1,Owls\n2,"Mice\n3,Cats\n', {"format": "csv"}, "line 3 .*mend its quotes"),
         ("<DOC>\n<DOCNO> AP-1 </DOCNO>\n<TEXT>\nOwls flew far.\n</TEXT>\n</DOC>", {}, "SGML"),
         ("<!-- saved -->\n<html><body>Owls</body></html>", {}, "a web page"),
         ("WARC/1.0\nWARC-Type: conversion\n\nOwls flew.", {}, "WARC"),
