@@ -34,6 +34,10 @@ class Block(NamedTuple):
     text: str
 
 
+def has_words(text: str) -> bool:
+    return bool(text.replace(SENTENCE_MARK, "").strip())
+
+
 def _recut(text: str, piece_chars: int) -> Iterator[str]:
     """A reader's block can be one huge record: cut it between words."""
     start = 0
@@ -85,7 +89,7 @@ class Reading:
         block_chars = self.piece_chars // 8 + 1
         reader = formats.READERS[format](stream, head, block_chars, self.survey.dropped, goes_on)
         for block in reader.blocks():
-            if is_first and block.replace(SENTENCE_MARK, "").strip():
+            if is_first and has_words(block):
                 self.survey.add_file(format, reader, block, self.rules)
                 is_first = False
             for text in _recut(block, self.piece_chars):

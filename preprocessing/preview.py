@@ -41,7 +41,7 @@ def preview(inputs: Sequence[PathLike], settings: Preparation) -> dict[str, Any]
             with pieces.blaming(file.url):
                 for member in islice(members(file, survey), _FILES_OF_A_KIND):
                     with closing(reading.of_member(member)) as blocks:
-                        next((block for block in blocks if block.text.strip()), None)
+                        next((block for block in blocks if pieces.has_words(block.text)), None)
         except UserError as error:
             refused.append(str(error))
     survey.warn(settings)

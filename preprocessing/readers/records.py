@@ -43,7 +43,7 @@ def _passages(value: Any) -> Iterator[tuple[bool, str]]:
 class Records(Reader):
     def passages(self, values: Iterable[Any]) -> Iterator[str]:
         """Blocks from the field of some records."""
-        found = []
+        found: list[tuple[bool, str]] = []
         for value in values:
             self.dropped["records without text"] += value is None
             try:

@@ -34,8 +34,9 @@ class _Layout(NamedTuple):
 
 def _rows(head: Head, separator: str) -> list[list[str]]:
     """Those of the head that are whole, the empty ones too."""
-    quoting = csv.QUOTE_NONE if separator == "\t" and not _has_quotes(head) else csv.QUOTE_MINIMAL
+    is_plain = separator == "\t" and not _has_quotes(head)
     text = io.StringIO(head.text.replace("\0", ""))
+    quoting: Any = csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
     rows = list(csv.reader(text, delimiter=separator, quoting=quoting))
     return rows if head.is_whole else rows[:-1] or rows
 
@@ -119,7 +120,9 @@ class Csv(Records):
     def _cells(self) -> Iterator[str | None]:
         layout = _layout(self.head)
         csv.field_size_limit(MAX_RECORD_CHARS)
-        rows = csv.reader(self.lines(), delimiter=layout.separator, quoting=self.quoting, strict=True)
+        rows = csv.reader(
+            self.lines(), delimiter=layout.separator, quoting=self.quoting, strict=True
+        )
         line = 1  # on which the record at hand begins
         try:
             for number, row in enumerate(rows):

@@ -84,8 +84,7 @@ LAYOUTS = WITH_LEMMAS | {
     "leipzig.txt": "1\tOwls flew.\n2\tMice hid.\n",
     "plain.csv": "id,text\n1,Owls flew.\n2,Mice hid.\n",
     "excel.csv": (
-        "\ufeffsep=;\r\nMy notes;;\r\n;;\r\nID;Text ;x\r\n"
-        '1;"Owls flew.";\r\n;;\r\n2;Mice hid.;1,5'
+        '\ufeffsep=;\r\nMy notes;;\r\n;;\r\nID;Text ;x\r\n1;"Owls flew.";\r\n;;\r\n2;Mice hid.;1,5'
     ),
     "one-column.csv": "text\nOwls flew.\n\nMice hid.\n",
     "broken-line.csv": 'text,note\n"Owls flew.\nMice hid.","a, ""b"""\n',
