@@ -14,7 +14,12 @@ _NAMES_KEY = "pieces"  # under which a file lists the names of its benchmarks
 
 
 def _read(file: Location) -> dict[str, Any]:
-    return json.loads(file.read()) if file.exists() else {}
+    """Empty if it is missing or damaged, so that its scores are worked out again."""
+    try:
+        content = json.loads(file.read())
+        return content | {"results": [Result(**result) for result in content["results"]]}
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class ScoreFiles:
         for file in self.folder / f"{stem}.json", self._aside(stem, names):
             content = _read(file)
             if content.get(_NAMES_KEY) == names:
-                return [Result(**result) for result in content["results"]]
+                return content["results"]
         return None
 
     def put(
@@ -39,6 +44,6 @@ class ScoreFiles:
         file = self.folder / f"{stem}.json"
         names = [benchmark.name for benchmark in benchmarks]
         before = _read(file)
-        if before and before[_NAMES_KEY] != names:
-            stored.put_json(self._aside(stem, before[_NAMES_KEY]), before)
+        if (other_names := before.get(_NAMES_KEY, names)) != names:
+            self._aside(stem, other_names).write(file.read())
         stored.put_json(file, {"step": step, _NAMES_KEY: names, **as_json(results)})

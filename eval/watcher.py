@@ -18,6 +18,7 @@ from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage import stored
 from fire_dist.storage.location import PathLike
+from fire_dist.storage.lock import sign_of_life
 from fire_dist.storage.run import Run
 from fire_dist.storage.tensorboard import TensorBoard
 from fire_dist.viz.scene import is_drawable
@@ -25,6 +26,7 @@ from fire_dist.viz.scene import is_drawable
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1.0
+PATIENCE_SECONDS = 30.0  # with a run that no process holds: one may be starting
 _PICTURED = ("bank", "rock", "glacier")
 
 
@@ -51,6 +53,25 @@ def _scalars(results: list[Result]) -> dict[str, float]:
     }
 
 
+class _Pulse:
+    """Of a run that another process trains."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._signs: object = None
+        self._changed_at = time.monotonic()
+
+    def require(self) -> None:
+        signs = sign_of_life(self._run.folder), self._run.checkpoints.names()
+        if signs != self._signs:
+            self._signs, self._changed_at = signs, time.monotonic()
+        elif time.monotonic() - self._changed_at > PATIENCE_SECONDS:
+            raise UserError(
+                f"{self._run.folder} is unfinished, and no process has trained it for "
+                f"{PATIENCE_SECONDS:.0f} s: run its train command again, and then this one"
+            )
+
+
 class Watcher:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -65,7 +86,9 @@ class Watcher:
             if not run.folder.is_folder():
                 raise UserError(f"there is no run at {run.folder}: start fire-dist train first")
             log.info("waiting for a run to begin in %s", run.folder)
+            pulse = _Pulse(run)
             while not stored.is_committed(run.folder):
+                pulse.require()
                 time.sleep(POLL_SECONDS)
         stored.Stored.open(run.folder, "run")
         return cls(run)
@@ -116,9 +139,11 @@ class Watcher:
     def follow(
         self, benchmarks: Sequence[Benchmark], executor: Executor, stop: threading.Event
     ) -> None:
-        """Score checkpoints until the run is finished or `stop` is set."""
+        """Score checkpoints until the run is finished or `stop` is set. A dead run is an error."""
+        pulse = _Pulse(self.run)
         while not stop.is_set() and not self.run.is_finished:
             if not self._pass_next_checkpoint(benchmarks, executor):
+                pulse.require()
                 stop.wait(POLL_SECONDS)
 
     def finish(

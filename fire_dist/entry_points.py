@@ -53,15 +53,14 @@ def train(
             from jobs import from_python
 
             order = from_python.Order.of(recipe, settings)
-        run = Run(folder)
-        run.require_usable()
+        Run(folder).require_usable()
         with (
-            exclusive(folder, remove_if_empty=True),
+            exclusive(folder, remove_if_empty=True) as folder,
             as_files(corpus, folder / ".corpus.txt") as text,
             own_packages(),
         ):
-            from_python.train(text, run, order)
-        return load_table_model(run.model)
+            from_python.train(text, Run(folder), order)
+        return load_table_model(Run(folder).model)
 
 
 def shift(
@@ -88,7 +87,7 @@ def shift(
 
             request = from_python.order_of_shift(folder, settings)
         with (
-            exclusive(folder, remove_if_empty=True),
+            exclusive(folder, remove_if_empty=True) as folder,
             as_files(old, folder / ".old.txt") as old_text,
             as_files(new, folder / ".new.txt") as new_text,
             own_packages(),

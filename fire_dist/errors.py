@@ -19,6 +19,10 @@ class DamagedError(UserError):
     """A stored file is missing, truncated or altered."""
 
 
+class CorpusError(UserError):
+    """A corpus cannot be read as it is, so no work on it is worth keeping."""
+
+
 class DivergedError(UserError):
     """Training left the finite numbers, or the loss exploded."""
 

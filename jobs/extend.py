@@ -117,7 +117,8 @@ def extend(
     run = Run(result / "training")
     stored.require_empty(result, but=(run.folder.name,))
     check_inputs(texts, run, [])
-    with exclusive(result, remove_if_empty=True), open_engine(request.execution) as engine:
+    with exclusive(result, remove_if_empty=True) as held, open_engine(request.execution) as engine:
+        run = Run(held / run.folder.name)
         with exclusive(run.folder, remove_if_empty=True):
             text = prepare(
                 texts,
@@ -134,6 +135,6 @@ def extend(
         job.begin()
         train_on(engine, job)
         new = merged(old, load_table_model(run.model), freeze, text.vocabulary)
-        new.save(result, beside=(run.folder.name,))
+        new.save(held, beside=(run.folder.name,))
         run.folder.remove()
     return {"vocab_size": len(new), "new_words": len(new) - len(old), "triples": plan.triples}

@@ -16,8 +16,7 @@ from eval.results import Result
 from eval.suite import PUBLIC_TASKS, Benchmark, gather_benchmarks
 from eval.watcher import Watcher
 from fire_dist.errors import UserError
-from fire_dist.storage import stored
-from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
@@ -55,7 +54,7 @@ def find_benchmarks(
 
 def _is_dataset(name: str) -> bool:
     folder = Location(name)
-    return stored.looks_ours(folder / stored.MANIFEST) or is_begun(folder)
+    return is_dataset(folder) or is_begun(folder)
 
 
 def check_inputs(inputs: Sequence[str], run: Run, preparation_flags: Sequence[str]) -> None:
@@ -160,7 +159,7 @@ def train_and_score(
     job = Job(dataset, run, make_plan(dataset, request.settings), request.execution)
     watcher = Watcher(run)
     for_checkpoints = benchmarks
-    if run.is_finished:
+    if run.is_whole:
         job.begin()
         log.info("%s is already finished", run.folder)
     else:
@@ -188,7 +187,10 @@ def run_pipeline(
         The model's scores.
     """
     run.require_usable()
-    guard = nullcontext() if run.is_finished else exclusive(run.folder, remove_if_empty=True)
-    with guard, open_engine(request.execution) as engine:
+    holding = (
+        nullcontext(run.folder) if run.is_whole else exclusive(run.folder, remove_if_empty=True)
+    )
+    with holding as folder, open_engine(request.execution) as engine:
+        run = Run(folder)
         dataset = dataset_of(inputs, run.dataset, request, engine)
         return train_and_score(dataset, run, request, engine, benchmarks)

@@ -44,8 +44,8 @@ def run_pseudowords(path: str, out: str, count: int, given: dict[str, Any]) -> l
     original, folder = Dataset(path), Location(out)
     stored.require_empty(folder, but=("dataset", *_RECIPES))
     pairs = choose_pairs(original, count, requests[0].settings.seed)
-    potential, planar = runs = [Run(folder / recipe) for recipe in _RECIPES]
-    with exclusive(folder, remove_if_empty=True):
+    with exclusive(folder, remove_if_empty=True) as folder:
+        potential, planar = runs = [Run(folder / recipe) for recipe in _RECIPES]
         merged = merged_dataset(original, pairs, folder / "dataset")
         for run, request in zip(runs, requests, strict=True):
             with open_engine(request.execution) as engine:

@@ -126,7 +126,8 @@ def run_shift(
     """The command. The report has the `top` words, and then the named ones."""
     request, folder = shift_request(given), Folder(Location(out))
     folder.require_usable()
-    with exclusive(folder.location, remove_if_empty=True):
+    with exclusive(folder.location, remove_if_empty=True) as location:
+        folder = Folder(location)
         found = folder.compare(Files([old]), Files([new]), request)
         chosen = found.changes[:top]
         for word in words:

@@ -1,5 +1,6 @@
 """From files to pieces: stretches of plain text of about one size, each in one format."""
 
+import gzip
 import lzma
 import re
 import zipfile
@@ -12,7 +13,7 @@ from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from fire_dist.errors import UserError
+from fire_dist.errors import CorpusError, UserError
 from fire_dist.text.rules import Kind, Rules
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.inputs import InputFile, Member, members
@@ -23,9 +24,14 @@ from preprocessing.spans import Span
 from preprocessing.survey import Survey
 
 _BEFORE_A_WORD = re.compile(rf"\s(?=[^\s{SENTENCE_MARK}])")
-_READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
-# s3fs gives these no errno.
-_STORAGE_ERRORS = (PermissionError, TimeoutError, FileNotFoundError, ConnectionError)
+_DECODERS_ERRORS = (
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowInvalid,
+)
 
 
 class Block(NamedTuple):
@@ -47,29 +53,32 @@ def _recut(text: str, piece_chars: int) -> Iterator[str]:
     yield text[start:]
 
 
-class _BlamedError(UserError):
-    """Its message already names the file."""
+def is_bad_content(error: Exception) -> bool:
+    """Whether the bytes are at fault, and not the storage. bz2 and Arrow raise a bare `OSError`."""
+    is_bare = type(error) is OSError and error.errno is None
+    is_refusal = str(error).startswith("Forbidden")  # gcsfs's is as bare
+    return isinstance(error, _DECODERS_ERRORS) or (is_bare and not is_refusal)
 
 
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
-    """A fault in a file leaves the block as a `UserError` that names the file."""
+    """A fault in a file leaves the block as a `CorpusError` that names the file."""
     try:
         yield
-    except _BlamedError:
+    except CorpusError:
         raise
     except UserError as error:
-        raise _BlamedError(f"{name}: {error}") from error
+        raise CorpusError(f"{name}: {error}") from error
     except UnicodeError as error:
-        raise _BlamedError(
+        raise CorpusError(
             f"{name} is binary, or not {getattr(error, 'encoding', 'valid')} text: pass "
             "--encoding (such as latin-1, cp1252 or utf-16); if it is compressed, give it the "
             "ending that says so"
         ) from error
-    except _READ_ERRORS as error:
-        if getattr(error, "errno", None) or isinstance(error, _STORAGE_ERRORS):
-            raise  # the storage is at fault, so finished work is kept
-        raise _BlamedError(
+    except Exception as error:
+        if not is_bad_content(error):
+            raise
+        raise CorpusError(
             f"{name} is truncated or unreadable ({error}): fetch it again, or check --format"
         ) from error
 

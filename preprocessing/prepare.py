@@ -1,18 +1,18 @@
 """`prepare`: checks what a folder already holds, and plans the work that is left."""
 
-import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from fire_dist.errors import DamagedError, UserError
+from fire_dist.errors import CorpusError, DamagedError, UserError
 from fire_dist.executor import Executor, in_process
 from fire_dist.storage import stored
 from fire_dist.storage.arrow_files import VOCABULARY
-from fire_dist.storage.dataset import Dataset, shard_name
+from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
-from fire_dist.storage.lock import exclusive
+from fire_dist.storage.lock import LOCK, exclusive
 from fire_dist.storage.text_files import codec
 from fire_dist.text.rules import Rules
 from preprocessing import collocations
@@ -21,13 +21,13 @@ from preprocessing.settings import Preparation
 from preprocessing.spans import Span, divide
 from preprocessing.stages import Stages
 from preprocessing.survey import Survey
-from preprocessing.tasks import Group, Tasks, rules_of, source_file
+from preprocessing.tasks import WORK, Group, Tasks, rules_of, source_file
 
 log = logging.getLogger(__name__)
 
 PIECE_CHARS = 8_000_000
 _FEW_SHARDS = 100  # are checked sooner than workers start
-_OUR_FILES = ("work", "shards", VOCABULARY)
+_OUR_FILES = (WORK, "shards", VOCABULARY)
 
 
 def prepare(
@@ -62,50 +62,61 @@ def prepare(
     identity = replace(settings, phrase_list=stored.digest(phrases) if phrases else None).identity()
     source = stored.digest([listing, identity, list(keep_words), piece_chars])
 
-    damaged = None
-    if not stored.is_committed(folder):
-        stored.require_empty(folder, but=_OUR_FILES if is_begun(folder) else ())
-    elif _is_current(Dataset(folder), source, executor):
+    before = _finished_before(folder)
+    if before and _is_current(before, source, executor):
         log.info("%s is already prepared", folder)
-        return Dataset(folder)
-    else:  # its runs need the same shards again
-        damaged = Dataset(folder)
-        rules = Rules.of(damaged.tokenizer)
+        if (folder / WORK).exists():  # a kill came just after the end
+            with exclusive(folder) as held:
+                _remove_work(held)
+        return before
+    if before:  # it is damaged, and its runs need the same shards again
+        rules = Rules.of(before.tokenizer)
 
-    tasks = Tasks(folder, settings, rules or rules_of(settings), piece_chars)
     survey = Survey()
     # Release 0.1.0 passed over no file, and divided none.
-    if not damaged or damaged.report:
+    if not before or before.report:
         files = without_clutter(files, inputs, survey)
-    may_divide = not damaged or damaged.stored.manifest.get("spans", False)
-    with exclusive(folder, remove_if_empty=True):
+    may_divide = not before or before.stored.manifest.get("spans", False)
+    is_mending = stored.is_committed(folder)
+    with exclusive(folder, remove_if_empty=True) as held:
+        tasks = Tasks(held, settings, rules or rules_of(settings), piece_chars)
         groups = _groups(files, tasks, may_divide)
         facts = {"source": source} | ({"spans": True} if _has_spans(groups) else {})
-        _claim(tasks, stored.digest([facts, vars(tasks.rules), len(files)]))
+        _claim(held, stored.digest([facts, vars(tasks.rules), len(files)]), is_mending)
         try:
             Stages(tasks, executor, keep_words, phrases).run(groups, survey, **facts)
-        except UserError:
-            for name in _OUR_FILES:
-                (folder / name).remove()
+        except (CorpusError, DamagedError):  # after any other error, the work can go on
+            _start_over(held, is_mending)
             raise
-        tasks.work.remove()
-    if damaged and damaged.fingerprint != Dataset(folder).fingerprint:
+        _remove_work(held)
+    if before and before.fingerprint != Dataset(folder).fingerprint:
         log.warning(
             "this release reads the files otherwise, so runs on the old shards cannot resume"
         )
     return Dataset(folder)
 
 
+def _finished_before(folder: Location) -> Dataset | None:
+    """The dataset in a folder, unless its manifest is damaged. Other files there are refused."""
+    if stored.is_committed(folder):
+        with suppress(DamagedError):
+            return Dataset(folder)
+    is_ours = is_begun(folder) or is_dataset(folder)
+    stored.require_empty(folder, but=(*_OUR_FILES, stored.MANIFEST) if is_ours else ())
+    return None
+
+
 def is_begun(folder: Location) -> bool:
     """Whether `prepare` has been at work in a folder, and has not finished."""
-    return source_file(folder).exists()
+    work = folder / WORK
+    return source_file(folder).exists() or (work.is_folder() and (folder / LOCK).exists())
 
 
-def _shard_is_sound(dataset: stored.Stored, index: int) -> bool:
+def _is_sound(dataset: stored.Stored, name: str) -> bool:
     try:
-        dataset.read(shard_name(index))
-    except DamagedError as error:
-        log.warning("%s; preparing the dataset again", error)
+        dataset.read(name)
+    except DamagedError:
+        log.warning("%s is damaged, so the dataset is prepared again", dataset.folder / name)
         return False
     return True
 
@@ -119,19 +130,31 @@ def _is_current(dataset: Dataset, source: str, executor: Executor) -> bool:
         )
     if dataset.shard_count <= _FEW_SHARDS:
         executor = in_process
-    check = partial(_shard_is_sound, dataset.stored)
-    verdicts = list(executor(check, range(dataset.shard_count), "check"))
+    check = partial(_is_sound, dataset.stored)
+    verdicts = list(executor(check, list(dataset.stored["files"]), "check"))
     return all(verdicts)
 
 
-def _claim(tasks: Tasks, source: str) -> None:
+def _remove_work(out: Location) -> None:
+    """The claim is voided first, so that a kill leaves no work that seems whole."""
+    source_file(out).write(b"null")
+    (out / WORK).remove()
+
+
+def _start_over(out: Location, is_mending: bool) -> None:
+    """A dataset that is being mended stays, since its manifest says how it must be made."""
+    if not is_mending:
+        (out / "shards").remove()
+        (out / VOCABULARY).remove()
+    _remove_work(out)
+
+
+def _claim(out: Location, source: str, is_mending: bool) -> None:
     """Keep the finished work of an interrupted call only if it had the same input."""
-    file = source_file(tasks.out)
-    if not file.exists() or json.loads(file.read()) != source:
-        tasks.work.remove()
-        stored.put_json(file, source)
-        (tasks.out / stored.MANIFEST).remove()
-        (tasks.out / "shards").remove()
+    file, claim = source_file(out), f'"{source}"'.encode()
+    if not file.exists() or file.read() != claim:
+        _start_over(out, is_mending)
+        file.write(claim)
 
 
 def _groups(files: list[InputFile], tasks: Tasks, may_divide: bool) -> list[Group]:

@@ -47,7 +47,7 @@ class Span:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """It is streamed, since it is long where no edge was found. A bucket must not read on."""
-        with Location(self.url).fs.open(self.url, "rb", block_size=_READ_AHEAD_BYTES) as file:
+        with Location(self.url).open(_READ_AHEAD_BYTES) as file:
             yield pa.PythonFile(file, "r").get_stream(self.start, self.size)
 
 

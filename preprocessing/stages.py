@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fire_dist.errors import UserError
+from fire_dist.errors import CorpusError
 from fire_dist.executor import Executor
 from fire_dist.storage import arrow_files, stored
 from fire_dist.storage.arrow_files import VOCABULARY
@@ -36,9 +36,9 @@ def _bucket_ranges(pieces: Pieces) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(edges)]
 
 
-def _empty(survey: Survey) -> UserError:
+def _empty(survey: Survey) -> CorpusError:
     reasons = [f"; {each['file']} is {each['reason']}" for each in survey.passed_over[:3]]
-    return UserError(f"the corpus is empty: it holds no words{''.join(reasons)}")
+    return CorpusError(f"the corpus is empty: it holds no words{''.join(reasons)}")
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,13 @@ class Stages:
             frequent.append(words)
             rare_words += rare
             if sum(map(len, frequent)) > vocabulary.MAX_WORDS:
-                raise UserError(
+                raise CorpusError(
                     f"the vocabulary exceeds {vocabulary.MAX_WORDS:,} words: raise --min-count"
                 )
         counts = pa.concat_tables(frequent)
         tokens = sum(piece["tokens"] for piece in pieces.values())
         if not len(counts):
-            raise UserError(
+            raise CorpusError(
                 f"no word occurs {self.tasks.settings.min_count} times in {tokens:,} tokens: lower "
                 "--min-count, or add text"
             )

@@ -14,15 +14,17 @@ join:   a piece's tokens -> a new piece, in which each phrase is one token
 
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fire_dist.errors import UserError
+from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage import arrow_files, dataset, stored
 from fire_dist.storage.location import Location
 from fire_dist.text import tokenizer
@@ -37,7 +39,7 @@ from preprocessing.survey import Survey
 
 BUCKETS = 64
 SINGLE_WORDS, PHRASES = "single-words", "phrases"  # files that the tasks for phrases read
-_WORK = "work"
+WORK = "work"
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
 
 Marker = dict[str, Any]
@@ -64,7 +66,7 @@ def rules_of(settings: Preparation) -> Rules:
 
 def source_file(out: Location) -> Location:
     """It says which input the work on a dataset is of."""
-    return out / _WORK / "source.json"
+    return out / WORK / "source.json"
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Tasks:
 
     @property
     def work(self) -> Location:
-        return self.out / _WORK
+        return self.out / WORK
 
     def marker(self, name: str) -> Location:
         return self.work / f"{name}.done"
@@ -88,7 +90,21 @@ class Tasks:
         return facts
 
     def finished(self, name: str) -> Marker:
-        return json.loads(self.marker(name).read())
+        with self._opened(self.marker(name).name) as file:
+            return json.load(file)
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[IO[bytes]]:
+        """A file that an earlier task left."""
+        try:
+            with (self.work / name).open() as file:
+                yield file
+        except Exception as error:
+            if isinstance(error, FileNotFoundError | ValueError) or pieces.is_bad_content(error):
+                raise DamagedError(
+                    f"{self.work / name} is damaged: run the same command again, which starts over"
+                ) from error
+            raise
 
     def _require_shared(self) -> None:
         if not source_file(self.out).exists():
@@ -101,7 +117,8 @@ class Tasks:
         (self.work / name).write(arrow_files.to_bytes(*batches, compression="lz4"))
 
     def _load(self, name: str) -> pa.RecordBatch:
-        return arrow_files.first_batch((self.work / name).read())
+        with self._opened(name) as file:
+            return arrow_files.first_batch(file.read())
 
     def cut(self, task: tuple[str, Group]) -> Marker:
         name, files = task
@@ -136,7 +153,8 @@ class Tasks:
         return self._finish(piece, facts | {"too_long": tokens.too_long})
 
     def _tokens(self, piece: str) -> Tokens:
-        words = pa.ipc.open_file((self.work / f"{piece}.counts").read()).read_all()["word"]
+        with self._opened(f"{piece}.counts") as file:
+            words = pa.ipc.open_file(file.read()).read_all()["word"]
         tokens = self._load(f"{piece}.tokens")
         return Tokens(words.combine_chunks(), tokens["id"].to_numpy(), tokens["end"].to_numpy(), 0)
 
@@ -151,7 +169,7 @@ class Tasks:
         pile: list[pa.Table] = []
         merged_rows = 0
         for name in names:
-            with (self.work / f"{name}.counts").open() as file:
+            with self._opened(f"{name}.counts") as file:
                 reader = pa.ipc.open_file(file)
                 pile.append(pa.Table.from_batches([reader.get_batch(bucket) for bucket in buckets]))
             if sum(map(len, pile)) > 2 * merged_rows + _FOLD_ROWS:  # doubling keeps the work linear

@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -202,8 +202,8 @@ def _compete(contest: Contest, call: str, name: Name) -> Entry:
 
 def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
     """An entry for each model, in the order given. One that fails has an `error`."""
-    compete = partial(_compete, contest, uuid.uuid4().hex)
-    with exclusive(contest.out):
+    with exclusive(contest.out) as out:
+        compete = partial(_compete, replace(contest, out=out), uuid.uuid4().hex)
         entries = list(executor(compete, list(contest.budgets), "compare"))
     for entry in entries:
         for remark in entry.remarks:

@@ -132,7 +132,9 @@ class Execution(Declared):
         None, "Steps between checkpoints, in place of the time.", low=1
     )
     keep_checkpoints: int = setting(3, "Checkpoints that are kept.", low=2)
-    max_failures: int = setting(10, "Restarts after a failure, such as a lost worker or node.")
+    max_failures: int = setting(
+        10, "Restarts in a row with no progress between them. A lost worker or node causes one."
+    )
     reference: bool = setting(False, "Train on the torch reference, not on the fused kernels.")
     engine: str = setting(
         "auto",

@@ -124,7 +124,7 @@ def build(
     if not stored.is_committed(folder):
         leftovers = tuple(name for name in folder.names() if name.startswith(FILE_PREFIX))
         stored.require_empty(folder, but=leftovers)
-    with exclusive(folder, remove_if_empty=True):
+    with exclusive(folder, remove_if_empty=True) as folder:
         profiles = _profiles_so_far(folder, source, settings)
         missing = [word for word in dict.fromkeys(map(normalize, words)) if word not in profiles]
         if missing:

@@ -1,7 +1,7 @@
 """Snippets about a word: from a search engine, cached in a folder with one file for each word."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 from urllib.parse import quote
 
 import requests
@@ -22,23 +22,37 @@ class SearXNG:
     address: str
     pages: int = 5
 
-    def _page(self, session: requests.Session, word: str, page: int) -> list[str]:
+    def _page(self, session: requests.Session, word: str, page: int) -> Any:
         query = {"q": word, "format": "json", "pageno": str(page)}
         response = session.get(f"{self.address.rstrip('/')}/search", params=query, timeout=30)
         response.raise_for_status()
-        results = response.json()["results"] or []
-        return [f"{result.get('title') or ''} {result.get('content') or ''}" for result in results]
+        return response.json()
+
+    def _results(self, session: requests.Session, word: str) -> list[dict[str, str]]:
+        """An empty page is the end, unless engines that had answered so far have failed."""
+        found: list[dict[str, str]] = []
+        failed_before: dict[str, str] = {}
+        for page in range(1, self.pages + 1):
+            answer = self._page(session, word, page)
+            failed = dict(answer.get("unresponsive_engines") or [])  # with their reasons
+            if not answer["results"]:
+                if failed.keys() - failed_before.keys():
+                    raise UserError(
+                        f"SearXNG's engines at {self.address} do not answer ({failed!s:.200}): "
+                        "run the same command again later; what was fetched is kept"
+                    )
+                break
+            found += answer["results"]
+            failed_before = failed
+        return found
 
     def snippets(self, word: str) -> list[str]:
-        found: list[str] = []
         retry = Retry(3, backoff_factor=0.5, status_forcelist=(429, 502, 503))
         try:
             with requests.Session() as session:
                 session.mount(self.address, HTTPAdapter(max_retries=retry))
-                for page in range(1, self.pages + 1):
-                    if not (snippets := self._page(session, word, page)):
-                        break
-                    found += snippets
+                results = self._results(session, word)
+            found = [f"{each.get('title') or ''} {each.get('content') or ''}" for each in results]
         except (requests.RequestException, KeyError, TypeError, AttributeError) as error:
             raise UserError(
                 f"SearXNG at {self.address} gave no results ({error!s:.100}): check the address, "
@@ -48,8 +62,9 @@ class SearXNG:
 
 
 def cache_snippets(folder: Location, source: SnippetSource, words: list[str]) -> None:
-    """Ask only for the words that have no file yet. A file has one snippet on each line."""
-    present = {name.lower().removesuffix(".txt") for name in folder.names()}
+    """Ask only for the words that have no snippet yet. A file has one on each line."""
+    filled = [name for name in folder.names() if (folder / name).size()]
+    present = {name.lower().removesuffix(".txt") for name in filled}
     for word in words:
         # A word never leaves the folder, or hides in it.
         name = quote(word, safe="").replace(".", "%2E")

@@ -10,8 +10,7 @@ import numpy as np
 
 from fire_dist.errors import UserError
 from fire_dist.profiles.snippets import SearXNG, SnippetSource
-from fire_dist.storage import stored
-from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.text_files import read_text
 from fire_dist.text import tokenizer
@@ -91,7 +90,7 @@ class Source:
 
     @property
     def is_dataset(self) -> bool:
-        return stored.looks_ours(self.folder / stored.MANIFEST)
+        return is_dataset(self.folder)
 
     @property
     def identity(self) -> str:

@@ -13,8 +13,6 @@ from fire_dist.storage.location import Location, PathLike, cache_folder
 from fire_dist.text.rules import Rules
 from fire_dist.text.vocabulary import Vocabulary
 
-_CURE = "run fire-dist prepare again to rebuild it"
-
 Text = tuple[np.ndarray, np.ndarray]  # token ids [n] int32, and whether a context ends after each
 
 
@@ -36,6 +34,12 @@ def shard_bytes(ids: np.ndarray, ends: np.ndarray) -> bytes:
     offsets = np.append(0, last_tokens + 1)
     sentences = pa.LargeListArray.from_arrays(offsets, pa.array(ids, pa.int32()))
     return arrow_files.to_bytes(pa.record_batch({"tokens": sentences, "end": ends[last_tokens]}))
+
+
+def is_dataset(folder: Location) -> bool:
+    """Whether it is meant as one, even if its manifest is damaged, and is no folder of texts."""
+    has_its_files = all((folder / name).exists() for name in (arrow_files.VOCABULARY, "shards"))
+    return has_its_files or stored.looks_ours(folder / stored.MANIFEST)
 
 
 class Dataset:
@@ -82,7 +86,7 @@ class Dataset:
         for name in map(shard_name, range(self.shard_count)):
             file = self.folder / name
             if sizes.get(file.name) != self.stored["files"][name]["bytes"]:
-                raise DamagedError(f"{file} is missing or truncated: {_CURE}")
+                raise stored.damaged(file, self.folder, "missing or truncated")
 
     def shard(self, index: int) -> Shard:
         if index not in self._mapped:
@@ -90,8 +94,9 @@ class Dataset:
             try:
                 batch = arrow_files.first_batch(self._map(name))
             except (DamagedError, FileNotFoundError) as error:
-                file = self.folder / name
-                raise DamagedError(f"{file} is missing or damaged: {_CURE}") from error
+                raise stored.damaged(
+                    self.folder / name, self.folder, "missing or damaged"
+                ) from error
             sentences = batch["tokens"]
             self._mapped[index] = Shard(
                 sentences.values.to_numpy(), sentences.offsets.to_numpy(), batch["end"].to_numpy()

@@ -3,21 +3,32 @@
 import glob
 import os
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Union
 
 import fsspec
 from fsspec.core import strip_protocol
+from fsspec.spec import AbstractBufferedFile
 
 from fire_dist.errors import UserError
+from fire_dist.storage.outages import PatientFileSystem, patiently
 
 PathLike = Union[str, "os.PathLike[str]", "Location"]
 
+_BLOCK_BYTES = 2**24  # of a bucket's file that one request fetches
+
 
 class Location:
-    """An absolute local path or an fsspec URL, so that it means the same in every worker."""
+    """An absolute local path or an fsspec URL, so that it means the same in every worker.
+
+    Attributes:
+        guard: Is called before each change in a bucket, and raises if that must not be made. All
+            that lies below a folder has its guard, in whichever process.
+    """
 
     def __init__(self, where: PathLike) -> None:
+        self.guard: Callable[[], None] | None = getattr(where, "guard", None)
         text = str(where).removeprefix("file://")
         if not text:  # it would mean the working directory
             raise UserError("a path is empty: is a shell variable unset?")
@@ -34,7 +45,9 @@ class Location:
         return f"Location({self.url!r})"
 
     def __truediv__(self, name: str) -> "Location":
-        return Location(f"{self.url}/{name}")
+        below = Location(f"{self.url}/{name}")
+        below.guard = self.guard
+        return below
 
     @property
     def path(self) -> str:
@@ -50,18 +63,29 @@ class Location:
         return Location(os.path.dirname(self.url))
 
     @property
-    def fs(self) -> fsspec.AbstractFileSystem:
+    def _plain_fs(self) -> fsspec.AbstractFileSystem:
         protocol = "file" if self.is_local else self.url.partition("://")[0]
         try:  # other processes write to the same bucket, so a cached listing would go stale
             return fsspec.filesystem(protocol, use_listings_cache=False)
         except (ImportError, ValueError) as error:
             raise UserError(f"cannot open {self}: {error}") from error
 
+    @property
+    def fs(self) -> fsspec.AbstractFileSystem:
+        return self._plain_fs if self.is_local else PatientFileSystem(self._plain_fs)
+
+    def _kind(self) -> str | None:
+        """fsspec's own `exists` and `isdir` take any error for a no, which might cost files."""
+        try:
+            return self.fs.info(self.url)["type"]
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def exists(self) -> bool:
-        return self.fs.exists(self.url)
+        return self._kind() is not None
 
     def is_folder(self) -> bool:
-        return self.fs.isdir(self.url)
+        return self._kind() == "directory"
 
     def names(self) -> list[str]:
         """The sorted entries of a folder; none if there is no such folder."""
@@ -75,16 +99,27 @@ class Location:
     def size(self) -> int:
         return self.fs.size(self.url)
 
-    def open(self) -> IO[bytes]:
-        return self.fs.open(self.url, "rb")
+    def open(self, block_bytes: int = _BLOCK_BYTES) -> IO[bytes]:
+        if self.is_local:
+            return self.fs.open(self.url, "rb")
+        # This class fetches each block through `self.fs`, and so waits out an outage too.
+        return AbstractBufferedFile(self.fs, self.url, "rb", block_bytes, size=self.size())
 
     def read(self) -> bytes:
         return self.fs.cat_file(self.url)
 
+    def _change_bucket(self, change: Callable[..., object], *arguments: object) -> None:
+        def attempt() -> None:
+            if self.guard:
+                self.guard()
+            change(*arguments)
+
+        patiently(attempt)
+
     def write(self, data: bytes) -> None:
         """Write the whole file or nothing."""
-        if not self.is_local:
-            self.fs.pipe_file(self.url, data)  # an object appears when its upload is complete
+        if not self.is_local:  # an object appears when its upload is complete
+            self._change_bucket(self._plain_fs.pipe_file, self.url, data)
             return
         partial = Path(self.url).with_name(f".{uuid.uuid4().hex}.partial")
         partial.parent.mkdir(parents=True, exist_ok=True)
@@ -99,12 +134,23 @@ class Location:
 
     def remove(self) -> None:
         """Delete a file, or a folder with all in it, if it exists."""
-        if not self.is_local and glob.has_magic(self.url):
-            # `rm` would take run[1] for a pattern, and delete run1.
-            for path in self.fs.find(self.url):
-                self.fs.rm_file(path)
+        if not self.is_local:
+            self._change_bucket(self._remove_objects)
         elif self.exists():
             self.fs.rm(self.url, recursive=True)
+
+    def _remove_objects(self) -> None:
+        fs = self._plain_fs
+        if self.exists() and not glob.has_magic(self.url):  # `rm` would take run[1] for run1
+            fs.rm(self.url, recursive=True)
+        for path in fs.find(self.url):  # S3 does not fail a deletion of many that it refuses
+            try:
+                fs.rm_file(path)
+            except PermissionError as error:
+                raise UserError(
+                    f"cannot delete {fs.unstrip_protocol(path)} ({error}): old checkpoints must "
+                    "go, so allow s3:DeleteObject, or storage.objects.delete at Google"
+                ) from error
 
 
 def cache_folder() -> Location:

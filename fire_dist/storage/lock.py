@@ -1,19 +1,22 @@
 """One writer for a folder. The claim ends with its process, so a killed job can start again."""
 
 import os
-import signal
 import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 
 import filelock
 
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
+from fire_dist.storage.outages import OutageError
 
 HEARTBEAT_SECONDS = 3.0
+LOCK = ".lock"
+_GLANCE_SECONDS = 0.5  # `sign_of_life` holds a free lock for far less than this
 
 
 def _in_use(folder: Location) -> UserError:
@@ -23,68 +26,114 @@ def _in_use(folder: Location) -> UserError:
 
 
 @contextmanager
-def _file_lock(folder: Location, remove_if_empty: bool) -> Iterator[None]:
+def _file_lock(folder: Location, remove_if_empty: bool) -> Iterator[Location]:
     is_new = not folder.exists()
-    file = folder / ".lock"
+    file = folder / LOCK
     try:
-        lock = filelock.FileLock(file.url).acquire(blocking=False)
+        lock = filelock.FileLock(file.url).acquire(_GLANCE_SECONDS)
     except filelock.Timeout as error:
         raise _in_use(folder) from error
     with lock:
         try:
-            yield
+            yield folder
         finally:
             if remove_if_empty and is_new and folder.names() == [file.name]:
                 file.remove()
                 os.rmdir(folder.url)
 
 
-@contextmanager
-def _lease(folder: Location) -> Iterator[None]:
+def _content(file: Location) -> bytes:
+    with suppress(FileNotFoundError):
+        return file.read()
+    return b""
+
+
+class LeaseLostError(UserError):
+    """Another process has taken over a folder in a bucket."""
+
+
+@dataclass(frozen=True)
+class _Lease:
     """A bucket has no locks. The holder keeps rewriting a file; one that stands still is free."""
-    file = folder / ".lock"
-    holder = uuid.uuid4().hex.encode()
-    released = threading.Event()
 
-    def content() -> bytes:
-        with suppress(FileNotFoundError):
-            return file.read()
-        return b""
+    folder: Location
+    holder: bytes
 
-    def beat() -> None:
+    @property
+    def _is_ours(self) -> bool:
+        return _content(self.folder / LOCK).startswith(self.holder)
+
+    def _require(self) -> None:
+        if not self._is_ours:
+            raise LeaseLostError(
+                f"another process took over {self.folder} while this one was out of reach, so this "
+                "one writes nothing more"
+            )
+
+    @property
+    def guarded_folder(self) -> Location:
+        folder = Location(self.folder)
+        folder.guard = self._require
+        return folder
+
+    def take(self) -> None:
+        file, trial = self.folder / LOCK, self.folder / ".may-delete"
+        if before := _content(file):
+            time.sleep(4 * HEARTBEAT_SECONDS)
+            if _content(file) not in (before, b""):
+                raise _in_use(self.folder)
+        trial.write(b"")
+        trial.remove()  # a role that may not is refused before any work
+        file.write(self.holder)
+        time.sleep(HEARTBEAT_SECONDS / 3)  # of two that start together, the later write wins
+        if not self._is_ours:
+            raise _in_use(self.folder)
+
+    def renew_until(self, released: threading.Event) -> None:
         while not released.wait(HEARTBEAT_SECONDS):
             with suppress(Exception):  # whatever the storage raises, the next beat tries again
-                if not (content() or holder).startswith(holder):  # taken over during an outage
-                    os.kill(os.getpid(), signal.SIGTERM)
-                    return
-                file.write(holder + str(time.time()).encode())
+                (self.guarded_folder / LOCK).write(self.holder + str(time.time()).encode())
 
-    if before := content():
-        time.sleep(4 * HEARTBEAT_SECONDS)
-        if content() not in (before, b""):
-            raise _in_use(folder)
-    file.write(holder)
-    time.sleep(HEARTBEAT_SECONDS / 3)  # of two that start together, the later write wins
-    if content() != holder:
-        raise _in_use(folder)
-    heart = threading.Thread(target=beat, daemon=True)
+    def release(self) -> None:
+        with suppress(LeaseLostError, OutageError):  # then it is another's, or it lapses
+            (self.guarded_folder / LOCK).remove()
+
+
+@contextmanager
+def _leased(folder: Location) -> Iterator[Location]:
+    lease, released = _Lease(folder, uuid.uuid4().hex.encode()), threading.Event()
+    lease.take()
+    heart = threading.Thread(target=lease.renew_until, args=[released], daemon=True)
     heart.start()
     try:
-        yield
+        yield lease.guarded_folder
     finally:
         released.set()
         heart.join()
-        if content().startswith(holder):
-            file.remove()
+        lease.release()
 
 
-@contextmanager
-def exclusive(folder: Location, remove_if_empty: bool = False) -> Iterator[None]:
+def exclusive(folder: Location, remove_if_empty: bool = False) -> AbstractContextManager[Location]:
     """Hold a folder for writing, or raise `UserError` if another process does.
 
     Args:
         folder: It is made if need be.
         remove_if_empty: Leave no new folder behind if nothing was written into it.
+
+    Returns:
+        A context that gives the folder again. Write through that one: in a bucket it raises
+        `LeaseLostError` once another process has taken over, as one may during an outage.
     """
-    with _file_lock(folder, remove_if_empty) if folder.is_local else _lease(folder):
-        yield
+    return _file_lock(folder, remove_if_empty) if folder.is_local else _leased(folder)
+
+
+def sign_of_life(folder: Location) -> object:
+    """A value that changes every few seconds, for as long as any process holds the folder."""
+    file = folder / LOCK
+    if not folder.is_local:
+        return _content(file)
+    try:
+        with filelock.FileLock(file.url, blocking=False):
+            return None
+    except filelock.Timeout:
+        return time.monotonic()

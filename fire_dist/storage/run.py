@@ -1,7 +1,8 @@
 """A run's folder: its settings, its checkpoints and, at the end, its model."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from fire_dist.errors import DamagedError, UserError
@@ -16,6 +17,7 @@ Loaded = TypeVar("Loaded")
 
 # Of the settings that a run of version 1 does not record, only this one bears on its families.
 _IN_VERSION_1 = {"optimizer": "adamw"}
+_OWN_FOLDERS = ("model", "teacher", "dataset", "checkpoints", "tensorboard", "scores", "ray")
 _STREAM = 2  # the way in which a new run draws its triples from its seed
 
 
@@ -23,6 +25,10 @@ def _same_origin(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
     """By the checksum of the first rows; by their model's path only where a manifest has none."""
     keys = ("rows" if "rows" in before else "model", "freeze")
     return all(before.get(key) == now.get(key) for key in keys)
+
+
+def _changes(before: Stored, settings: dict[str, Any]) -> list[str]:
+    return stored.changes(settings | _IN_VERSION_1 | before["settings"], settings)
 
 
 class Run:
@@ -35,40 +41,70 @@ class Run:
         self.tensorboard = self.folder / "tensorboard"
         self.scores = self.folder / "scores"
 
+    def _manifest(self) -> Stored | None:
+        """None before the run has begun, and if it is damaged, since `begin` writes it anew."""
+        if stored.is_committed(self.folder):
+            with suppress(DamagedError):
+                return Stored.open(self.folder, "run")
+        return None
+
     def require_usable(self) -> None:
         """Raise `UserError` unless the folder is a run, or may become one."""
-        if stored.is_committed(self.folder):
-            Stored.open(self.folder, "run")
-        else:
-            stored.require_empty(self.folder, but=(self.dataset.name,))
+        if self._manifest():
+            return
+        is_ours = self._witness() or stored.looks_ours(self.folder / stored.MANIFEST)
+        may_hold = (stored.MANIFEST, *_OWN_FOLDERS) if is_ours else (self.dataset.name,)
+        stored.require_empty(self.folder, but=may_hold)
+
+    def _witness(self) -> Stored | None:
+        """The latest of what the run has stored, whose manifest tells how it was trained."""
+        steps = self._steps() if self.checkpoints.is_folder() else []
+        with_a_model = [self.model] if steps or self.tensorboard.is_folder() else []
+        for folder in *with_a_model, *map(self.checkpoint, reversed(steps)):
+            with suppress(UserError):
+                return Stored.open(folder, "model", "checkpoint")
+        return None
+
+    def _refuse(self, changes: list[str], before: Stored, dataset: Dataset) -> None:
+        if before["fingerprint"] != dataset.fingerprint:
+            changes = [f"its dataset was {before['dataset']}, which holds other text or words"]
+        if changes:
+            raise UserError(
+                f"{self.folder} holds another run ({'; '.join(changes)}): use a new --out"
+            )
 
     def begin(
-        self, dataset: Dataset, settings: dict[str, Any], origin: dict[str, Any] | None = None
+        self,
+        dataset: Dataset,
+        settings: dict[str, Any],
+        origin: dict[str, Any] | None = None,
+        stages: Sequence[dict[str, Any]] = (),
     ) -> None:
-        """Record what the run trains, or check that it is still the same.
+        """Record what the run trains, or check that it is still the same. Mend what is damaged.
 
         Args:
             dataset: It may have moved since the run began, but not changed.
             settings: All that decides the trained table.
             origin: If the first rows come from a model: its path (`model`), their checksum
                 (`rows`), and whether they stay as they are (`freeze`).
+            stages: The settings of each stage, as its checkpoints have them.
         """
         self.require_usable()
         stream = _STREAM
-        if stored.is_committed(self.folder):
-            before = Stored.open(self.folder, "run")
-            changes = stored.changes(settings | _IN_VERSION_1 | before["settings"], settings)
-            if before["fingerprint"] != dataset.fingerprint:
-                changes = [f"its dataset was {before['dataset']}, which holds other text or words"]
+        if before := self._manifest():
+            changes = _changes(before, settings)
             if not _same_origin(before["start"] or {}, origin or {}):
                 changes.append("it began from other rows")
-            if changes:
-                raise UserError(
-                    f"{self.folder} holds another run ({'; '.join(changes)}): use a new --out"
-                )
-            if before["dataset"] == dataset.folder.url:
-                return
+            self._refuse(changes, before, dataset)
             stream = self._stream
+        elif witness := self._witness():
+            changes = min((_changes(witness, each) for each in (settings, *stages)), key=len)
+            self._refuse(changes, witness, dataset)
+            log.warning("the manifest of %s was damaged, and is written anew", self.folder)
+            stream = 1 if witness["version"] == 1 else _STREAM
+        self._drop_damaged_model()
+        if before and before["dataset"] == dataset.folder.url:
+            return
         stored.commit(
             self.folder,
             "run",
@@ -80,11 +116,28 @@ class Run:
             stream=stream,
         )
 
+    def _drop_damaged_model(self) -> None:
+        """The run is then unfinished, and makes it again from the newest sound checkpoint."""
+        if not self.is_finished or stored.is_sound(self.model, "model"):
+            return
+        if not self.checkpoint_steps():
+            raise DamagedError(
+                f"{self.model} is damaged, and no checkpoint is left: restore it from a copy, or "
+                "delete it to train from the start"
+            )
+        log.warning("%s is damaged, and is made again from the last checkpoint", self.model)
+        (self.model / stored.MANIFEST).remove()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is finished, and has nothing to mend."""
+        return bool(self._manifest()) and self.is_finished and stored.is_sound(self.model, "model")
+
     @property
     def fingerprint(self) -> str | None:
         """Of its dataset, once it has begun."""
-        is_begun = stored.is_committed(self.folder)
-        return Stored.open(self.folder, "run")["fingerprint"] if is_begun else None
+        record = self._manifest() or self._witness()
+        return record["fingerprint"] if record else None
 
     @property
     def _stream(self) -> int:

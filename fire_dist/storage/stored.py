@@ -19,6 +19,7 @@ VERSION = 4  # the latest
 _UNCHANGED_SINCE = {"profile set": 1, "run": 3}
 
 _MANIFEST_HEAD = b'{\n "kind": "'
+_ALTERED = "damaged (its checksum does not match)"
 
 Receipt = dict[str, Any]  # {"bytes": size, "sha256": checksum}
 
@@ -84,6 +85,29 @@ def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def damaged(file: Location, folder: Location, how: str) -> DamagedError:
+    """The error for a file of a stored folder, with what will mend it."""
+    is_of_a_run = any((above / "checkpoints").exists() for above in (folder, folder.parent))
+    if folder.parent.name == "checkpoints":
+        cure = "use another checkpoint, as its run does"
+    elif (is_of_a_run and folder.name != "teacher") or (folder / "shards").exists():
+        cure = "run the command that made it again, which mends it"
+    else:
+        cure = "restore it from a copy, or make it anew in another folder"
+    return DamagedError(f"{file} is {how}: {cure}")
+
+
+def is_sound(folder: Location, kind: str) -> bool:
+    """Whether a committed folder's manifest and all its files are as they were written."""
+    try:
+        opened = Stored.open(folder, kind)
+        for name in opened["files"]:
+            opened.read(name)
+    except DamagedError:
+        return False
+    return True
+
+
 def _one_of(kinds: tuple[str, ...]) -> str:
     *others, last = kinds
     return f"{', '.join(others)} or {last}" if others else last
@@ -105,6 +129,8 @@ class Stored:
         if "model" in kinds and archives.is_archive(folder) and folder.exists():
             folder, kinds = archives.folder_with(MANIFEST, folder), ("model",)
         if not is_committed(folder):
+            if any((folder / name).exists() for name in ("checkpoints", "shards")):
+                raise damaged(folder / MANIFEST, folder, "missing")
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
             raise UserError(f"{folder} is not a {_one_of(kinds)}: {cause}")
         file = folder / MANIFEST
@@ -114,14 +140,14 @@ class Stored:
             kind, version = manifest["kind"], manifest["version"]
             checksum = manifest.pop("checksum")
         except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise DamagedError(f"{file} is damaged, or not written by fire-dist") from error
+            raise damaged(file, folder, "damaged, or not written by fire-dist") from error
         if version not in range(1, VERSION + 1):
             raise UserError(
                 f"{folder} has format version {version!r}; this release reads up to {VERSION}: "
                 "upgrade fire-dist"
             )
         if checksum != digest(manifest):
-            raise DamagedError(f"{file} is damaged: its checksum does not match")
+            raise damaged(file, folder, _ALTERED)
         if kind not in kinds:
             raise UserError(f"{folder} is a {kind}, not a {_one_of(kinds)}")
         return cls(folder, manifest)
@@ -140,10 +166,10 @@ class Stored:
         try:
             data = (self.folder / name).read()
         except FileNotFoundError as error:
-            raise DamagedError(f"{self.folder / name} is missing") from error
+            raise damaged(self.folder / name, self.folder, "missing") from error
         self.verify(name, data)
         return data
 
     def verify(self, name: str, data: "bytes | pa.Buffer") -> None:
         if receipt(data) != self["files"].get(name):
-            raise DamagedError(f"{self.folder / name} is damaged: its checksum does not match")
+            raise damaged(self.folder / name, self.folder, _ALTERED)

@@ -13,9 +13,8 @@ from fire_dist.storage.checkpoint_folder import interleave, moments_file, rows_f
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Receipt, Stored
-from fire_dist.training.group import Group
 from fire_dist.training.job import Job
-from fire_dist.training.optimizers import State
+from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
 from fire_dist.training.table import Table
 
 Receipts = dict[str, Receipt]
@@ -50,6 +49,7 @@ def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
         receipts,
         workers=table.group.size,
         replicated=table.is_replicated,
+        local_steps=table.optimizer.copies.local_steps,
         shape=settings.shape.to_dict(),
         tokenizer=dataset.tokenizer,
         vocab_size=len(dataset.vocabulary),
@@ -125,40 +125,54 @@ class Writer:
         self._writing = self._thread.submit(_write, folder, _own_files(self._table))
 
 
-def _read_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndarray]:
-    """The moments [words, width]: worker `own_rank`'s own, or else each row's from its owner.
+def _mean_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndarray]:
+    """Of workers with a copy each: worker `own_rank`'s own, or else the mean of all.
 
     Every worker reads every file, so all of them find the same damage and go back to the same step.
     """
     workers = checkpoint["workers"]
-    shards, own = [], None
+    means: dict[str, np.ndarray] = {}
+    own = None
     for rank in range(workers):
         moments = tensor_files.read(checkpoint, moments_file(rank))
         if rank == own_rank:
             own = moments
-        if checkpoint["replicated"]:  # such a worker has moments for all rows
-            moments = {name: moment[rank::workers].copy() for name, moment in moments.items()}
-        shards.append(moments)
-    return own or {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
+        elif own_rank is None:
+            means = {name: means.get(name, 0) + moments[name] / workers for name in moments}
+    return own or means
 
 
-def restore(run: Run, group: Group, replicated: bool) -> tuple[int, State] | None:
+def _read_moments(checkpoint: Stored, rank: int, now: Copies) -> dict[str, np.ndarray]:
+    """The moments [words, width], on the scale of the gradients that this worker will see."""
+    workers = checkpoint["workers"]
+    if checkpoint["replicated"]:
+        unrecorded = now.local_steps if workers > 1 else 1  # before format version 4
+        before = Copies(workers, checkpoint.manifest.get("local_steps", unrecorded))
+        moments = _mean_moments(checkpoint, rank if workers == now.number else None)
+    else:
+        before = Copies()
+        shards = [tensor_files.read(checkpoint, moments_file(each)) for each in range(workers)]
+        moments = {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
+    factors = OPTIMIZERS[checkpoint["settings"].get("optimizer", "adamw")].factors(before, now)
+    for name, factor in factors.items():
+        moments[name] *= factor
+    return moments
+
+
+def restore(run: Run, rank: int, copies: Copies) -> tuple[int, State] | None:
     """Read the newest sound checkpoint, whatever the number of workers that wrote it.
 
     Args:
         run: Its folder.
-        group: The workers that go on.
-        replicated: Whether each of them will train a copy of the whole table.
+        rank: Of this worker.
+        copies: Of the table, from here on.
 
     Returns:
         The step and the state of all rows, or None if there is no checkpoint.
     """
 
     def read(checkpoint: Stored) -> tuple[int, State]:
-        goes_on_alike = (
-            replicated and checkpoint["replicated"] and checkpoint["workers"] == group.size
-        )
-        moments = _read_moments(checkpoint, group.rank if goes_on_alike else None)
+        moments = _read_moments(checkpoint, rank, copies)
         rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
         tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
         return checkpoint["step"], State(rows, tensors)

@@ -15,6 +15,8 @@ class Group:
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
+        if device.type == "cuda" and device.index is not None:
+            torch.cuda.set_device(device)  # Triton launches there, and NCCL gathers objects there
         self._is_distributed = dist.is_initialized()
         self.rank = dist.get_rank() if self._is_distributed else 0
         self.size = dist.get_world_size() if self._is_distributed else 1

@@ -44,7 +44,8 @@ class Job:
         if earlier := self.earlier_model():
             checksum = stored.receipt(earlier.table.tobytes())["sha256"]
             origin = {"model": self.initial_model, "rows": checksum, "freeze": self.freeze}
-        self.run.begin(self.dataset, self.plan.settings.to_dict(), origin)
+        stages = [stage.settings.to_dict() for stage in self.plan.stages]
+        self.run.begin(self.dataset, self.plan.settings.to_dict(), origin, stages)
 
     def earlier_model(self) -> model_folder.Contents | None:
         return model_folder.read_path(self.initial_model) if self.initial_model else None

@@ -15,7 +15,7 @@ from fire_dist.training import checkpoints, stages
 from fire_dist.training.group import Group
 from fire_dist.training.job import Job
 from fire_dist.training.meter import Meter, chart
-from fire_dist.training.optimizers import OPTIMIZERS, State
+from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
 from fire_dist.training.plan import Stage
 from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
@@ -58,10 +58,16 @@ def _table_class(job: Job, group: Group) -> type[Table]:
     return ReplicatedTable if is_replicated else ShardedTable
 
 
+def _copies(job: Job, group: Group) -> Copies:
+    if not _table_class(job, group).is_replicated:
+        return Copies()
+    # A run that began with an update at every step goes on so.
+    return Copies(group.size, 1 if job.run.has_first_stream else _local_steps(job, group))
+
+
 def _restore(job: Job, group: Group) -> tuple[int, State | None]:
     """The step to go on from, and the state as it was then."""
-    is_replicated = _table_class(job, group).is_replicated
-    step, state = checkpoints.restore(job.run, group, is_replicated) or (0, None)
+    step, state = checkpoints.restore(job.run, group.rank, _copies(job, group)) or (0, None)
     if group.is_leader:
         job.run.prune(step, job.execution.keep_checkpoints)
     group.barrier()  # nobody writes a checkpoint before the leftovers of a failed one are gone
@@ -77,9 +83,7 @@ def _open_table(
     if state is None:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
-    # A run that began with an update at every step goes on so.
-    local_steps = 1 if job.run.has_first_stream else _local_steps(job, group)
-    table_class = _table_class(job, group)
+    table_class, local_steps = _table_class(job, group), _copies(job, group).local_steps
     return table_class(state, job.frozen_rows(), stage, kernels, group, local_steps, job.tether())
 
 

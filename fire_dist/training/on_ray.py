@@ -7,8 +7,10 @@ import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
+import psutil
 import pyarrow.fs
 import ray
 import ray.train
@@ -17,6 +19,7 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
+from fire_dist.storage.outages import OutageError
 from fire_dist.training import loop
 from fire_dist.training.job import Job
 from fire_dist.training.progress import Mailbox, Progress
@@ -62,6 +65,24 @@ def _work(config: dict[str, Any]) -> None:
         raise
 
 
+def _offer_the_node_s_address() -> None:
+    """gloo offers other nodes what the host's name resolves to: on Debian, 127.0.1.1."""
+    address = ray.util.get_node_ip_address()
+    for interface, entries in psutil.net_if_addrs().items():
+        if any(entry.address == address for entry in entries):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+
+
+class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
+    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+        worker_group.execute(_offer_the_node_s_address)
+        super().on_start(worker_group, backend_config)
+
+
+class _Config(TorchConfig):
+    backend_cls = _Backend
+
+
 def _scratch(job: Job) -> Location:
     """Checkpoints are our own; Ray keeps only its bookkeeping here."""
     return job.run.folder / "ray"
@@ -74,7 +95,7 @@ def _trainer(job: Job, mailbox: ActorHandle) -> TorchTrainer:
     return TorchTrainer(
         _work,
         train_loop_config={"job": job, "mailbox": mailbox},
-        torch_config=TorchConfig(backend="nccl" if on_gpu else "gloo"),
+        torch_config=_Config(backend="nccl" if on_gpu else "gloo"),
         scaling_config=ray.train.ScalingConfig(
             num_workers=most if fewest == most else (fewest, most),
             use_gpu=on_gpu,
@@ -111,7 +132,7 @@ class _Attempt:
         self._has_progressed = False
         self._has_arrived = False
         self._mistake: UserError | None = None
-        self._show = show
+        self._show, self._execution = show, job.execution
         here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
         self._mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
         self._fitting = _in_background(_trainer(job, self._mailbox).fit)
@@ -127,6 +148,15 @@ class _Attempt:
             elif letter:
                 log.log(*letter)
 
+    def _remind(self, seconds: float) -> None:
+        execution, free = self._execution, ray.available_resources()
+        gpu = " and a GPU" if execution.device == "cuda" else ""
+        log.warning(
+            f"waited {seconds:.0f} s for {execution.fewest_workers} workers with "
+            f"{execution.threads} CPUs{gpu} each, and {free.get('CPU', 0):.0f} CPUs and "
+            f"{free.get('GPU', 0):.0f} GPUs are free: `ray status` shows why no node comes"
+        )
+
     def follow(self, stop: threading.Event) -> BaseException | None:
         """Wait for the end, and return the failure if there was one. A user's mistake is raised."""
         began = reminded = time.monotonic()
@@ -137,10 +167,7 @@ class _Attempt:
             self._read_letters(stop.is_set())
             if not self._has_arrived and time.monotonic() - reminded > _REMINDER_SECONDS:
                 reminded = time.monotonic()
-                log.info(
-                    "still waiting for the workers after %.0f s: `ray status` shows the nodes",
-                    reminded - began,
-                )
+                self._remind(reminded - began)
             if stop.is_set() and not self._has_progressed:
                 raise KeyboardInterrupt  # they may be waiting for nodes, with nothing to save
         if self._mistake:
@@ -161,7 +188,8 @@ def train(job: Job, show: Show, stop: threading.Event) -> None:
 
     def attempt(show: Show) -> BaseException | None:
         failure = _Attempt(job, show).follow(stop)
-        _scratch(job).remove()
+        with suppress(OutageError):  # the next attempt meets it too, and is counted
+            _scratch(job).remove()
         return failure
 
     train_with_restarts(attempt, show, stop, job.execution.max_failures)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -22,13 +22,19 @@ class State:
     moments: dict[str, Tensor]
 
 
+class Copies(NamedTuple):
+    """How workers train a copy of the table each, to be averaged. One worker has one copy."""
+
+    number: int = 1
+    local_steps: int = 1  # between two averages
+
+
 class Optimizer(ABC):
     """One stage's optimiser.
 
     Args:
-        copies: How many workers train a copy of the table each, to be averaged. 1 without that.
+        copies: Of the table. A sharded table is one.
         decays: Whether there is weight decay. It would move frozen rows.
-        local_steps: How many steps those workers take between two averages.
     """
 
     moments: ClassVar[tuple[str, ...]]
@@ -38,16 +44,14 @@ class Optimizer(ABC):
         stage: Stage,
         kernels: TrainingKernels,
         device: torch.device,
-        copies: int,
+        copies: Copies,
         decays: bool,
-        local_steps: int,
     ) -> None:
         self.stage, self.kernels, self.copies = stage, kernels, copies
-        self.local_steps = local_steps
         self.weight_decay = (stage.settings.weight_decay or 0.0) if decays else 0.0
         self.peak_rate = stage.settings.learning_rate or 0.0
         # Both optimisers give a worker's noisy steps one size; the mean of N is sqrt(N) shorter.
-        self.gain = copies**0.5
+        self.gain = copies.number**0.5
         columns = torch.tensor(stage.settings.family.columns, dtype=torch.float32).T.contiguous()
         columns[0] *= self.weight_decay
         self.is_bounded = bool(columns[1:].isfinite().any())
@@ -57,6 +61,11 @@ class Optimizer(ABC):
     def first_state(cls, rows: Tensor) -> State:
         return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
 
+    @classmethod
+    def factors(cls, before: Copies, now: Copies) -> dict[str, float]:
+        """What each moment must be multiplied by, when a run goes on with other copies."""
+        return {}
+
     @property
     @abstractmethod
     def scale(self) -> float:
@@ -64,7 +73,7 @@ class Optimizer(ABC):
 
     @abstractmethod
     def rate(self, step: int) -> float:
-        """The learning rate after `step` finished steps of the run."""
+        """The learning rate of a copy, with its gain, after `step` finished steps of the run."""
 
     @abstractmethod
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
@@ -89,28 +98,35 @@ class AdamW(Optimizer):
 
     moments = ("first", "second")
 
-    @property
-    def _steps_an_update(self) -> int:
+    @staticmethod
+    def _steps_an_update(copies: Copies) -> int:
         """Each copy pays for all rows, so it adds up two gradients. None is left at an average."""
-        return math.gcd(self.local_steps, 2)
+        return math.gcd(copies.local_steps, 2)
+
+    @classmethod
+    def factors(cls, before: Copies, now: Copies) -> dict[str, float]:
+        """One of N copies has 1/N of the gradient, and over k steps 1/(N k) of its variance."""
+        share = before.number / now.number
+        steps = cls._steps_an_update(before) / cls._steps_an_update(now)
+        return {"first": share, "second": share * steps}
 
     @property
     def scale(self) -> float:
-        return 1 / (self.stage.pairs_a_step * self._steps_an_update)
+        return 1 / (self.stage.pairs_a_step * self._steps_an_update(self.copies))
 
     def _schedule(self, step: int) -> tuple[float, float]:
         steps, final_divisor = self.stage.steps, self.stage.settings.final_divisor
         return one_cycle(step - steps.start, len(steps), self.peak_rate, final_divisor)
 
     def rate(self, step: int) -> float:
-        return self._schedule(step)[0]
+        # Adding up gradients is a larger batch, which bears a higher rate too.
+        return self._schedule(step)[0] * (self.gain * self._steps_an_update(self.copies) ** 0.5)
 
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
-        steps, every = self.stage.steps, self._steps_an_update
+        steps, every = self.stage.steps, self._steps_an_update(self.copies)
         if (step + 1) % every and step + 1 < steps.stop:
             return
-        rate, beta1 = self._schedule(step)
-        rate *= self.gain * every**0.5  # as for any larger batch
+        rate, (_, beta1) = self.rate(step), self._schedule(step)
         count = (step - steps.start) // every + 1
         adam = AdamStep.at(count, rate, beta1, self.stage.settings.beta2, self.weight_decay)
         first, second = (state.moments[name] for name in self.moments)
@@ -127,16 +143,15 @@ class AdaGrad(Optimizer):
     @property
     def scale(self) -> float:
         """A copy sees 1/N of the triples. So its squares grow as they would on one worker."""
-        return self.copies**0.5
+        return self.copies.number**0.5
 
     def rate(self, step: int) -> float:
         steps = self.stage.steps
         done = (step - steps.start) / len(steps)
-        return self.peak_rate * (1 - done + done / self.stage.settings.final_divisor)
+        return self.gain * (self.peak_rate * (1 - done + done / self.stage.settings.final_divisor))
 
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
-        rate = self.gain * self.rate(step)
-        squares = state.moments["squares"]
+        rate, squares = self.rate(step), state.moments["squares"]
         self.kernels.adagrad(state.rows, gradient, squares, ids, rate, self.columns)
 
 

@@ -14,10 +14,18 @@ _FRUITLESS_ATTEMPTS = 3  # failures in a row without a step: a fault that no res
 Show = Callable[[Progress], None]
 
 
+def _wrapped(error: BaseException) -> BaseException | None:
+    """Ray wraps the errors of its workers, of its controller, and of any remote call."""
+    of_workers = getattr(error, "worker_failures", {}).values()
+    inner = *of_workers, getattr(error, "controller_failure", None), getattr(error, "cause", None)
+    return next((each for each in inner if isinstance(each, BaseException)), None)
+
+
 def _cause(failure: BaseException) -> str:
     """The first line of a worker's own error: a traceback's last may be CUDA's general advice."""
-    worker_failures = getattr(failure, "worker_failures", {})  # Ray wraps them
-    error = next(iter(worker_failures.values()), failure)
+    error = failure
+    while inner := _wrapped(error):
+        error = inner
     first_line = str(error).strip().partition("\n")[0]
     return f"{type(error).__name__}: {first_line}"
 
@@ -35,24 +43,27 @@ def train_with_restarts(
             a user's mistake, which no restart would mend.
         show: Called with each report.
         stop: Once it is set, there is no restart.
-        max_failures: Restarts at most.
+        max_failures: Restarts at most, while no attempt gets further than all before it.
     """
-    fruitless = 0
+    furthest_step = failures = fruitless = 0
 
     def note_and_show(progress: Progress) -> None:
-        nonlocal fruitless
+        nonlocal furthest_step, failures, fruitless
         fruitless = 0
+        if progress.step > furthest_step:  # a fault that always comes at one step is no progress
+            furthest_step, failures = progress.step, 0
         show(progress)
 
-    for failures in range(max_failures + 1):
+    while True:
         fruitless += 1
         failure = attempt(note_and_show)
         if failure is None or stop.is_set():
             return
+        failures += 1
         cause = _cause(failure)
-        if fruitless == _FRUITLESS_ATTEMPTS or failures == max_failures:
+        if fruitless == _FRUITLESS_ATTEMPTS or failures > max_failures:
             raise UserError(
-                f"the workers failed {failures + 1} times, at last with: {cause}"
+                f"the workers failed {failures} times, at last with: {cause}"
             ) from failure
-        log.warning("a worker failed, so all go on from the last checkpoint: %.100s", cause)
+        log.warning("a worker failed, so all go on from the last checkpoint: %.300s", cause)
         del failure  # its traceback holds the failed attempt's table

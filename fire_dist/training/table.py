@@ -12,7 +12,7 @@ from fire_dist.training.clock import Clock
 from fire_dist.training.group import Group
 from fire_dist.training.job import Tether
 from fire_dist.training.memory import empty
-from fire_dist.training.optimizers import OPTIMIZERS, State
+from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
 from fire_dist.training.plan import Stage
 from fire_dist.training.routes import Route, plan_routes, steps_at_once
 
@@ -47,11 +47,9 @@ class Table(ABC):
         self.gradient = empty(self.state.rows.shape, torch.float32, group.device).zero_()
         self.frozen = None if frozen is None else self._held(frozen[:, None])
         self.tether = tether and Tether(*map(self._held, tether))
-        copies = group.size if self.is_replicated else 1
+        copies = Copies(group.size, local_steps) if self.is_replicated else Copies()
         optimizer_class = OPTIMIZERS[stage.settings.optimizer]
-        self.optimizer = optimizer_class(
-            stage, kernels, group.device, copies, frozen is None, local_steps
-        )
+        self.optimizer = optimizer_class(stage, kernels, group.device, copies, frozen is None)
 
     def _owned(self, whole: Tensor) -> Tensor:
         return whole[self.group.rank :: self.group.size]

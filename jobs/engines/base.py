@@ -3,6 +3,7 @@
 import logging
 import pickle
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 _TASKS_BESIDE_A_CLUSTER = 4
 _MOST_DEATHS = 3
 _POLL_SECONDS = 0.5
+_REMINDER_SECONDS = 60
 
 
 class Pool(ABC):
@@ -40,6 +42,10 @@ class Pool(ABC):
     @abstractmethod
     def close(self) -> None:
         """End the tasks that still run: nothing may be writing when the caller cleans up."""
+
+    def awaited(self) -> str | None:
+        """What its tasks may be waiting for, if not for their own work."""
+        return None
 
 
 def _output(outcome: Outcome) -> Any:
@@ -58,6 +64,7 @@ def _outputs_in_order(
     running: dict[Future[Outcome], int] = {}
     outputs: dict[int, Any] = {}
     deaths = Counter[int]()
+    last_news = time.monotonic()
     for wanted in range(len(items)):
         while wanted not in outputs:
             if stop and stop.is_set():
@@ -65,7 +72,12 @@ def _outputs_in_order(
             while waiting and len(running) < limit:
                 index = waiting.popleft()
                 running[pool.submit(pickle.dumps(items[index]))] = index
+            if time.monotonic() - last_news > _REMINDER_SECONDS:
+                last_news = time.monotonic()
+                if awaited := pool.awaited():
+                    log.warning("%d tasks are waiting for %s", len(running), awaited)
             for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                last_news = time.monotonic()
                 index = running.pop(future)
                 if not isinstance(future.exception(), BrokenExecutor):
                     outputs[index] = _output(future.result())

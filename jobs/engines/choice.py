@@ -1,10 +1,13 @@
 """Which engine `--engine` means."""
 
+import logging
 import os
 
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
 from jobs.engines.base import Engine
+
+log = logging.getLogger(__name__)
 
 # Ray reads these when it is imported.
 _EMBEDDED_RAY = {
@@ -16,7 +19,16 @@ _EMBEDDED_RAY = {
     # listen on port 0.
     "RAY_API_SERVER_ADDRESS": "http://127.0.0.1:0",
 }
-_SIGNS_OF_RAY = ("RAY_ADDRESS", "RAY_JOB_CONFIG_JSON_ENV_VAR")  # `ray job submit` sets the second
+_IN_A_RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # a variable that `ray job submit` sets
+
+
+def _names_a_dashboard() -> bool:
+    """Such an address is for `ray job submit` alone. Inside the job, Ray puts in the cluster's."""
+    return os.environ.get("RAY_ADDRESS", "").lower().startswith(("http://", "https://"))
+
+
+def _cluster_address() -> str | None:
+    return None if _names_a_dashboard() else os.environ.get("RAY_ADDRESS")
 
 
 def uses_ray(execution: Execution) -> bool:
@@ -26,17 +38,21 @@ def uses_ray(execution: Execution) -> bool:
             "--engine, or use --threads for more cores"
         )
     if execution.engine == "auto":
-        return execution.most_workers > 1 or any(map(os.environ.get, _SIGNS_OF_RAY))
+        return execution.most_workers > 1 or bool(
+            _cluster_address() or os.environ.get(_IN_A_RAY_JOB)
+        )
     return execution.engine == "ray"
 
 
 def open_engine(execution: Execution) -> Engine:
     """A context manager. Nothing is started until there is work, and only its own is imported."""
+    if _names_a_dashboard() and execution.engine != "local":
+        log.info("RAY_ADDRESS names a dashboard, so this runs here; `ray job submit` runs it there")
     if not uses_ray(execution):
         from jobs.engines.local import LocalEngine
 
         return LocalEngine()
-    address = os.environ.get("RAY_ADDRESS") or "local"
+    address = _cluster_address() or "local"
     if address == "local":
         os.environ.update(_EMBEDDED_RAY)
     from jobs.engines.on_ray import RayEngine

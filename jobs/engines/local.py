@@ -10,7 +10,7 @@ from fire_dist.errors import UserError
 from fire_dist.training.progress import Progress
 from fire_dist.training.restarts import Show, train_with_restarts
 from jobs.engines.base import Engine, Pool
-from jobs.engines.machine import local_cores, usable_gpus
+from jobs.engines.machine import explain_unusable_gpu, local_cores, usable_gpus
 from jobs.engines.placement import NodeType, place
 from jobs.engines.task_process import TaskProcess
 from jobs.engines.tasks import Outcome
@@ -64,6 +64,8 @@ class LocalEngine(Engine):
         return [NodeType(local_cores(), usable_gpus(), count=1)]
 
     def place(self, execution: Execution) -> Execution:
+        if not usable_gpus():
+            explain_unusable_gpu(execution.device)
         return place(replace(execution, workers="1"), self.node_types(), can_grow=False)
 
     def pool(self, work: bytes, background: bool) -> Pool:

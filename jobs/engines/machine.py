@@ -1,6 +1,17 @@
 """What this machine has."""
 
+import logging
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
 import joblib
+
+log = logging.getLogger(__name__)
+
+_PCI_DEVICES = Path("/sys/bus/pci/devices")
+_NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 
 
 def local_cores() -> int:
@@ -12,3 +23,29 @@ def usable_gpus() -> int:
     import torch  # slow to import, and only training asks
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _has_nvidia_gpu() -> bool:
+    """The bus shows a card that has no driver. Under WSL only the driver's program shows one."""
+    for device in _PCI_DEVICES.glob("*"):
+        vendor, kind = ((device / name).read_text() for name in ("vendor", "class"))
+        if vendor.startswith(_NVIDIA) and kind.startswith(_DISPLAY_CLASS):
+            return True
+    program = shutil.which("nvidia-smi")
+    return bool(program and subprocess.run([program, "-L"], capture_output=True).returncode == 0)
+
+
+def explain_unusable_gpu(device: str) -> None:
+    """Where torch can use no GPU: say why, if there is one and the user may want it."""
+    import torch
+
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if device == "cpu" or is_hidden or not _has_nvidia_gpu():
+        return
+    cause = "it is built without CUDA: install a build with it"
+    if torch.version.cuda:
+        cause = f"it needs an NVIDIA driver for CUDA {torch.version.cuda}, and access to the card"
+    log.warning(
+        f"this machine has a GPU, which torch {torch.__version__} cannot use ({cause}); "
+        "--device cpu trains without it, and without this line"
+    )

@@ -4,7 +4,7 @@ import pickle
 import threading
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import ray
 
@@ -14,22 +14,32 @@ from fire_dist.packages import call_pickled
 from fire_dist.training.restarts import Show
 from jobs.engines import nodes, ray_connection, tasks
 from jobs.engines.base import Engine, Pool
-from jobs.engines.machine import local_cores, usable_gpus
-from jobs.engines.placement import MORE_NODES, NodeType, place
+from jobs.engines.machine import explain_unusable_gpu, local_cores, usable_gpus
+from jobs.engines.placement import MORE_NODES, NodeType, cpus_beside_gpus, place
 from jobs.engines.tasks import Outcome
 
 if TYPE_CHECKING:
     from fire_dist.training.job import Job
 
+_MOST_TASKS = 1000
+_ROLE, _TRAINING = "fire-dist/role", "training"  # a label of nodes that take no other task
+
 
 class _RayPool(Pool):
-    capacity = 1000  # waiting tasks are what makes the autoscaler start nodes
-
-    def __init__(self, work: bytes, background: bool) -> None:
+    def __init__(self, work: bytes, background: bool, node_types: list[NodeType]) -> None:
+        # Waiting tasks make the autoscaler start nodes. Past those without a GPU, it would start
+        # the others. The label also holds where it cannot get the former.
+        spared = cpus_beside_gpus(node_types)
+        self.capacity = min(spared or _MOST_TASKS, _MOST_TASKS)
+        self._spares_gpus = bool(spared)
+        labels = {_ROLE: f"!{_TRAINING}"} if spared else None
         # A priority cannot be raised again. Tasks whose variables differ share no process.
         variables = tasks.ONE_CORE | {"IS_BACKGROUND_TASK": str(background)}
         self._task = ray.remote(call_pickled).options(
-            num_cpus=0 if background else 1, max_retries=10, runtime_env={"env_vars": variables}
+            num_cpus=0 if background else 1,
+            max_retries=10,
+            runtime_env={"env_vars": variables},
+            label_selector=labels,
         )
         self._work = ray.put(work)
         self._background = background
@@ -46,6 +56,19 @@ class _RayPool(Pool):
         future = task.future()
         self._running[future] = task
         return future
+
+    def _takes_tasks(self, node: dict[str, Any]) -> bool:
+        is_spared = self._spares_gpus and node["Labels"].get(_ROLE) == _TRAINING
+        return node["Alive"] and "CPU" in node["Resources"] and not is_spared
+
+    def awaited(self) -> str | None:
+        if self._background:
+            return None
+        if not any(map(self._takes_tasks, ray.nodes())):
+            return "a node with CPUs, and none is up: `ray status` shows why, such as a quota"
+        if not ray.available_resources().get("CPU"):
+            return "a free CPU, or are still at work: `ray status` shows what holds the CPUs"
+        return None
 
     def close(self) -> None:
         self._forget_finished()
@@ -92,13 +115,15 @@ class RayEngine(Engine):
     def place(self, execution: Execution) -> Execution:
         node_types = self.node_types()
         if self._is_embedded and not usable_gpus():  # Ray counts them even if torch cannot use them
+            explain_unusable_gpu(execution.device)
             node_types = [replace(node, gpus=0) for node in node_types]
         return place(execution, node_types, can_grow=not self._is_embedded)
 
     def pool(self, work: bytes, background: bool) -> Pool:
-        if not any(node.cpus and node.count for node in self.node_types()):
+        node_types = self.node_types()
+        if not any(node.cpus and node.count for node in node_types):
             raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
-        return _RayPool(work, background)
+        return _RayPool(work, background, node_types)
 
     def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
         from fire_dist.training import on_ray  # Ray Train is slow to import

@@ -38,6 +38,13 @@ def is_one_machine(nodes: Sequence[NodeType]) -> bool:
     return sum(node.count for node in nodes if node.cpus) == 1
 
 
+def cpus_beside_gpus(nodes: Sequence[NodeType]) -> int:
+    """The CPUs of the nodes without a GPU, if there are others with one; or else 0."""
+    if not any(node.gpus and node.count for node in nodes):
+        return 0
+    return _room([node for node in nodes if not node.gpus], 1, "cpu")
+
+
 def _room(nodes: Sequence[NodeType], threads: int, device: str) -> int:
     """Workers on all nodes. Under a shared limit, the roomiest nodes count."""
     workers = limited_nodes = 0

@@ -50,10 +50,6 @@ def start_embedded(cores: int) -> None:
 
 
 def connect(address: str) -> None:
-    if address.startswith("http"):
-        raise UserError(
-            f"RAY_ADDRESS={address} is a dashboard: use ray job submit, or unset it to run here"
-        )
     try:
         _init(address)
     except ray.exceptions.AuthenticationError as error:

@@ -1,0 +1,75 @@
+"""Waiting out a bucket's passing faults. Its client retries too, but only for a moment."""
+
+import errno
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import fsspec
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+TRIES = 5
+FIRST_WAIT_SECONDS = 1.0  # each is twice the last
+
+# s3fs gives these numbers to S3's internal errors and to its requests to slow down.
+_PASSING_NUMBERS = (errno.EIO, errno.EBUSY, getattr(errno, "EREMOTEIO", errno.EIO))
+# By name, since botocore, aiohttp and requests each have their own, and may not be installed.
+_PASSING_CLASSES = {
+    "TimeoutError",
+    "ConnectionError",
+    "ClientConnectionError",
+    "ClientPayloadError",
+    "HTTPClientError",
+    "IncompleteReadError",
+}
+
+
+class OutageError(OSError):
+    """The storage did not answer. That says nothing about what it holds."""
+
+
+def _may_pass(error: BaseException) -> bool:
+    classes = {each.__name__ for each in type(error).__mro__}
+    return bool(classes & _PASSING_CLASSES) or getattr(error, "errno", None) in _PASSING_NUMBERS
+
+
+def patiently(call: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    """The call's result. It is made again after an error that may pass."""
+    import tenacity  # only buckets need it
+
+    def warn(state: tenacity.RetryCallState) -> None:
+        error = state.outcome and state.outcome.exception()
+        log.warning("the bucket did not answer, and is asked again: %.150r", error)
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(TRIES),
+        wait=tenacity.wait_exponential(FIRST_WAIT_SECONDS),
+        before_sleep=warn,
+    )
+    try:
+        return retrying(call, *arguments, **options)
+    except tenacity.RetryError as last:
+        error = last.last_attempt.exception()
+        raise OutageError(
+            f"the bucket did not answer {TRIES} times ({error!r:.200}): check the network and the "
+            "endpoint, then run the same command again; finished work is kept"
+        ) from error
+
+
+class PatientFileSystem:
+    """Any file system, with each of its methods called `patiently`."""
+
+    def __init__(self, plain: fsspec.AbstractFileSystem) -> None:
+        self.plain = plain
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PatientFileSystem, (self.plain,)
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self.plain, name)
+        return partial(patiently, attribute) if callable(attribute) else attribute
