@@ -109,6 +109,7 @@ class Folder:
         ranking = as_csv([vars(change) for change in found.changes])
         (self.location / "changes.csv").write(ranking.encode())
         words = []
+        (self.location / "pictures").remove()  # of an earlier call
         for change in display.with_bar(iter(chosen), len(chosen), "draw"):
             rank = found.changes.index(change) + 1
             picture = f"pictures/{rank:05d}-{plot.file_name(change.word)}"

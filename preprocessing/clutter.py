@@ -4,17 +4,21 @@ import re
 
 _DOCUMENTS = "pdf|docx?|xlsx?|pptx?|od[tsp]|epub|rtf"
 _NOTES = "readme|license|licence|copying|copyright|citation|changelog|notice|datasheet"
+_ABOUT = "[a-z]{2}|data|corpus|mit|apache"  # as in README.de.md
 
 # Each is matched against a whole name, in any letter case.
 _REASONS = {
-    rf"(00)?({_NOTES})([-_](en|data|corpus))?(\.(txt|md|rst|html?|cff|bib))?": "a note",
+    rf"(00)?({_NOTES})([-_.]({_ABOUT}))?(\.(txt|md|rst|html?|cff|bib))?": "a note",
     r".*\.(crc|md5|sha\d*)|(md5|sha\d*|check)sums?(\.\w+)?": "checksums",
     r"_success|_(common_)?metadata|_(started|committed)_\d+|.*\.(lock|done)": "a tool's marker",
     r"(dataset_(infos?|dict)|state)\.json|cache-[0-9a-f]{16}.*\.arrow": "a dataset's bookkeeping",
-    r".*\.(pyc?|sh|ipynb|ya?ml|toml|ini|cfg|js|css|dtd|xsd)|makefile": "code or settings",
+    r".*\.(pyc?|sh|ipynb|ya?ml|toml|ini|cfg|js|css|dtd|xsd|sql)|makefile": "code or settings",
     r".*(~|\.bak|\.tmp|\.part|\.crdownload)": "a copy or an unfinished file",
     r".*\.(png|jpe?g|gif|svg|webp|tiff?|bmp|ico|mp[34]|wav|flac|ogg|avi|mkv|mov)": "not text",
-    r".*\.(np[yz]|pkl|pickle|pth?|safetensors|h5|db|sqlite3?|idx|index|faiss)": "not text",
+    r".*\.(np[yz]|pkl|pickle|pth|safetensors|h5|db|sqlite3?|idx|index|faiss|bin|model)": "not text",
+    r".*(model|checkpoint|weights).*\.pt": "not text",  # any other is Portuguese
+    r"[a-z]{3}.*_\d+[km]-(words\w*|sources|inv_\w+|co_[ns]|sim_\w+|meta)\.txt": "Leipzig's index",
+    r"(train|prepare|run|debug|error)\w*\.log|.*:zone\.identifier": "a tool's record",
     rf".*\.({_DOCUMENTS})": "not plain text",
 }
 

@@ -6,6 +6,8 @@ It is 1 for words that only stand together, and 0 for those that meet by chance.
 """
 
 import re
+from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ from fire_dist.text.rules import Rules
 FEWEST_USES = 5  # or --min-count, if that is more. Two rare words score high by chance
 MAX_LIST_BYTES = 30_000_000
 
+_MOST_WORDS_IN_ANY_CASE = 5
 _WORD = r"^\pL[\pL\pM\pN.'-]*$"
 _CLITICS = pa.array(["n't", "s", "t"])  # the ends of isn't, and of it’s
 
@@ -79,5 +82,16 @@ def read_list(path: str) -> list[str]:
     return phrases
 
 
+def _spellings(words: list[str]) -> Iterable[Sequence[str]]:
+    """Where case is kept, a phrase in lower case stands for those with capitals too."""
+    if any(word != word.lower() for word in words) or len(words) > _MOST_WORDS_IN_ANY_CASE:
+        return [words]
+    with_initials = product(*((word, word.capitalize()) for word in words))
+    return [*with_initials, [word.upper() for word in words]]
+
+
 def as_tokens(typed: list[str], rules: Rules) -> list[str]:
-    return [JOINER.join(tokens) for tokens in tokenizer.tokenize_each(typed, rules).lists()]
+    phrases = tokenizer.tokenize_each(typed, rules).lists()
+    if rules.lowercase:
+        return list(map(JOINER.join, phrases))
+    return [JOINER.join(spelling) for words in phrases for spelling in _spellings(words)]

@@ -35,8 +35,10 @@ class Pairs:
 
 def _lacks_a_score(row: Row, layout: Layout) -> bool:
     """In `a,2` it is a word that is missing."""
-    if layout.score_of(row.cells) or not layout.has_texts(row.cells):
+    if not layout.has_texts(row.cells):
         return False
+    if score := layout.score_of(row.cells):
+        return score in cells.MISSING
     return row.is_padded or not is_number(row.cells[layout.right])
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fire_dist.errors import UserError
 
+MISSING = ("NA", "#N/A", "#DIV/0!")  # as R and spreadsheets write a score that is not there yet
 MAX_PAIRS = 1_000_000
 MAX_CHARS = 10_000  # in one sentence
 _MAX_LINE_CHARS = 100 * MAX_CHARS

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
-from eval.pair_files.cells import Line, Row, is_number, rows_of, to_number
+from eval.pair_files.cells import MISSING, Line, Row, is_number, rows_of, to_number
 from fire_dist.errors import UserError
 
 _DELIMITERS = "\t;|, "  # the first of those that fit best is taken
@@ -79,6 +79,11 @@ def _top(rows: list[Row], first: int, delimiter: str) -> tuple[list[str], int]:
     return (top, start + 1) if start < first and not has_value else ([], start)
 
 
+def _is_numeric(column: tuple[str, ...]) -> bool:
+    given = [cell for cell in column if cell not in MISSING]
+    return sum(map(is_number, given)) > len(given) / 2
+
+
 def _are_row_numbers(column: tuple[str, ...]) -> bool:
     return all(map(str.isdecimal, column)) and all(int(a) < int(b) for a, b in pairwise(column))
 
@@ -118,7 +123,7 @@ def _texts_and_scores(header: list[str], sample: list[list[str]]) -> tuple[list[
     """The columns that may hold texts, and scores: by the header's names, else by their cells."""
     columns = list(zip(*sample, strict=True))
     filled = [c for c, column in enumerate(columns) if any(column)]
-    numeric = [c for c in filled if sum(map(is_number, columns[c])) > len(sample) / 2]
+    numeric = [c for c in filled if _is_numeric(columns[c])]
 
     def named(pattern: re.Pattern[str], among: list[int]) -> list[int]:
         return [c for c in among if c < len(header) and pattern.fullmatch(header[c].lower())]
@@ -147,16 +152,29 @@ def _belongs(row: Row, layout: Layout, sample: list[list[str]]) -> bool:
     return row.is_padded and has_spaces == (" " in row.cells[layout.left] + row.cells[layout.right])
 
 
+def _width(pairs: list[list[str]]) -> int:
+    """That of most pairs. One with no score yet looks like a narrower pair, if it has an id."""
+    if not pairs:
+        raise UserError("no line holds two words or sentences and a score")
+    widths = Counter(map(len, pairs))
+    width = max(widths, key=lambda width: (widths[width], -width))
+    have_ids_alone = all(
+        cells[0].isdecimal() and not is_number(cells[-1]) for cells in pairs if len(cells) == width
+    )
+    scored = [cells for cells in pairs if len(cells) > width and is_number(cells[width])]
+    return _width(scored) if have_ids_alone and scored else width
+
+
 def find_layout(rows: list[Row], delimiter: str) -> Layout:
     """Raises `UserError` where it is unclear."""
-    widths = Counter(len(row.cells) for row in rows if _is_pair(row))
-    if not widths:
-        raise UserError("no line holds two words or sentences and a score")
-    width = max(widths, key=lambda width: (widths[width], -width))
+    width = _width([row.cells for row in rows if _is_pair(row)])
     first = next(i for i, row in enumerate(rows) if _is_pair(row) and len(row.cells) == width)
     header, start = _top(rows, first, delimiter)
     sample = [row.cells for row in rows[first : first + _SAMPLE_ROWS] if len(row.cells) == width]
     texts, scores = _texts_and_scores(header, sample)
+    is_named = [bool(_SCORE_NAME.fullmatch(name.lower())) for name in header]
+    if any(is_named[width:]) and not any(is_named[:width]):
+        raise UserError("no pair has a score yet")
     if len(scores) != 1 or len(texts) < 2 or (len(texts) > 2 and not header):
         raise UserError(
             f"it is unclear which of the {width} columns on line {rows[first].number} are the pair "

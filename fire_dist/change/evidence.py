@@ -74,5 +74,5 @@ def weigh(old: Period, new: Period, rows: np.ndarray, seed: int) -> Evidence:
         scores[index] = in_splits[0]
         distances[index] = np.sqrt(np.maximum(squared[0] - expected[0], 0))
     lower = np.sort(best_scores).searchsorted(scores)
-    p_values = np.where(np.isnan(scores), np.nan, 1 - lower / len(splits))
+    p_values = np.where(np.isnan(scores), np.nan, (len(splits) - lower) / len(splits))
     return Evidence(distances, scores, p_values)

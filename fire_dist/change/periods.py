@@ -19,8 +19,21 @@ MOST_TOKENS = 50_000_000  # of each corpus that are read, and held in memory
 _STRETCH_TOKENS = 20_000
 _FEWEST_STRETCHES = 32
 
+_MARGIN = 4  # a word that is expected 16 times hardly ever comes under 5 times
 _ADJACENT_DIMENSIONS = 48
 _KIND_WEIGHT, _IDENTITY_WEIGHT = 0.7, 0.5  # of an adjacent word, beside a context of length 1
+
+
+def is_in_both(old: Dataset, new: Dataset, vocabulary: Vocabulary) -> np.ndarray:
+    """Whether each word of both together is frequent enough to be no <unk> in either [words].
+
+    The smaller corpus loses more words to its `min_count`, which must not pass for a change.
+    """
+    is_sure = np.ones(len(vocabulary), bool)
+    for dataset in old, new:
+        expected_counts = vocabulary.frequencies * dataset.tokens
+        is_sure &= expected_counts >= _MARGIN * (dataset.stored["min_count"] - 1)
+    return is_sure
 
 
 class Features(NamedTuple):
@@ -30,7 +43,9 @@ class Features(NamedTuple):
     adjacent: np.ndarray  # of the grammar, so they count in full
 
     @classmethod
-    def of(cls, vectors: np.ndarray, frequencies: np.ndarray, seed: int) -> "Features":
+    def of(
+        cls, vectors: np.ndarray, frequencies: np.ndarray, is_used: np.ndarray, seed: int
+    ) -> "Features":
         """`vectors` are the words' in a `ContextSpace`, whose last dimensions are its chief ones.
 
         A random direction for each word tells apart even those with like fields, as `a` and `the`.
@@ -38,7 +53,8 @@ class Features(NamedTuple):
         kinds = unit(vectors)[:, -_ADJACENT_DIMENSIONS:]
         identities = unit(np.random.default_rng(seed).standard_normal(kinds.shape, np.float32))
         adjacent = _KIND_WEIGHT * kinds + _IDENTITY_WEIGHT * identities
-        return cls(weights_of(frequencies)[:, None] * vectors, adjacent)
+        rows = np.where(is_used, np.arange(len(vectors)), 0)  # the others count as <unk>
+        return cls((weights_of(frequencies)[:, None] * vectors)[rows], adjacent[rows])
 
 
 @dataclass(frozen=True)

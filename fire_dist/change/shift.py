@@ -1,5 +1,6 @@
 """The words of two corpora, ranked by how far their meaning moved."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fire_dist.change.evidence import FEWEST_STRETCHES, weigh
-from fire_dist.change.periods import Features, Period
+from fire_dist.change.periods import Features, Period, is_in_both
 from fire_dist.change.usage import Usage, most_moved, usages
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
@@ -68,7 +69,8 @@ class Shift:
         self.model, self._inventory = model, model.inventory
         self._space = ContextSpace(model.family, model.inventory.basis)
         vectors = self._space.of_rows(model.table)
-        features = Features.of(vectors, model.vocabulary.frequencies, seed)
+        is_shared = is_in_both(old, new, model.vocabulary)
+        features = Features.of(vectors, model.vocabulary.frequencies, is_shared, seed)
         self._periods = [Period.of(each, model.vocabulary, features, seed) for each in (old, new)]
         self.changes = self._ranked(seed)
 
@@ -117,13 +119,20 @@ class Shift:
     def _by_word(self) -> dict[str, Change]:
         return {change.word: change for change in self.changes}
 
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self.changes)
+
+    def __contains__(self, word: str) -> bool:
+        row = self.model.vocabulary.find(word)
+        return row is not None and self.model.words[row] in self._by_word
+
     def __getitem__(self, word: str) -> Change:
         (row,) = self.model[word].rows % len(self.model)
         if change := self._by_word.get(self.model.words[row]):
             return change
-        old, new = (period.counts[row] for period in self._periods)
+        old, new = (f"{each.counts[row] or 'hardly any'}" for each in self._periods)
         raise UserError(
-            f"{word!r} was not compared ({old:,} old uses, {new:,} new): a word must stand in "
+            f"{word!r} was not compared ({old} old uses, {new} new): a word must stand in "
             f"{FEWEST_STRETCHES} parts of each corpus, and be among the {WORDS_WITH_SENSES:,} "
             "most frequent"
         )

@@ -19,7 +19,8 @@ _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")  # words and dimensions; GloVe's f
 _FIRST_ROW = re.compile(rb"\d+ (\d+)\n\S*\s(.*)", re.DOTALL)
 _PRINTABLE = re.compile(rb"[\s -~]*")
 _ENDS_IN_NUMBER = re.compile(rb"\s[-+]?[\d.]*\d([eE][-+]?\d+)?$")
-_LATIN_1 = re.compile(rb"[\0-\x7f]*[\xdf-\xff]")  # such as café, which is no cut word
+# Such as café, which is no cut word. The bytes that are left out begin UTF-8's marks and emoji.
+_LATIN_1 = re.compile(rb"[\0-\x7f]*(?![\xe2\xe3\xef\xf0])[\xdf-\xff]")
 
 Row = tuple[str, np.ndarray]
 

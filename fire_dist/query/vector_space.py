@@ -1,6 +1,7 @@
 """The queries that people know from word vectors: cosines, analogies, encoding and search."""
 
 import heapq
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -16,7 +17,9 @@ from fire_dist.query import encoding
 from fire_dist.query.approximation import Approximation, approximation
 from fire_dist.query.blend import Blend, Query
 from fire_dist.query.inference import Placer
+from fire_dist.query.sense import MARK
 from fire_dist.query.space import WordSpace
+from fire_dist.text.columns import cell_value, refuse_table
 
 Term = Query | np.ndarray
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
@@ -34,11 +37,16 @@ class Hit(NamedTuple):
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     refuse_one_text(texts, "texts")
-    rest = iter(texts)
+    refuse_table(texts, "this")
+    rest = ("" if value is None else value for value in map(cell_value, texts))
     while batch := list(islice(rest, _TEXTS_AT_ONCE)):
         for text in batch:
             require_one_text(text)
         yield batch
+
+
+def _is_sense_id(query: Query) -> bool:
+    return isinstance(query, str) and bool(re.fullmatch(rf"[^\s{MARK}]+{MARK}\d+", query))
 
 
 def _weighted(terms: Terms, sign: int) -> list[tuple[Any, float]]:
@@ -50,6 +58,8 @@ def _weighted(terms: Terms, sign: int) -> list[tuple[Any, float]]:
     def has_weight(term: Any) -> bool:
         return isinstance(term, tuple | list) and len(term) == 2 and isinstance(term[1], Real)
 
+    if isinstance(terms, Real):
+        raise UserError(f"{terms} is no word: give the number of results as topn={terms}")
     listed: Iterable[Any] = () if terms is None else terms
     return [(term[0], term[1]) if has_weight(term) else (term, sign) for term in listed]
 
@@ -99,11 +109,13 @@ class VectorSpace(WordSpace):
 
         Returns:
             The product of their unit `vector`s, as in `most_similar`. For two strings of which one
-            is a text, that of their rows from `encode`, as in `search`.
+            is a text, that of their rows from `encode`, as in `search`. These run lower than
+            those of two words, so to rank a mix of words and texts, use `encode` for all.
 
         Example:
             >>> model.cosine("A boat on the lake.", "Fish swim in the river.")
         """
+        a, b = (self.blend(each) if _is_sense_id(each) else each for each in (a, b))
         if not (self._is_text(a) or self._is_text(b)):
             product = self.vector(a) @ self.vector(b)
         elif isinstance(a, str) and isinstance(b, str):
@@ -168,7 +180,7 @@ class VectorSpace(WordSpace):
         numbers match too, even unknown ones. Rare words count most, and each word counts once.
 
         Args:
-            texts: A list, a column or any other iterable of strings.
+            texts: Any iterable of strings, such as a column. An empty cell is an empty text.
 
         Returns:
             [texts, D + 416] float32. A row has length 1, or is zero if the text has no known word.

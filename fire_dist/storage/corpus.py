@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-import pyarrow as pa
-
 from fire_dist.errors import UserError
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
+from fire_dist.text.columns import cell_value, refuse_table
 
 Corpus = PathLike | Dataset | Iterable[PathLike] | Iterable[str] | Iterable[Iterable[str]]
 
 _ITEMS_LOOKED_AT = 100  # to tell paths from texts
-_MISSING = ("None", "nan", "<NA>")  # an empty cell of a column, as it prints
+_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,11 @@ class Files:
 
 
 def _is_path(item: object) -> bool:
-    """A text has spaces. So may a path, but then it or its folder exists."""
+    """A text has spaces. So may a path, but then it has a file's ending, or its folder exists."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike | Location)
-    is_one_word = item.split() == [item]
-    return is_one_word or os.path.exists(item) or os.path.isdir(os.path.dirname(item))
+    looks_so = item.split() == [item] or item.endswith(_FILE_ENDINGS)
+    return looks_so or os.path.exists(item) or os.path.isdir(os.path.dirname(item))
 
 
 def _joined(tokens: Iterable[Any]) -> str:
@@ -42,8 +41,8 @@ def _joined(tokens: Iterable[Any]) -> str:
 
 def _line(item: Any, number: int) -> tuple[str, str] | None:
     """An item's format and its text, unless it is missing."""
-    if isinstance(item, pa.Scalar):
-        item = item.as_py()
+    if (item := cell_value(item)) is None:
+        return None
     if isinstance(item, str):
         return "text", item
     if isinstance(item, Mapping):
@@ -51,11 +50,9 @@ def _line(item: Any, number: int) -> tuple[str, str] | None:
     try:
         return "tokenized", _joined(item)
     except TypeError:
-        if str(item) in _MISSING:
-            return None
-    raise UserError(
-        f"item {number} of the corpus is neither a string nor a list of strings: {item!r:.100}"
-    )
+        raise UserError(
+            f"item {number} of the corpus is neither a string nor a list of strings: {item!r:.100}"
+        ) from None
 
 
 def _write(items: Iterable[Any], file: Location) -> Files:
@@ -73,7 +70,9 @@ def _write(items: Iterable[Any], file: Location) -> Files:
             checksum.update(data)
             out.write(data)
     if not formats:
-        raise UserError("the corpus is empty: is it a generator that was read before?")
+        raise UserError(
+            "the corpus is empty: is it a generator that was read before, or a column of NaN?"
+        )
     return Files([file.url], {"format": formats.pop(), "encoding": "utf-8"}, checksum.hexdigest())
 
 
@@ -85,8 +84,7 @@ def as_files(corpus: Corpus, spool: Location) -> Iterator[Files]:
     if isinstance(corpus, str | os.PathLike | Location):
         yield Files([str(corpus)])
         return
-    if hasattr(corpus, "columns") or isinstance(corpus, Mapping):
-        raise UserError("the corpus is a table: give its column of text, such as table['text']")
+    refuse_table(corpus, "the corpus")
     if not isinstance(corpus, Iterable):
         raise UserError(f"a corpus is paths, a dataset or an iterable of texts: {corpus!r:.100}")
     rest = iter(corpus)

@@ -67,7 +67,7 @@ class Location:
         """The sorted entries of a folder; none if there is no such folder."""
         try:
             paths = {path.rstrip("/") for path in self.fs.ls(self.url, detail=False)}
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
         paths.discard(self.path)  # a bucket may list a marker for the folder itself
         return sorted(map(os.path.basename, paths))

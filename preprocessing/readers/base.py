@@ -20,6 +20,8 @@ MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch w
 
 TITLE = r"\A(.*\n){1,3}"  # for signatures: a few lines that someone put above the records
 
+# Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
+_CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 _LINE_ENDS = re.compile(r"\n(?:[^\S\n]*\n)*")
 
 
@@ -77,6 +79,13 @@ class Reader(ABC):
 
     def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
         """The stream as cleaned text. `cut` says where a block may end."""
+        mended = _CP1252 if codec(self.encoding) == "iso8859-1" else {}
+        for block in self.as_written(cut):
+            for control, character in mended.items():
+                block = block.replace(control, character)
+            yield block
+
+    def as_written(self, cut: Callable[[str], int]) -> Iterator[str]:
         text_stream = io.TextIOWrapper(self.stream, codec(self.encoding))
         rest = ""
         while more := text_stream.read(self.block_chars):

@@ -1,6 +1,7 @@
 """Which column has the word, and which the lemma, where each line is a token."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,6 +14,26 @@ from preprocessing.readers.head import most
 _NO_LEMMA = pa.array(["", "_", "-", "<unknown>", "@card@", "@ord@", "[number]"])
 _PART_OF_SPEECH = r"-[a-z]$"  # as in Sketch Engine's boat-n
 _LAST_PLACE_OF_AN_INDEX = 2  # CoNLL-2012 has a document and a part before it
+_SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
+_TAG = re.compile(r"[A-Z]{1,6}[$\d]?([-_]\S+)?|nn[sp]*|vb[dgnpz]?|jj[rs]?|dt|at|in|rb|c[cd]|prp")
+_PLACE = re.compile(r"\d+([-_.]\d+)*")  # of a token: TIGER's 3_1, or WebAnno's offsets 0-5
+
+
+def _are_all(pattern: re.Pattern[str], cells: Sequence[str], share: float = 0.9) -> bool:
+    return most([bool(pattern.fullmatch(cell)) for cell in cells], share)
+
+
+def has_tags(rows: list[list[str]]) -> bool:
+    """Whether columns between spaces are no words of a sentence."""
+    if not most([len(row) == len(rows[-1]) > 1 for row in rows], 0.7):
+        return False
+    columns = list(zip(*(row for row in rows if len(row) == len(rows[-1])), strict=True))
+    if any(_are_all(_SPAN_TAG, cells) for cells in columns[1:]):
+        return True
+    is_all_capitals = all(cell.upper() == cell for row in rows for cell in row)
+    is_a_list = all(cell.istitle() for cell in columns[0]) and len(columns) == 2  # Austin TX
+    are_tags = any(_are_all(_TAG, cells, 0.6) for cells in columns[1:])
+    return len(rows) > 2 and are_tags and not is_all_capitals and not is_a_list
 
 
 def _counts_up(cells: tuple[str, ...]) -> bool:
@@ -31,6 +52,15 @@ def index_column(rows: list[list[str]]) -> int | None:
         if not most([a == b for a, b in pairwise(cells)], 0.6):  # so it is no document's name
             break
     return None
+
+
+def _word_column(rows: list[list[str]], first: int) -> int:
+    """From the `first` that may be it, past further numbers, and a label that stands in front."""
+    columns = list(zip(*rows, strict=False))
+    for place, cells in enumerate(columns[first:], first):
+        if not (_are_all(_PLACE, cells) or _are_all(_SPAN_TAG, cells)):
+            return place
+    return first
 
 
 def _lemma_column(rows: list[list[str]], word: int) -> int:
@@ -58,7 +88,7 @@ class Columns:
     def of(cls, rows: list[list[str]], column: str) -> "Columns":
         """From the cells of a file's first tokens, and the setting `column`."""
         index = index_column(rows)
-        word = chosen = 0 if index is None else index + 1
+        word = chosen = _word_column(rows, 0 if index is None else index + 1)
         if column == "lemma":
             chosen = _lemma_column(rows, word)
         elif column != "word":

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 
 import pyarrow.compute as pc
 
+from fire_dist.text import marks
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.readers.base import Reader, after_last_line
-from preprocessing.readers.columns import Columns, index_column, lines_of
+from preprocessing.readers.columns import Columns, has_tags, index_column, lines_of
 from preprocessing.readers.head import Head, most
 
 _NEW_DOCUMENT = r"^(-DOCSTART-|# ?newdoc\b|#begin document)"
-_COMMENT = r"^#(end document|\w+ ?=| [\w.]+ ?=|$)"
-_NAME = r"(id|index|word|token|form|lemma|[ux]?pos|tag|label|ner|chunk)s?"
+_COMMENT = r"^#(end document|\w+ ?=| [\w.]+ ?=| id \S{4}|$)"
+_NAME = (
+    r"((\w+_)?id|index|word|token|form|lemma|[ux]?pos|tag|label|ner|chunk|feat|head|dep\w*|misc)s?"
+)
 _HEADER = rf"(?i)^{_NAME}([\t ]+{_NAME})+\s*$"
-_SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
-_TAG = re.compile(r"[A-Z]{1,6}[$\d]?([-_]\S+)?")
 _FEWEST_ROWS = 8  # where the evidence is weak
 
 
@@ -34,41 +35,26 @@ def _rows(head: Head) -> list[list[str]]:
     ]
 
 
-def _has_tags(rows: list[list[str]]) -> bool:
-    """Whether columns between spaces are no words of a sentence."""
-    if not most([len(row) == len(rows[-1]) > 1 for row in rows], 0.7):
-        return False
-    _, *columns = zip(*(row for row in rows if len(row) == len(rows[-1])), strict=True)
-    if any(most([bool(_SPAN_TAG.fullmatch(cell)) for cell in cells]) for cells in columns):
-        return True
-    are_tags = (most([bool(_TAG.fullmatch(cell)) for cell in cells], 0.6) for cells in columns)
-    is_all_capitals = all(cell.upper() == cell for row in rows for cell in row)
-    return len(rows) > 2 and any(are_tags) and not is_all_capitals
-
-
 class Conll(Reader):
     is_tokenized = True
 
     @classmethod
     def fits(cls, head: Head) -> bool:
         rows = _rows(head)
-        if re.search(_NEW_DOCUMENT, head.text, re.MULTILINE) or head.has_ending(
-            "conll[ux]?|iob2?|bio"
-        ):
+        has_its_ending = head.has_ending("conll[ux]?|iob2?|bio")
+        if has_its_ending or re.search(_NEW_DOCUMENT, head.text, re.MULTILINE):
             return True
         if _separator(head) == "\t":
             is_one_word = [0 < len(row[0]) < 40 and " " not in "".join(row).strip() for row in rows]
             has_index = index_column(rows) == 0 and most([len(row) >= 6 for row in rows])
-            return has_index or most(is_one_word, 0.8)
+            return has_index or (most(is_one_word, 0.8) and not marks.needs_segmenting(head.text))
         if most([len(row) == 1 for row in rows], 0.98):  # a list of words has no full stops
             return ["."] in rows and len(rows) >= _FEWEST_ROWS / 2
-        return _has_tags(rows)
+        return has_tags(rows)
 
     def blocks(self) -> Iterator[str]:
-        separator, columns = (
-            _separator(self.head),
-            Columns.of(_rows(self.head), self.settings.column),
-        )
+        separator = _separator(self.head)
+        columns = Columns.of(_rows(self.head), self.settings.column)
         no_token = f"{_COMMENT}|{_HEADER}" if separator == " " else rf"^[^\t]*$|{_HEADER}"
         sentence_end = SENTENCE_MARK if self.settings.paragraphs else "\n"
         for block in self.decoded(after_last_line):

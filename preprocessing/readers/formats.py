@@ -49,28 +49,31 @@ _SHAPED = ("conll", "numbered", "tsv", "csv", "html")
 
 _EXTRACT = "extract its text first"
 _TAGS_OF_TEXT = r"(s|unk|p|div|h\d|[abi]|br|em|strong|span|[ou]l|li)\b"
+_OTHER_ELEMENT = rf"(?!{_TAGS_OF_TEXT})[a-z][\w.:-]*[ >][\s\S]*</(?!s>)[a-z]"
+_E_MAIL = (
+    r"From \S+ \w{3} \w{3} .*\n[\w-]+: |From: .*@.*\n[\w-]+: "
+    r"|([\w-]+: .*\n(\s.*\n)*+){2,}?(Message-ID|MIME-Version|Subject):"
+)
 _BY_BEGINNING = {
     r"<mediawiki": "a MediaWiki dump: run WikiExtractor on it first",
     r"(<\?xml.*\s*)?(<!--[^>]*>\s*)?<(!doctype html|html|head>|body)": f"a web page: {_EXTRACT}",
     r"<\?xml": f"XML: {_EXTRACT}",
-    rf"<(!doctype|(?!{_TAGS_OF_TEXT})[a-z][\w.:-]*[ >][\s\S]*</(?!s>))": f"XML or SGML: {_EXTRACT}",
+    rf"<(!doctype|{_OTHER_ELEMENT})": f"XML or SGML: {_EXTRACT}",
     r'\[\s*(\{\s*"|\[\s*"|"([^"\\\n]|\\.)*"\s*,\s*")': "one JSON array: save it as JSON Lines",
     r"WARC/\d": f"a web archive (WARC): {_EXTRACT}",
     r"%PDF-|\{\\rtf": "a PDF or RTF document: save it as plain text",
-    r"(%.*\s*)*\\documentclass": f"LaTeX: {_EXTRACT}",
+    r"(%.*\s*)*\\(documentclass|chapter|(sub)*section|begin)\b": f"LaTeX: {_EXTRACT}",
     r"\[Script Info\]": "subtitles in SubStation's layout: save them as .srt",
-    r"(From \S+@\S+ .*\n|([\w-]+: .*\n(\s.*\n)*+){2,}?)(?=(Message-ID|MIME-Version|Subject):)": (
-        f"e-mail with its headers: {_EXTRACT}"
-    ),
+    _E_MAIL: f"e-mail with its headers: {_EXTRACT}",
     r"\(\s*(ROOT|TOP)?\s*\((S|SINV|NP|IP|FRAG)[\w-]*\s+\(": f"a treebank in brackets: {_EXTRACT}",
     r"version https://git-lfs": "only a pointer of Git LFS: run git lfs pull",
 }
 _BY_MOST_LINES = {
-    r"\{\d+\}\{\d+\}|\[\d+:\d\d[\d:.]*\]": "subtitles or lyrics with times: save them as .srt",
+    r"\{\d+\}\{\d+\}|\[\d+:\d\d[\d:.]*(\]| *-->)": "subtitles or lyrics: save them as .srt",
     r"__label__": "fastText's labelled text: take the labels off first",
     r"(\S+[/_][A-Za-z$.,:+*-]{1,6}\s+){3}": "text with a tag on each word: take the tags off first",
 }
-_WIKITEXT = r"\[\[[^\]\n]+\]\]|\{\{\w"
+_WIKITEXT = r"(?<!\w)\[\[[^\]\n]+\]\]|\{\{\w"
 _CHARS_A_LINK = 300
 
 
@@ -82,7 +85,7 @@ def _unreadable(head: Head) -> str | None:
     for line_start, what in _BY_MOST_LINES.items():
         if most([bool(re.match(line_start, line.lstrip())) for line in head.lines], 0.6):
             return what
-    is_wikitext = len(re.findall(_WIKITEXT, head.text)) > 1 + len(head.text) / _CHARS_A_LINK
+    is_wikitext = len(re.findall(_WIKITEXT, head.text)) > 2 + len(head.text) / _CHARS_A_LINK
     return f"MediaWiki's markup: {_EXTRACT}" if is_wikitext and not table.Csv.fits(head) else None
 
 
@@ -102,5 +105,5 @@ def recognize(head: Head) -> str:
         return format
     if what := _unreadable(head):
         raise UserError(f"it is {what}, or pass --format text to read it as it is")
-    is_table = table.has_named_column(head)
+    is_table = table.has_named_column(head) or head.settings.text_field.isdecimal()
     return _first_that_fits(("tsv", "csv") if is_table else _SHAPED, head) or "text"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from preprocessing.readers.base import Reader, after_last_line
 from preprocessing.readers.head import Head, most
@@ -15,8 +16,10 @@ class Numbered(Reader):
     def fits(cls, head: Head) -> bool:
         if most([bool(re.fullmatch(r" *\d+\t[^\t]+\t*", line)) for line in head.lines], 0.6):
             return True
-        are_numbered = [bool(_NUMBER.match(line)) and "\t" not in line for line in head.lines]
-        return most(are_numbered) and sum(are_numbered) >= _FEWEST_IN_A_LIST
+        found = [_NUMBER.match(line) for line in head.lines if "\t" not in line]
+        numbers = [int(match[0].strip(".) ")[:9]) for match in found if match]
+        counts_up = most([b in (a + 1, 1) for a, b in pairwise(numbers)], 0.5)  # unlike years
+        return counts_up and len(numbers) >= max(0.9 * len(head.lines), _FEWEST_IN_A_LIST)
 
     def blocks(self) -> Iterator[str]:
         for block in self.decoded(after_last_line):

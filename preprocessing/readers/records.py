@@ -8,6 +8,8 @@ from fire_dist.errors import UserError
 from fire_dist.text import tokenizer
 from fire_dist.text.phrases import JOINER
 from preprocessing.readers.base import Reader
+from preprocessing.readers.head import most
+from preprocessing.readers.markup import WIKI_LEFT_OVER
 
 RECORDS_AT_ONCE = 256
 _MOST_WORDS_A_TOKEN = 3  # on average. Longer items of a list are sentences
@@ -25,6 +27,12 @@ def no_such_field(names: Sequence[str], field: str) -> UserError:
     )
 
 
+def _are_sentences(items: list[str]) -> bool:
+    if " ".join(items).count(" ") >= _MOST_WORDS_A_TOKEN * len(items):
+        return True
+    return most([" " in item and item.endswith((".", "?", "!")) for item in items], 0.51)
+
+
 def _passages(value: Any) -> Iterator[tuple[bool, str]]:
     """Whether each is tokenised, and its text. Raises `TypeError` for what is no text."""
     if isinstance(value, str):
@@ -34,7 +42,7 @@ def _passages(value: Any) -> Iterator[tuple[bool, str]]:
     elif all(isinstance(item, list) for item in value):
         for sentence in value:
             yield from _passages(sentence)
-    elif " ".join(value).count(" ") >= _MOST_WORDS_A_TOKEN * len(value):
+    elif _are_sentences(value):
         yield from ((False, text) for text in value)
     else:
         yield True, " ".join([JOINER.join(token.split()) for token in value])
@@ -45,9 +53,10 @@ class Records(Reader):
         """Blocks from the field of some records."""
         found: list[tuple[bool, str]] = []
         for value in values:
-            self.dropped["records without text"] += value is None
+            is_missing = value is None or value != value  # pandas writes NaN
+            self.dropped["records without text"] += is_missing
             try:
-                found += [] if value is None else _passages(value)
+                found += [] if is_missing else _passages(value)
             except TypeError:
                 raise UserError(
                     f"{self.settings.text_field!r} holds {value!r:.60}, which is neither a text "
@@ -56,4 +65,7 @@ class Records(Reader):
         for self.is_tokenized, some in groupby(found, key=lambda passage: passage[0]):
             joined = "".join([f"{self.unwrapped(text)}\n" for _, text in some if text])
             valid = joined.replace("\0", " ").encode(errors="replace").decode()  # half a surrogate
-            yield tokenizer.clean(valid) if self.is_tokenized else self.without_html(valid)
+            if self.is_tokenized:
+                yield tokenizer.clean(valid)
+            else:
+                yield self.without(WIKI_LEFT_OVER, self.without_html(valid))

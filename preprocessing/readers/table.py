@@ -1,9 +1,11 @@
 """CSV and TSV, with the text in one of their columns."""
 
+import ast
 import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,11 +13,13 @@ from fire_dist.errors import UserError
 from preprocessing.readers.base import MAX_RECORD_CHARS
 from preprocessing.readers.head import Head, most
 from preprocessing.readers.records import RECORDS_AT_ONCE, Records, field_among, no_such_field
+from preprocessing.settings import Preparation
 
 _SEPARATORS = "\t,;|"
 _LAST_ROW_OF_A_HEADER = 10
 _FEWEST_ROWS = 3  # of a table that only its shape gives away
 _QUOTED_CELL = r'(?m)(^|\t)"([^"]|"")*+"(?=\t|$)'
+_SPELLED_LINE_END = re.compile(r"(?:\\r)?\\n(?![a-z])|(?<=[.!?])\\n")  # but not that of \nu
 
 
 class _Layout(NamedTuple):
@@ -30,6 +34,14 @@ class _Layout(NamedTuple):
         if len(row) <= self.column or any(row[self.width :]):
             raise csv.Error(f"it has {len(row)} cells, not {self.width}")
         return row[self.column]
+
+
+def _value(cell: str) -> str | list[Any] | None:
+    """pandas saves a list of tokens as Python spells it. Reading that runs no code."""
+    if cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return list(map(str, ast.literal_eval(cell)))
+    return _SPELLED_LINE_END.sub("\n", cell) if "\\" in cell else cell or None
 
 
 def _rows(head: Head, separator: str) -> list[list[str]]:
@@ -62,12 +74,19 @@ def _separator(head: Head) -> str:
     return max(_SEPARATORS, key=evenness)
 
 
+def _has_row_numbers(rows: list[list[str]], named: int) -> bool:
+    """R's header leaves out their column."""
+    return most([len(row) == named + 1 and row[0].isdecimal() for row in rows if row], 1)
+
+
 def _by_header(head: Head) -> _Layout | None:
     found = []
     for separator in _SEPARATORS:
-        for number, row in enumerate(_rows(head, separator)[:_LAST_ROW_OF_A_HEADER], 1):
+        rows = _rows(head, separator)
+        for number, row in enumerate(rows[:_LAST_ROW_OF_A_HEADER], 1):
             if field := field_among(row, head.settings.text_field):
-                found.append(_Layout(separator, number, row.index(field), len(row)))
+                shift = _has_row_numbers(rows[number:], len(row))
+                found.append(_Layout(separator, number, row.index(field) + shift, len(row) + shift))
     return max(found, key=lambda layout: (layout.width, layout.separator == ","), default=None)
 
 
@@ -93,8 +112,11 @@ def _is_table(head: Head) -> bool:
     rows = [
         row for row in _rows(head, separator)[layout.skipped - 1 if layout else 0 :] if any(row)
     ]
-    if not rows or not most([len(row) == len(rows[0]) > 1 for row in rows], 0.75):
+    width = layout.width if layout else len(rows[0]) if rows else 0
+    if not most([len(row) == width > 1 for row in rows], 0.75):
         return False
+    if layout and head.settings.text_field != Preparation.text_field:  # the user says so
+        return True
     if separator == "\t":
         is_indented = most([not row[0].strip() for row in rows], 0.5)
         return bool(layout) or (len(rows) >= _FEWEST_ROWS and not is_indented)
@@ -117,7 +139,7 @@ class Csv(Records):
     def fits(cls, head: Head) -> bool:
         return head.has_ending("csv|tsv") or head.settings.text_field.isdecimal() or _is_table(head)
 
-    def _cells(self) -> Iterator[str | None]:
+    def _cells(self) -> Iterator[Any]:
         layout = _layout(self.head)
         csv.field_size_limit(MAX_RECORD_CHARS)
         rows = csv.reader(
@@ -127,7 +149,7 @@ class Csv(Records):
         try:
             for number, row in enumerate(rows):
                 if number >= layout.skipped and any(map(str.strip, row)):
-                    yield layout.text_of(row) or None
+                    yield _value(layout.text_of(row))
                 line = rows.line_num + 1
         except csv.Error as error:
             raise UserError(f"line {line} does not fit ({error}): {self.cure}") from error

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.text.tokenizer import SENTENCE_MARK
+from preprocessing.readers import markup
 from preprocessing.readers.base import after_last_line
-from preprocessing.readers.columns import Columns, lines_of
+from preprocessing.readers.columns import Columns, has_tags, lines_of
 from preprocessing.readers.head import Head, most
 from preprocessing.readers.wacky import MaybeWacky
 
@@ -23,9 +24,15 @@ _WACKY_TAG = r"<text id=.*>|</text>|</?s>"
 _WACKY_WIDTHS = (3, 6)
 
 
+def _has_spaced_columns(head: Head) -> bool:
+    rows = [line.split() for line in head.lines if not re.match(_TAG, line)]
+    return "\t" not in head.text and has_tags(rows)
+
+
 def _tags_and_rows(head: Head) -> tuple[list[str], list[list[str]]]:
     tags = [line.strip() for line in head.lines if re.match(_TAG, line)]
-    return tags, [line.split("\t") for line in head.lines if not re.match(_TAG, line)]
+    separator = None if _has_spaced_columns(head) else "\t"
+    return tags, [line.split(separator) for line in head.lines if not re.match(_TAG, line)]
 
 
 def _is_a_token(row: list[str]) -> bool:
@@ -61,7 +68,8 @@ class Vertical(MaybeWacky):
     def is_wacky(self) -> bool:
         tags, _ = _tags_and_rows(self.head)
         has_its_tags = all(re.fullmatch(_WACKY_TAG, tag) for tag in tags)
-        return has_its_tags and most([len(row) in _WACKY_WIDTHS for row in self._rows])
+        has_its_width = most([len(row) in _WACKY_WIDTHS for row in self._rows])
+        return has_its_tags and has_its_width and "\t" in self.head.text
 
     def _ends(self, lines: pa.Array) -> pa.Array:
         """What each line that is no token stands for."""
@@ -75,13 +83,18 @@ class Vertical(MaybeWacky):
     def blocks(self) -> Iterator[str]:
         columns = Columns.of(self._rows, self.settings.column)
         has_columns = most([len(row) > 1 for row in self._rows], 0.5) or not self._rows
+        is_spaced = _has_spaced_columns(self.head)
         for block in self.decoded(_before_last_token_line):
             lines = lines_of(block)
+            if is_spaced:
+                tabbed = pc.replace_substring_regex(pc.ascii_trim_whitespace(lines), " +", "\t")
+                lines = pc.if_else(pc.match_substring_regex(lines, _TAG), lines, tabbed)
             is_other = pc.invert(pc.match_substring(lines, "\t"))
             if not has_columns:
                 is_other = pc.match_substring_regex(lines, f"{_TAG}|^ *$")
             others = lines.filter(is_other)
             self.dropped["markup"] += int(pc.sum(pc.not_equal(others, ""), min_count=0).as_py())
             texts = pc.replace_with_mask(columns.tokens(lines, "\t"), is_other, self._ends(others))
-            yield " ".join(texts.to_pylist()) + " "
+            text = " ".join(texts.to_pylist()) + " "
+            yield text if self.is_wacky else markup.unescaped(text)  # CWB escapes & and <
         yield "\n"

@@ -9,8 +9,6 @@ from preprocessing.readers.base import TITLE, Reader, after_last_line
 
 _CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
 _FULL_STOP = re.compile(r" [.?!](?= )")
-# Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
-_CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 _MOST_STRAY = 20  # bytes of UTF-8 for each that is not
 _SURELY_UTF_8 = 100_000  # so many bytes of it are no stray page
 
@@ -42,14 +40,10 @@ class MaybeWacky(Reader):
                 "latin-1"
             )
 
-    def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
-        blocks = super().decoded(cut)
-        if self.is_wacky and not self.settings.encoding:
-            blocks = self._unless_utf_8(blocks)
-        for block in blocks:
-            for control, character in _CP1252.items():
-                block = block.replace(control, character)
-            yield block
+    def as_written(self, cut: Callable[[str], int]) -> Iterator[str]:
+        blocks = super().as_written(cut)
+        is_assumed = self.is_wacky and not self.settings.encoding
+        return self._unless_utf_8(blocks) if is_assumed else blocks
 
 
 class UkWac(MaybeWacky):

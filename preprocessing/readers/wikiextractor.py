@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from preprocessing.readers.base import TITLE, Reader, after_last_line
+from preprocessing.readers.markup import WIKI_LEFT_OVER
 
 _TAG = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
 _ESCAPED_TAG = re.compile(r"""</[a-z]+>|<[a-z]+(?: [\w-]+=["']?[^<>\n]{0,500}| ?/)>""")
-_LEFT_OVER = re.compile(r"Section::::|BULLET::::-?|__[A-Z]{3,20}__")
 _LINK = re.compile(r"\[\[(?:[^\[\]\n]*\|)?([^\[\]|\n]*)\]\]")
 _RAW_LINK = re.compile(r"<a href=[^<>\n]*>|</a>")
 
@@ -19,4 +19,4 @@ class WikiExtractor(Reader):
         for block in self.decoded(after_last_line):
             text = self.without(_TAG, _RAW_LINK.sub("", block))
             text = self.without(_ESCAPED_TAG, self.without_html(text))
-            yield _LINK.sub(r"\1", self.without(_LEFT_OVER, text))
+            yield _LINK.sub(r"\1", self.without(WIKI_LEFT_OVER, text))

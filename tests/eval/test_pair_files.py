@@ -112,6 +112,14 @@ def test_pairs_with_no_score_yet_are_skipped_and_counted(tmp_path, caplog, heade
     assert "3 pairs have no score yet" in caplog.text
 
 
+@pytest.mark.parametrize("header", ["", "id,word1,word2,score\n"])
+@pytest.mark.parametrize("missing", ["", "NA", "#DIV/0!"])
+def test_ids_are_no_scores_where_most_pairs_have_none_yet(tmp_path, header, missing):
+    unscored = "".join(f"{number},x,y,{missing}\n" for number in range(3, 9))
+    text = f"{header}1,old,new,1.5\n2,smart,clever,9\n{unscored}9,hard,soft,2.25\n"
+    assert rows(read(tmp_path, text)) == PUBLISHED
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -142,6 +150,7 @@ def test_sentence_pairs(tmp_path, text):
         ("word1,word2,score\na,2\nc,d,2\n", "line 2"),
         ("Wort,Wort,Wert\na,b,about 1\nc,d,2\n", "line 2"),
         ("a,b,1\nc,,2\ne,f,3\n", "line 2"),
+        ("id,word1,word2,score\n1,a,b,\n2,c,d,\n", "no pair has a score yet"),
         ("a,b\nc,d\n", "no line holds"),
         ("", "no line holds"),
         ("café,b,1".encode("cp1252"), "UTF-8"),

@@ -120,6 +120,13 @@ def test_a_mistake_is_one_line_and_status_2(command, dataset, run, tmp_path, arg
     assert not list(tmp_path.iterdir())
 
 
+def test_extend_takes_a_zipped_model(command, model, corpus, tmp_path):
+    model.save(tmp_path / "m.zip")
+    flags = "--out", tmp_path / "new", "--triples=1000"
+    assert command("extend", tmp_path / "m.zip", corpus, *flags)[0] == 0
+    assert set(fire_dist.load(tmp_path / "new").words) == set(model.words)
+
+
 def test_what_a_model_cannot_do_is_said(command, corpus, tmp_path, caplog):
     random_model(["a", "b"], model="vectors").save(tmp_path / "m")
     assert command("eval", tmp_path / "m", "--tasks", "heldout")[:2] == (0, "")

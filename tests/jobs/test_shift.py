@@ -60,7 +60,7 @@ def test_the_picture_names_the_senses_and_their_shares(found):
 
 
 def test_a_word_that_was_not_compared_says_why(found):
-    with pytest.raises(UserError, match=r"not compared \(\d+ old uses, 0 new\)"):
+    with pytest.raises(UserError, match=r"not compared \(\d+ old uses, hardly any new\)"):
         found["cheese"]
     with pytest.raises(UnknownWordError):
         found["zebra"]
@@ -115,3 +115,15 @@ def test_the_results_go_neither_among_other_files_nor_into_a_corpus(command, tex
     assert "already holds other files" in command("shift", old, new, "--out", tmp_path)[2]
     assert "would become part of" in command("shift", tmp_path, new, "--out", tmp_path / "out")[2]
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_ranking_can_be_gone_through(found):
+    assert list(found) == found.changes
+    assert ("BANK" in found, "zzz" in found) == (True, False)
+
+
+def test_the_rare_words_that_a_small_corpus_loses_are_no_change():
+    lines = toy_text(3000).splitlines()
+    with_rare_words = [f"of rare{number % 200} {line}" for number, line in enumerate(lines)]
+    found = fire_dist.shift(with_rare_words[:500], with_rare_words[500:], **SETTINGS)
+    assert not found["of"].is_significant

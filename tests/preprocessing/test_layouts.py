@@ -79,6 +79,28 @@ LAYOUTS = WITH_LEMMAS | {
     "ner.txt": token_lines("{word} O"),
     "pos.txt": token_lines("{word} {tag}"),
     "ner.tsv": token_lines("{word}\tB-LOC", top="token\tlabel\n"),
+    "label-first.bio": token_lines("O\t{word}"),
+    "tiger.conll09": token_lines("7_{n}\t{word}\t{lemma}\t{tag}"),
+    "udpipe.tsv": token_lines("doc1\t1\t1\t{n}\t{word}", top="doc_id\tp_id\ts_id\tid\ttoken\n"),
+    "spaced.vert": token_lines("{word}  {tag} {lemma}", "<s>\n", "</s>\n", '<doc id="1">\n'),
+    "small-tags.txt": token_lines("{word} nns"),
+    "with-ids.txt": token_lines("{word} _ _ O", "# id 0d88 domain=en\n"),
+    "sentences.txt": "<s> Owls flew. </s>\n<s> Mice hid. </s>\n",
+    "europarl.txt": '<CHAPTER ID=1>\nOwls flew.\n<SPEAKER ID=1 NAME="Chair">\nMice hid.\n',
+    "page.jsonl": jsonl(["<nav>Owls flew.<script async>a<b</script>", "<!-- x -->Mice hid.</nav>"]),
+    "wiki.jsonl": jsonl(["__NOTOC__Section::::Owls flew.", float("nan"), "Mice hid."]),
+    "short.jsonl": jsonl([TEXTS]),
+    "pandas.csv": "text\n" + "".join(f'"{tokens}"\n' for tokens in LISTS),
+    "spelled.csv": "id,text\n1,Owls flew.\\n\\nMice hid.\n",
+    "from-r.tsv": '"n"\t"text"\n"1"\t5\t"Owls flew."\n"2"\t6\t"Mice hid."\n',
+    "film.sub": (
+        "[INFORMATION]\n[TITLE]A\n[END INFORMATION]\n\n[SUBTITLE]\n[SIZE]18\n"
+        "00:00:01.00,00:00:02.00\nOwls[br]flew.\n\n00:00:03.00,00:00:04.00\nMice hid.\n"
+    ),
+    "rolling.vtt": (
+        "WEBVTT\n\n00:01.000 --> 00:02.000\nOwls<00:01.500><c> flew.</c>\n\n"
+        "00:02.000 --> 00:02.010\nOwls flew.\n \n\n00:03.000 --> 00:04.000\nOwls flew.\nMice hid.\n"
+    ),
     "one-column.vert": token_lines("{word}", "<s>\n", "</s>\n", '<doc id="1">\n', "</doc>\n"),
     "one-column.txt": token_lines("{word}"),
     "leipzig.txt": "1\tOwls flew.\n2\tMice hid.\n",
@@ -177,6 +199,21 @@ def test_the_lemma_s_column_is_found(tmp_path, name):
         ),
         ("a.csv", "id,Review\n1,Owls\n", {"text_field": "review"}, "owls"),
         ("a.txt", "pos\tOwls flew.\nneg\tMice hid.\n", {"text_field": 2}, WORDS),
+        ("a", "id,review,day of the review\n1,Owls,2\n", {"text_field": "review"}, "owls"),
+        (
+            "a",
+            "体育\t今天的比赛非常精彩\n" * 2,
+            {"text_field": 2},
+            "今天的比赛非常精彩 今天的比赛非常精彩",
+        ),
+        (
+            "a",
+            "1\t我们一起去公园玩\n2\t今天的比赛非常精彩\n",
+            {},
+            "我们一起去公园玩 今天的比赛非常精彩",
+        ),
+        ("a", "“Café” — so".encode("cp1252"), {"encoding": "latin-1"}, "“ café ” — so"),
+        ("a", "<doc>\n<s>\nR&amp;D\tN\no&apos;er\tP\n", {}, "r&d o'er"),
         ("a.csv", "text\nOwls, mice\n", {}, "owls , mice"),
         ("a.csv", f"id,text\n1,{'a ' * 70_000}", {"min_count": 70_000}, " ".join("a" * 70_000)),
         ("a", "1. Owls flew.\n2. Mice hid.\n3. 4\n", {}, f"{WORDS} 4"),
@@ -203,7 +240,10 @@ def test_particular_inputs(tmp_path, name, data, settings, expected):
         "owls fly .\nmice hide .\ncats hunt .\ndogs bark .\n",
         "THE OWL FLEW\nTHE MICE HID\nTHE CAT SAT\n",
         "1984 was a year.\n1985 was too.\n1986 as well.\n",
-        "<s> owls fly </s>\n<s> mice hide </s>\n",
+        "1914. A war began.\n1918. It ended.\n1929. Markets fell.\n",
+        "Austin TX\nBoston MA\nDenver CO\n",
+        "Write x[[1]] and y[[2]], or {{name}} and {{id}}.\n",
+        "<anna> hello there\n<ben> hi </3\n",
         "Note: owls fly.\nAlso: mice hide.\n",
         "Use <b> for bold.\n" + "Plain words here.\n" * 200,
         "今天天气很好。\n我们去散步。\n他在家里。\n猫在睡觉。\n",
@@ -238,6 +278,10 @@ WACKY_TOP = b'<text id="x">\n<s>\n' + ASCII_ROWS
         ("{1}{25}Owls flew.\n{26}{50}Mice hid.\n", {}, "subtitles"),
         ("% draft\n\\documentclass{article}\n", {}, "LaTeX"),
         ("From: a@example.org\nTo: b@example.org\nSubject: Owls\n\nThey flew.", {}, "e-mail"),
+        ("From: a@example.org\nSubject: Owls\nLines: 1\n\nThey flew.", {}, "e-mail"),
+        ("From MAILER-DAEMON Fri Jul  8 12:08:34 2011\nTo: b\n\nThey flew.", {}, "e-mail"),
+        ("\\section{Owls}\nThey flew.", {}, "LaTeX"),
+        ("[00:00.000 --> 00:04.000]  Owls flew.\n", {}, "subtitles"),
         ("( (S (NP (NNS Owls)) (VP (VBD flew))))", {}, "treebank"),
         ("The/at owls/nns flew/vbd far/rb ./.\n", {}, "a tag on each word"),
         ("__label__pos Owls flew.\n", {}, "fastText"),
@@ -280,6 +324,21 @@ def test_paragraphs_run_on_over_single_line_ends(tmp_path, piece_chars, wrap):
     assert passages(dataset) == ["one two three four", "five six"] * 20
 
 
+def test_portuguese_is_no_model_of_torch(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/talks.en").write_text("Owls")
+    (tmp_path / "in/talks.pt").write_text("Corujas")
+    dataset = prepare([tmp_path / "in"], tmp_path / "out", Preparation(min_count=1))
+    assert text_of(dataset) == "owls corujas"
+
+
+def test_with_case_kept_a_listed_phrase_in_lower_case_has_any(tmp_path):
+    (tmp_path / "list").write_text("bank of america\nThe Who\n")
+    settings = {"keep_case": True, "phrase_list": str(tmp_path / "list")}
+    dataset = prepared(tmp_path, "a", "Bank of America, The Who, the who", **settings)
+    assert text_of(dataset) == "Bank_of_America , The_Who , the who"
+
+
 def test_a_folder_as_tools_leave_it(tmp_path):
     files = {
         "train/data-00000-of-00002.arrow": arrow(pa.ipc.new_stream, text=TEXTS),
@@ -295,6 +354,7 @@ def test_a_folder_as_tools_leave_it(tmp_path):
         "part-4.csv": "id,text\n",
         "part-5.zip": "",
         **dict.fromkeys(["README.md", "LICENSE", "_SUCCESS", "a.crc", "get.sh", "a.pdf"], "Junk"),
+        **dict.fromkeys(["eng_news_10K-words.txt", "LICENSE-MIT", "train.log", "model.pt"], "Junk"),
         "logo.png": b"\x89PNG\0",
     }
     for name, data in files.items():

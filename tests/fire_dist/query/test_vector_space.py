@@ -2,6 +2,7 @@ import gzip
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import fire_dist
@@ -90,7 +91,7 @@ def test_many_texts_are_split_as_one_is(kind):
     assert [list(some) for some in tokens] == [tokenizer.split(text, kind) for text in texts]
 
 
-@pytest.mark.parametrize("texts", ["one text", [None], [["a", "boat"]]], ids=str)
+@pytest.mark.parametrize("texts", ["one text", [7], [["a", "boat"]]], ids=str)
 def test_encode_takes_only_a_list_of_strings(model, texts):
     with pytest.raises(UserError, match="string"):
         model.encode(texts)
@@ -129,3 +130,20 @@ def test_a_new_word_is_placed_among_its_topic(any_model, topic):
 def test_a_word_needs_a_context_to_be_placed(model, sentences, message):
     with pytest.raises(UserError, match=message):
         model.infer("blick", sentences)
+
+
+def test_columns_may_have_empty_cells_and_tables_are_refused(model):
+    expected = model.encode([LINES[0], "", ""])
+    for column in [LINES[0], None, np.nan], pa.array([LINES[0], None, None]):
+        assert np.array_equal(model.encode(column), expected)
+    with pytest.raises(UserError, match="give its column"):
+        model.encode(pa.table({"text": LINES}))
+    with pytest.raises(UserError, match="topn=5"):
+        model.most_similar("bank", 5)
+
+
+def test_a_sense_s_id_is_no_text(potential):
+    sense = potential.senses("bank")[1]
+    assert potential.cosine(sense.id, LINES[3]) == potential.cosine(sense, LINES[3])
+    with pytest.raises(UserError, match="no sense 9"):
+        potential.cosine("bank#9", "river")
