@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import fire_dist
 from tests.helpers import random_model
 
 
