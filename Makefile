@@ -5,7 +5,7 @@ FIRE_DIST_TEST_DATA ?= $(realpath ../shared)
 export FIRE_DIST_TEST_DATA
 BIN := .venv/bin
 
-.PHONY: demo test lint warm-up bench
+.PHONY: demo test lint warm-up bench soak two-nodes
 
 demo: .venv/demo.installed
 	$(BIN)/fire-dist demo --corpus $(CORPUS)
@@ -26,6 +26,9 @@ warm-up: .venv/dev.installed
 
 bench: .venv/dev.installed
 	tests/isolated $(BIN)/python -m benchmarks $(ARGS)
+
+soak two-nodes: .venv/dev.installed
+	tests/isolated $(BIN)/pytest --capture=no tests/trials/$(subst -,_,$@).py
 
 .PRECIOUS: .venv/%.installed
 .venv/%.installed: pyproject.toml

@@ -18,7 +18,7 @@ available_node_types:
     node_config:
       InstanceType: m6i.xlarge
       ImageId: &image ami-FILL-IN # Ray's default, Ubuntu 18.04, is too old for torch
-      IamInstanceProfile: { Name: fire-dist-head } # may start nodes, and read and write the bucket
+      IamInstanceProfile: { Name: fire-dist-head } # with both policies in deploy/
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: { VolumeSize: 200, VolumeType: gp3 }
@@ -30,12 +30,13 @@ available_node_types:
       InstanceType: m6i.4xlarge
       ImageId: *image
       InstanceMarketOptions: &spot { MarketType: spot }
-      IamInstanceProfile: &bucket { Name: fire-dist-worker } # may read and write the bucket
+      IamInstanceProfile: &bucket { Name: fire-dist-worker } # with deploy/aws-bucket.json
       BlockDeviceMappings: *disk
   gpu: # training
     min_workers: 0
     max_workers: 8
     resources: { CPU: 8, GPU: 1 }
+    labels: { fire-dist/role: training } # so no other task starts one
     node_config:
       InstanceType: g6.2xlarge
       ImageId: *image
@@ -53,7 +54,7 @@ rsync_exclude: ["**/.git", "**/.git/**"]
 setup_commands:
   - test -x ~/.local/bin/uv || PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user uv # as Ubuntu 24.04 asks
   - test -d ~/venv || (~/.local/bin/uv venv --python 3.11 ~/venv && echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc)
-  - ~/.local/bin/uv pip install --python ~/venv 'ray==2.61.0' 'torch==2.13.0' boto3 --editable "$HOME/fire-dist[s3]"
+  - ~/.local/bin/uv pip install --python ~/venv 'ray==2.61.0' 'torch==2.13.0' --editable "$HOME/fire-dist[aws]"
 head_setup_commands: []
 worker_setup_commands: []
 

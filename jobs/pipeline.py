@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from eval import download
@@ -115,6 +116,8 @@ def train_on(engine: Engine, job: Job) -> None:
     )
     if plan.steps < _FEW_STEPS:
         log.warning("so few steps hardly move the rows: the text or the run is too short")
+    if job.run.folder.url.startswith("s3://") and not find_spec("boto3"):
+        log.info("TensorBoard follows a run on s3:// only with boto3, which the extra aws brings")
     seconds = Counter[str]()
     with stop_on_signal() as stop, display.progress("train", plan.steps) as update:
 

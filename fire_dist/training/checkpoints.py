@@ -2,7 +2,7 @@
 
 import errno
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Receipt, Stored
 from fire_dist.training.job import Job
-from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
+from fire_dist.training.optimizers import Copies, State
 from fire_dist.training.table import Table
 
 Receipts = dict[str, Receipt]
@@ -142,39 +142,33 @@ def _mean_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndar
     return own or means
 
 
-def _read_moments(checkpoint: Stored, rank: int, now: Copies) -> dict[str, np.ndarray]:
-    """The moments [words, width], on the scale of the gradients that this worker will see."""
+class Restored(NamedTuple):
+    step: int
+    state: State  # of all rows
+    copies: Copies  # that gathered its moments
+
+
+def _read(checkpoint: Stored, rank: int, now: Copies) -> Restored:
     workers = checkpoint["workers"]
     if checkpoint["replicated"]:
-        unrecorded = now.local_steps if workers > 1 else 1  # before format version 4
-        before = Copies(workers, checkpoint.manifest.get("local_steps", unrecorded))
+        unrecorded = now.local_steps if workers > 1 else 1  # earlier releases stored none
+        copies = Copies(workers, checkpoint.manifest.get("local_steps", unrecorded))
         moments = _mean_moments(checkpoint, rank if workers == now.number else None)
     else:
-        before = Copies()
+        copies = Copies()
         shards = [tensor_files.read(checkpoint, moments_file(each)) for each in range(workers)]
         moments = {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
-    factors = OPTIMIZERS[checkpoint["settings"].get("optimizer", "adamw")].factors(before, now)
-    for name, factor in factors.items():
-        moments[name] *= factor
-    return moments
+    rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
+    tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
+    return Restored(checkpoint["step"], State(rows, tensors), copies)
 
 
-def restore(run: Run, rank: int, copies: Copies) -> tuple[int, State] | None:
-    """Read the newest sound checkpoint, whatever the number of workers that wrote it.
+def restore(run: Run, rank: int, copies: Copies) -> Restored | None:
+    """Read the newest sound checkpoint, if there is any, whatever the workers that wrote it.
 
     Args:
         run: Its folder.
         rank: Of this worker.
         copies: Of the table, from here on.
-
-    Returns:
-        The step and the state of all rows, or None if there is no checkpoint.
     """
-
-    def read(checkpoint: Stored) -> tuple[int, State]:
-        moments = _read_moments(checkpoint, rank, copies)
-        rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
-        tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
-        return checkpoint["step"], State(rows, tensors)
-
-    return run.newest(read)
+    return run.newest(lambda checkpoint: _read(checkpoint, rank, copies))

@@ -12,10 +12,11 @@ from fire_dist.kernels import backends
 from fire_dist.kernels.contract import TrainingKernels
 from fire_dist.storage.tensorboard import TensorBoard
 from fire_dist.training import checkpoints, stages
+from fire_dist.training.checkpoints import Restored
 from fire_dist.training.group import Group
 from fire_dist.training.job import Job
 from fire_dist.training.meter import Meter, chart
-from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
+from fire_dist.training.optimizers import OPTIMIZERS, Copies
 from fire_dist.training.plan import Stage
 from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
@@ -65,26 +66,30 @@ def _copies(job: Job, group: Group) -> Copies:
     return Copies(group.size, 1 if job.run.has_first_stream else _local_steps(job, group))
 
 
-def _restore(job: Job, group: Group) -> tuple[int, State | None]:
-    """The step to go on from, and the state as it was then."""
-    step, state = checkpoints.restore(job.run, group.rank, _copies(job, group)) or (0, None)
+def _restore(job: Job, group: Group) -> Restored | None:
+    restored = checkpoints.restore(job.run, group.rank, _copies(job, group))
     if group.is_leader:
-        job.run.prune(step, job.execution.keep_checkpoints)
+        job.run.prune(restored.step if restored else 0, job.execution.keep_checkpoints)
     group.barrier()  # nobody writes a checkpoint before the leftovers of a failed one are gone
-    return step, state
+    return restored
 
 
 def _open_table(
-    job: Job, stage: Stage, state: State | None, group: Group, kernels: TrainingKernels | None
+    job: Job, stage: Stage, restored: Restored | None, group: Group, kernels: TrainingKernels | None
 ) -> Table:
-    """A stage's table in a restored state, or else before its first step."""
+    """A stage's table as it was restored, or else before its first step."""
     where = group.device.type
     kernels = kernels or backends.for_training(stage.settings, where, job.execution.reference)
-    if state is None:
+    if restored:
+        state = restored.state
+    else:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
     table_class, local_steps = _table_class(job, group), _copies(job, group).local_steps
-    return table_class(state, job.frozen_rows(), stage, kernels, group, local_steps, job.tether())
+    table = table_class(state, job.frozen_rows(), stage, kernels, group, local_steps, job.tether())
+    if restored:
+        table.optimizer.take_over(table.state, restored.copies, restored.step)
+    return table
 
 
 def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:
@@ -158,7 +163,8 @@ def train(
     if run.is_finished:
         return plan.steps
     group = Group(torch.device(device))
-    step, state = _restore(job, group)
+    restored = _restore(job, group)
+    step = restored.step if restored else 0
     events = TensorBoard(run.tensorboard, purge_after=step) if group.is_leader else nullcontext()
     with events as tensorboard:
         if tensorboard:
@@ -166,12 +172,12 @@ def train(
         for stage in plan.stages:
             stop = False
             if step in stage.steps:
-                table = _open_table(job, stage, state, group, kernels)
-                state = None  # the table has kept what this worker needs of it
+                table = _open_table(job, stage, restored, group, kernels)
+                restored = None  # the table has kept what this worker needs of it
                 step, stop = _run_steps(job, table, step, report, tensorboard)
                 del table
             if step == stage.steps.stop:
-                state = None
+                restored = None
                 if group.is_leader:
                     stages.keep_model(job, stage)
             if stop:

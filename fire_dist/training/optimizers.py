@@ -61,10 +61,9 @@ class Optimizer(ABC):
     def first_state(cls, rows: Tensor) -> State:
         return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
 
-    @classmethod
-    def factors(cls, before: Copies, now: Copies) -> dict[str, float]:
-        """What each moment must be multiplied by, when a run goes on with other copies."""
-        return {}
+    @abstractmethod
+    def take_over(self, state: State, before: Copies, step: int) -> None:
+        """Bring moments that other copies gathered up to `step` to this one's scale."""
 
     @property
     @abstractmethod
@@ -103,12 +102,16 @@ class AdamW(Optimizer):
         """Each copy pays for all rows, so it adds up two gradients. None is left at an average."""
         return math.gcd(copies.local_steps, 2)
 
-    @classmethod
-    def factors(cls, before: Copies, now: Copies) -> dict[str, float]:
-        """One of N copies has 1/N of the gradient, and over k steps 1/(N k) of its variance."""
-        share = before.number / now.number
-        steps = cls._steps_an_update(before) / cls._steps_an_update(now)
-        return {"first": share, "second": share * steps}
+    def _second_s_scale(self, copies: Copies, step: int) -> float:
+        """One of N copies has 1/(N k) of the variance over k steps, and 1/k of the updates."""
+        every, beta2 = self._steps_an_update(copies), self.stage.settings.beta2
+        updates = max((step - self.stage.steps.start) // every, 1)
+        return (1 - beta2**updates) / (copies.number * every)
+
+    def take_over(self, state: State, before: Copies, step: int) -> None:
+        old, new = (self._second_s_scale(copies, step) for copies in (before, self.copies))
+        state.moments["first"] *= before.number / self.copies.number
+        state.moments["second"] *= new / old
 
     @property
     def scale(self) -> float:
@@ -144,6 +147,9 @@ class AdaGrad(Optimizer):
     def scale(self) -> float:
         """A copy sees 1/N of the triples. So its squares grow as they would on one worker."""
         return self.copies.number**0.5
+
+    def take_over(self, state: State, before: Copies, step: int) -> None:
+        """By `scale`, the squares are alike for any number of copies."""
 
     def rate(self, step: int) -> float:
         steps = self.stage.steps

@@ -6,6 +6,7 @@ import requests
 import yaml
 
 import fire_dist
+from fire_dist.storage.run import Run
 from jobs.engines import nodes
 from tests.helpers import QUICK, separation, wait_for
 from tests.jobs.conftest import BIN, ray_head
@@ -41,7 +42,7 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
     }
     config = {
         "cluster_name": "fake",
-        "max_workers": 2,
+        "max_workers": 3,
         "idle_timeout_minutes": 0.2,
         "provider": provider | {"disable_node_updaters": True, "disable_launch_config_check": True},
         "head_node_type": "ray.head.default",
@@ -52,6 +53,13 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
                 "node_config": {},
                 "min_workers": 0,
                 "max_workers": 2,
+            },
+            "gpu": {
+                "resources": {"CPU": 1, "GPU": 1, "object_store_memory": 200_000_000},
+                "labels": {"fire-dist/role": "training"},
+                "node_config": {},
+                "min_workers": 0,
+                "max_workers": 1,
             },
         },
     }
@@ -73,6 +81,7 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
     }
     (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(config))
     settings = QUICK | {"recipe": "default", "tasks": "heldout", "workers": "1:2", "sync_every": 8}
+    settings |= {"device": "cpu"}
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(settings))
     variables = {
         "RAY_FAKE_CLUSTER": "1",
@@ -96,7 +105,7 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
                 f"{environment['RAY_API_SERVER_ADDRESS']}/api/v0/nodes", timeout=30
             ).json()
             return [
-                node["state"]
+                (node["state"], "GPU" in node["resources_total"])
                 for node in answer["data"]["result"]["result"]
                 if not node["is_head_node"]
             ]
@@ -109,4 +118,6 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
         assert result.returncode == 0, result.stdout + result.stderr
         assert "training from step 0" in result.stdout
         assert separation(fire_dist.load(tmp_path / "run").similarity) > 0.99
-        wait_for(lambda: set(states()) == {"DEAD"})
+        wait_for(lambda: {state for state, _ in states()} == {"DEAD"})
+        assert not any(has_gpu for _, has_gpu in states())  # though more tasks waited than fit
+        assert Run(tmp_path / "run").scores.names()

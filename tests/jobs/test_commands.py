@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import fire_dist
+from jobs import demo
 from tests.helpers import random_model
 
 
@@ -189,3 +190,11 @@ def test_the_job_takes_flags_then_the_environment_then_its_settings_file(dataset
     )
     facts = json.loads(result.stdout)
     assert (facts["triples"], facts["batch"], facts["subsample"]) == (1000, 50, 1e-5)
+
+
+def test_the_demo_shows_scores_neighbours_and_senses(command, tmp_path, monkeypatch):
+    recipe, quick = demo._recipe, {"engine": "local", "triples": 100_000, "atoms": 16}
+    monkeypatch.setattr(demo, "_recipe", lambda run: recipe(run) | quick)
+    status, printed, _ = command("demo", "--out", tmp_path / "run")
+    assert status == 0
+    assert all(part in printed for part in ("wordsim353", "  war: ", "  apollo#1 "))

@@ -14,8 +14,10 @@ from fire_dist.profiles.build import build, finish, settings_for
 from fire_dist.profiles.counts import Neighborhood
 from fire_dist.profiles.model import Category, Profile, Profiles
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
+from fire_dist.profiles.snippets import SearXNG, cache_snippets
 from fire_dist.profiles.sources import open_source
 from fire_dist.profiles.word_lists import read_words
+from fire_dist.storage.location import Location
 from tests.helpers import TOPICS, separation, toy_text
 
 WORDS = sorted({word for words in TOPICS.values() for word in words})
@@ -195,3 +197,26 @@ def test_a_title_in_a_word_list_is_named(tmp_path):
     (tmp_path / "words.txt").write_text("My words\ncat\n")
     with pytest.raises(UserError, match="line 1: 'My words' is not one word"):
         read_words(tmp_path / "words.txt")
+
+
+@pytest.mark.parametrize("first_empty_page", [1, 2])
+def test_what_suspended_engines_leave_out_is_not_cached(serve, tmp_path, first_empty_page):
+    suspended = [["a", "Suspended: CAPTCHA"], ["b", "Suspended: too many requests"]]
+
+    class Engine(BaseHTTPRequestHandler):
+        def do_GET(self):
+            has_results = int(parse_qs(urlsplit(self.path).query)["pageno"][0]) < first_empty_page
+            results = [{"content": "A song"}] * has_results
+            answer = {"results": results, "unresponsive_engines": suspended[: 2 - has_results]}
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+    (tmp_path / "song.txt").write_bytes(b"")  # as the first release cached an outage
+    arguments = Location(tmp_path), SearXNG(serve(Engine)), ["song"]
+    with pytest.raises(UserError, match="too many requests"):
+        cache_snippets(*arguments)
+    first_empty_page = 2
+    del suspended[1]  # one engine is always down, and the other has come back
+    cache_snippets(*arguments)
+    assert (tmp_path / "song.txt").read_text() == "A song\n"

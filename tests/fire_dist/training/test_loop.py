@@ -1,5 +1,7 @@
 import errno
 import os
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -184,3 +186,24 @@ def test_a_run_resumes_only_from_the_rows_that_it_began_with(dataset, tmp_path, 
         (tmp_path / "b").rename(tmp_path / "a")
         with pytest.raises(UserError, match="began from other rows"):
             begin("a")
+
+
+def test_a_worker_makes_its_gpu_the_current_one(monkeypatch):
+    chosen = []
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    for name in "cpu", "cuda:3":
+        Group(torch.device(name))
+    assert chosen == [torch.device("cuda:3")]
+
+
+def test_checkpoints_come_by_the_clock(dataset, tmp_path, monkeypatch):
+    clock = SimpleNamespace(step=0, monotonic=lambda: clock.step)  # a step takes a second
+
+    def report(progress):
+        clock.step = progress.step
+        time.sleep(0.02 * (progress.step % 150 > 130))  # for the last one to be written
+
+    monkeypatch.setattr(loop, "time", clock)
+    job = make_job(dataset, tmp_path, {"checkpoint_seconds": 147})
+    train(job, report=report)
+    assert job.run.checkpoint_steps() == [150, 300, 400]

@@ -1,7 +1,8 @@
 import threading
 
 import pytest
-from ray.train.v2.api.exceptions import WorkerGroupError
+from ray.exceptions import RayTaskError
+from ray.train.v2.api.exceptions import ControllerError, WorkerGroupError
 
 from fire_dist import UserError
 from fire_dist.training.progress import Progress
@@ -15,21 +16,32 @@ def test_a_worker_s_failure_is_named_by_its_first_line():
     assert _cause(failure) == "RuntimeError: CUDA error: out of memory"
 
 
-@pytest.mark.parametrize(
-    ("progresses", "max_failures", "failures"),
-    [("", 10, 3), ("--x--x", 10, 9), ("xxxxx", 4, 5), ("x", 0, 1)],
-)
-def test_restarts_end_at_the_limit_or_when_nothing_comes_of_them(
-    progresses, max_failures, failures
-):
-    script = iter(progresses)
+def test_a_process_group_that_fails_to_start_shows_its_cause():
+    remote = RayTaskError("execute", "Traceback\n...", RuntimeError("Gloo connectFullMesh failed"))
+    assert _cause(ControllerError(remote)) == "RuntimeError: Gloo connectFullMesh failed"
+
+
+def follow(reached_steps, max_failures):
+    """Each attempt fails at its step, or at 0 before any. After them comes one that ends well."""
+    steps = iter(reached_steps)
 
     def attempt(show):
-        if next(script, "-") == "x":
-            show(Progress(1, 0.5, 1.0, {}))
-        return OSError("no answer")
+        if step := next(steps, None):
+            show(Progress(step, 0.5, 1.0, {}))
+        return None if step is None else OSError("no answer")
 
-    with pytest.raises(
-        UserError, match=f"failed {failures} times, at last with: OSError: no answer"
-    ):
-        train_with_restarts(attempt, lambda progress: None, threading.Event(), max_failures)
+    train_with_restarts(attempt, lambda progress: None, threading.Event(), max_failures)
+    return list(steps)
+
+
+def test_a_run_that_gets_further_outlives_any_number_of_failures():
+    assert follow([step for far in range(1, 50) for step in (far, far, 0)], 3) == []
+
+
+@pytest.mark.parametrize(
+    ("reached_steps", "max_failures", "failures"),
+    [([0] * 9, 10, 3), ([5] * 9, 4, 5), ([1, 2, 9, 8, 7, 8], 2, 3), ([1], 0, 1)],
+)
+def test_restarts_end_when_nothing_comes_of_them(reached_steps, max_failures, failures):
+    with pytest.raises(UserError, match=f"failed {failures} times, at last with: OSError: no answ"):
+        follow(reached_steps, max_failures)

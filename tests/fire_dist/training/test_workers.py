@@ -6,13 +6,18 @@ import sys
 
 import numpy as np
 import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fire_dist
+from fire_dist.training import loop
+from fire_dist.training.group import Group
 from fire_dist.training.loop import train
-from tests.helpers import POTENTIAL, VECTORS, make_job, separation
+from tests.helpers import POTENTIAL, VECTORS, make_job, separation, stop_at
 
 SHORT = {"triples": 25_000, "batch": 100, "learning_rate": 0.005}
 LONGER = {"triples": 100_000, "batch": 400}
+NOISY = LONGER | {"batch": 20, "triples": 5000, "learning_rate": 1e-6}  # the rows stand still
 
 
 def run_group(folder, dataset, size, scenarios):
@@ -43,6 +48,7 @@ def folder(dataset, tmp_path_factory):
         ("local-resumed", local | {"stop": 50}),
         ("local-resumed", local),
         ("local-grown", local | {"stop": 50}),
+        ("local-left", {"settings": NOISY, "sync_every": 8, "stop": 48}),
         ("vectors", vectors),
         ("vectors-grown", vectors | {"stop": 50}),
         *(
@@ -92,6 +98,28 @@ def test_resuming_with_as_many_workers_is_exact(folder, resumed, unbroken):
 @pytest.mark.parametrize("name", ["local", "local-grown"])
 def test_local_steps_learn(folder, name):
     assert separation(fire_dist.load(folder / name).similarity) > 0.99
+
+
+def test_moments_keep_their_scale_when_the_workers_change(folder, dataset):
+    def second_moments(name):
+        job, group = make_job(dataset, folder / name, **NOISY), Group(torch.device("cpu"))
+        restored = loop._restore(job, group)
+        assert restored.step == 48
+        table = loop._open_table(job, job.plan.stages[0], restored, group, None)
+        return table.state.moments["second"].mean()
+
+    train(make_job(dataset, folder / "one-left", **NOISY), report=stop_at(48))
+    assert second_moments("local-left") / second_moments("one-left") == pytest.approx(1, abs=0.25)
+
+
+def test_local_steps_have_a_gain_and_tensorboard_shows_it(folder):
+    def first_rate(name):
+        events = EventAccumulator(str(folder / name / "tensorboard")).Reload()
+        return events.Scalars("train/learning_rate")[0].value
+
+    assert first_rate("two") == pytest.approx(SHORT["learning_rate"])
+    assert first_rate("local") == pytest.approx(0.02 * 2**0.5 * 2**0.5)  # two copies, two steps
+    assert first_rate("staged-local") / first_rate("staged") == pytest.approx(2**0.5, rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["staged", "staged-local"])

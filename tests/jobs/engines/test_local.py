@@ -16,9 +16,11 @@ import pytest
 from fire_dist import UserError, load
 from fire_dist.config.settings import Execution
 from fire_dist.storage import stored
+from fire_dist.training import loop
+from jobs.engines import base, local, machine
 from jobs.engines.choice import open_engine, uses_ray
 from jobs.engines.local import LocalEngine
-from tests.helpers import TOPICS, make_job, toy_text, wait_for
+from tests.helpers import TOPICS, flags, make_job, toy_text, wait_for
 from tests.jobs.conftest import started
 from tests.jobs.engines import work
 
@@ -41,6 +43,7 @@ def has_ended(pid):
         ({}, {}, False),
         ({}, {"RAY_ADDRESS": ""}, False),
         ({}, {"RAY_ADDRESS": "127.0.0.1:6379"}, True),
+        ({}, {"RAY_ADDRESS": "http://127.0.0.1:8265"}, False),
         ({}, {"RAY_JOB_CONFIG_JSON_ENV_VAR": "{}"}, True),
         ({"workers": "2"}, {}, True),
         ({"workers": "1:2"}, {}, True),
@@ -141,3 +144,38 @@ def test_extend_needs_no_ray(command, run, tmp_path):
         True,
     )
     assert "new_words: 1\n" in out
+
+
+def test_max_failures_counts_those_in_a_row(command, dataset, tmp_path, monkeypatch):
+    def failing(job, device, report):
+        attempts.append(job)
+        raise OSError("no answer")
+
+    attempts = []
+    monkeypatch.setattr(loop, "train", failing)
+    error = command("train", dataset.folder, "--out", tmp_path, *flags(max_failures=1))[2]
+    assert (len(attempts), "failed 2 times" in error) == (2, True)
+
+
+def test_what_tasks_wait_for_is_said_again_and_again(engine, monkeypatch, caplog):
+    monkeypatch.setattr(base, "_REMINDER_SECONDS", 0.1)
+    monkeypatch.setattr(local._LocalPool, "awaited", lambda pool: "a node")
+    list(engine.execute(work.sleep_and_log, [1.6], ""))
+    assert caplog.messages.count("1 tasks are waiting for a node") >= 2
+
+
+@pytest.mark.parametrize(
+    ("device", "visible", "is_said"),
+    [("auto", "0", True), ("cpu", "0", False), ("auto", "", False)],
+)
+def test_a_gpu_that_torch_cannot_use_is_named(
+    engine, tmp_path, monkeypatch, caplog, device, visible, is_said
+):
+    (tmp_path / "card").mkdir()
+    (tmp_path / "card/vendor").write_text("0x10de\n")
+    (tmp_path / "card/class").write_text("0x030200\n")
+    monkeypatch.setattr(machine, "_PCI_DEVICES", tmp_path)
+    monkeypatch.setattr(local, "usable_gpus", lambda: 0)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert engine.place(Execution(device=device)).device == "cpu"
+    assert ("has a GPU, which torch" in caplog.text) == is_said

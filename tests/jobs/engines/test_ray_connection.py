@@ -1,10 +1,18 @@
 import ast
 import inspect
+import os
 import pkgutil
 import textwrap
+from types import SimpleNamespace
 
+import psutil
+import ray
 from ray._private.node import Node
+from ray.train.torch import TorchConfig
 
+from fire_dist.training import on_ray as training
+from jobs.engines import nodes
+from jobs.engines import on_ray as engine
 from jobs.engines.ray_connection import API_SERVER_START
 
 
@@ -14,3 +22,24 @@ def test_the_private_method_that_we_patch_still_starts_ray_s_api_server():
     head = ast.parse(textwrap.dedent(inspect.getsource(Node.start_head_processes)))
     calls = [ast.unparse(node.func) for node in ast.walk(head) if isinstance(node, ast.Call)]
     assert f"self.{method.__name__}" in calls
+
+
+def test_gloo_gets_the_interface_of_the_node_s_address(monkeypatch):
+    addresses = {"lo": "127.0.0.1", "ens5": "10.0.0.7", "docker0": "172.17.0.1"}
+    interfaces = {name: [SimpleNamespace(address=each)] for name, each in addresses.items()}
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: interfaces)
+    monkeypatch.setattr(ray.util, "get_node_ip_address", lambda: "10.0.0.7")
+    monkeypatch.setattr(os, "environ", {})
+    workers = SimpleNamespace(execute=lambda call: call())
+    monkeypatch.setattr(TorchConfig().backend_cls, "on_start", lambda *arguments: None)
+    training._Config().backend_cls().on_start(workers, None)
+    assert os.environ == {"GLOO_SOCKET_IFNAME": "ens5"}
+
+
+def test_tasks_wait_for_a_node_that_is_not_kept_for_training(monkeypatch):
+    gpu_node = {"Alive": True, "Resources": {"CPU": 8}, "Labels": {"fire-dist/role": "training"}}
+    monkeypatch.setattr(ray, "put", lambda work: work)
+    monkeypatch.setattr(ray, "nodes", lambda: [gpu_node])
+    pool = engine._RayPool(b"", False, nodes.read_cluster_file("ray_cluster.yaml"))
+    assert pool.capacity == 16 * 16
+    assert "none is up" in pool.awaited()
