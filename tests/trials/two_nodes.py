@@ -25,7 +25,8 @@ ip address add {address}/24 dev eth0; ip link set eth0 up; ip link set lo up
 ip route add default via {gateway}
 hostname {name}
 mount -t tmpfs disk $HOME; mount -t tmpfs memory /dev/shm
-printf '127.0.0.1 localhost\\n127.0.1.1 {name}\\n' > $HOME/hosts; mount --bind $HOME/hosts /etc/hosts
+printf '127.0.0.1 localhost\\n127.0.1.1 {name}\\n' > $HOME/hosts
+mount --bind $HOME/hosts /etc/hosts
 echo {{}} > $HOME/ray_bootstrap_config.yaml  # keeps Ray from probing cloud metadata addresses
 ray start --block --num-cpus=1 --node-ip-address={address} --object-store-memory=200000000 {role}
 """
