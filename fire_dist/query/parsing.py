@@ -2,42 +2,88 @@
 
 import logging
 import re
+from typing import Literal, NamedTuple
 
 from fire_dist.query.blend import Blend
 from fire_dist.query.space import WordSpace
 
 log = logging.getLogger(__name__)
 
-_MINUS = re.compile(r"(?<=[^+\s])\s+[-−]\s*(?=[^-\s]|-[\d.])")  # after a space, unlike a hyphen
-_TERM = re.compile(r"(?P<minus>-\s+)?(?:(?P<weight>-?\d{0,6}\.?\d{1,6})\s*\*\s*)?(?P<word>\S.*)")
+_DASH = "[-−–—]"
+# After a space, unlike a hyphen.
+_MINUS = re.compile(rf"(?<=[^+\s])\s+{_DASH}\s*(?=[^-\s]|-[\d.])")
+_NUMBER = r"-?\d{0,6}[.,]?\d{1,6}"
+_TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER})\s*[*×·]\s*)?(?P<word>\S.*)")
+_LOOSE_TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER})\s*[*×·\s]\s*)?(?P<word>\S.*)")
+_MOST_WORDS_A_TERM = 3
 
 
-def _sentence(model: WordSpace, text: str) -> Blend:
-    """A mistyped sum or word would pass unseen, so the log says what counts."""
-    blend = model.sentence(text)
-    if "+" in text:
-        log.info(
-            "%.100r is read as a sentence: a sum is written like river + 0.5*bank - money", text
-        )
-    if unknown := [word for word in model.tokens(text) if word not in model]:
-        log.info("left out, since the model lacks them: %.100s", " ".join(unknown))
-    return blend
+class Reading(NamedTuple):
+    """How a typed query was understood."""
+
+    kind: Literal["word", "sum", "sentence"]
+    blend: Blend
 
 
-def _term(model: WordSpace, term: re.Match[str]) -> Blend:
-    sign = -1 if term["minus"] else 1
-    return sign * float(term["weight"] or 1) * model[term["word"]]
+def _sum(model: WordSpace, terms: list[re.Match[str]]) -> Reading:
+    def weighted(term: re.Match[str]) -> Blend:
+        weight = float((term["weight"] or "1").replace(",", "."))
+        is_one = len(term["word"].split()) == 1 or term["word"] in model
+        blend = model[term["word"]] if is_one else model.sentence(term["word"])
+        return (-weight if term["minus"] else weight) * blend
+
+    first, *others = map(weighted, terms)
+    return Reading("sum", sum(others, first))
+
+
+def _is_known_phrase(model: WordSpace, text: str) -> bool:
+    words = text.split()
+    return text in model or (len(words) <= _MOST_WORDS_A_TERM and all(w in model for w in words))
+
+
+def read_query(model: WordSpace, text: str) -> Reading:
+    """A word of the model, else a sum of words, else a sentence.
+
+    With a plus sign and only known words, a sum may be written loosely: `0.5 bank + new york`.
+    """
+    if text in model or not text:
+        return Reading("word", model[text])
+    summands = [summand.strip() for summand in _MINUS.sub("+- ", text).split("+")]
+    terms = [term for term in map(_TERM.fullmatch, summands) if term]
+    if len(terms) < len(summands) and " " not in text:
+        return Reading("word", model[text])
+    if len(terms) < len(summands):
+        return Reading("sentence", model.sentence(text))
+    if all(len(term["word"].split()) == 1 or term["word"] in model for term in terms):
+        return _sum(model, terms)
+    loose = [term for term in map(_LOOSE_TERM.fullmatch, summands) if term]
+    if "+" in text and all(_is_known_phrase(model, term["word"]) for term in loose):
+        return _sum(model, loose)
+    return Reading("sentence", model.sentence(text))
+
+
+def unknown_words(model: WordSpace, text: str) -> list[str]:
+    """Those that a sentence loses."""
+    return list(dict.fromkeys(word for word in model.tokens(text) if word not in model))
 
 
 def parse_query(model: WordSpace, text: str) -> Blend:
-    """A word of the model, else a sum of words, else a sentence."""
-    if text in model or not text:
-        return model[text]
-    summands = _MINUS.sub("+- ", text).split("+")
-    terms = [_TERM.fullmatch(summand.strip()) for summand in summands]
-    if not all(
-        term and (len(term["word"].split()) == 1 or term["word"] in model) for term in terms
-    ):
-        return _sentence(model, text) if " " in text else model[text]
-    first, *others = (_term(model, term) for term in terms if term)
-    return sum(others, first)
+    """As `read_query`. A mistyped sum or word would pass unseen, so the log says what counts."""
+    kind, blend = read_query(model, text)
+    if kind == "sentence":
+        if "+" in text:
+            log.info("%.100r is read as a sentence: a sum is like river + 0.5*bank - money", text)
+        if unknown := unknown_words(model, text):
+            log.info("left out, since the model lacks them: %.100s", " ".join(unknown))
+    return blend
+
+
+def written(blend: Blend) -> str:
+    """As people write a sum, and as `read_query` reads it: river + 0.5*bank - money"""
+    parts = []
+    for word, weight in zip(blend.words, blend.weights.tolist(), strict=True):
+        factor = "" if abs(weight) == 1 else f"{abs(weight):.2g}*"
+        parts += ["-" if weight < 0 else "+", factor + word]
+    if parts[0] == "-":
+        parts[1] = f"{blend.weights[0]:.2g}*{blend.words[0]}"
+    return " ".join(parts[1:])

@@ -42,7 +42,9 @@ class BarePeaks(NeighborSenses):
         words = [word for word, cosine in nearest if cosine >= min(best / 2, best)]
         locations, masses = (each[has_point] for each in self.model.measure(blend))
         top = locations[heights(self.family, locations, masses).argmax()]
-        return Sense(words, weight, tuple(top.tolist()))
+        all_masses = np.maximum(self.model.measure(blend)[1], 0)
+        share = float(all_masses[has_point].sum() / max(all_masses.sum(), 1e-12))
+        return Sense(words, weight, tuple(top.tolist()), share=share)
 
     def _peaks(self, blend: Blend) -> tuple[np.ndarray, np.ndarray]:
         """Whether each has each point [peaks, n K], and their weights [peaks], heaviest first."""
@@ -98,7 +100,7 @@ class ConfirmedPeaks(BarePeaks):
         for index, (line, has_point) in enumerate(zip(lines, self.points(row), strict=True)):
             sense = self._describe(word, has_point, line["weight"])
             name = sense_id(self.model.words[row], index)
-            senses.append(replace(sense, id=name, examples=line["examples"]))
+            senses.append(replace(sense, id=name, examples=line["examples"], share=sense.weight))
         return senses
 
     def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:

@@ -16,6 +16,7 @@ class Sense:
         place: Where it lies in the word's field [D]. Empty for a model without fields.
         id: Such as `bank#2` for the second heaviest. Empty for a sense of a sum of words.
         examples: A few sentences of the corpus that use it, if the model stores any.
+        share: As `weight`, but of the whole: what belongs to no sense counts too.
     """
 
     words: list[str]
@@ -23,6 +24,7 @@ class Sense:
     place: tuple[float, ...]
     id: str = ""
     examples: list[str] = field(default_factory=list)
+    share: float = 1.0
 
 
 def sense_id(word: str, index: int) -> str:

@@ -65,10 +65,14 @@ def _densest(points: np.ndarray) -> tuple[float, ...]:
     return tuple(points[crowding.argmax()].tolist())
 
 
+def neighbors_asked(model: WordSpace) -> int:
+    """How many neighbours are grouped into senses."""
+    return min(NEIGHBORS, max(model.common_words // 20, 20))
+
+
 def find_senses(model: WordSpace, blend: Blend) -> list[Sense]:
     """The senses of a blend, heaviest first."""
-    count = min(NEIGHBORS, max(model.common_words // 20, 20))
-    words = [word for word, _ in model.neighbors(blend, count)]
+    words = [word for word, _ in model.neighbors(blend, neighbors_asked(model))]
     if len(words) < 2:
         raise UserError("the vocabulary is too small to tell senses apart")
     groups = _groups(model, words)
@@ -76,7 +80,7 @@ def find_senses(model: WordSpace, blend: Blend) -> list[Sense]:
     where = places(model, blend, words) if has_field else np.zeros((len(words), 0))
     total = sum(map(len, groups))
     return [
-        Sense([words[i] for i in group], len(group) / total, _densest(where[group]))
+        Sense([words[i] for i in group], len(group) / total, _densest(where[group]), share=len(group) / len(words))
         for group in groups
     ]
 

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend, Query
 from fire_dist.query.model import Model
+from fire_dist.query.parsing import written
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.viz.labels import place_labels
 from fire_dist.viz.scene import SHADES, Scene, color, color_limits, scene_of
@@ -27,6 +28,7 @@ FORMATS = ("png", "svg", "pdf")
 
 COLORMAP = LinearSegmentedColormap.from_list("field", SHADES)
 _INCHES = 7.0
+_CARD_INCHES = 2.8
 _FONT_POINTS = 10
 _MOST_PANELS = 3
 _ARROWS = slice(4, None, 8)  # the lines of the grid that get one
@@ -100,6 +102,12 @@ def label_points(
         )
 
 
+def _draw_neighbors(axes: Axes, scene: Scene, inches: float) -> None:
+    words = [neighbor.word for neighbor in scene.neighbors]
+    colors = [color(neighbor.sense) for neighbor in scene.neighbors]
+    label_points(axes, scene.neighbor_places, words, colors, inches)
+
+
 def _draw_own_points(axes: Axes, scene: Scene) -> None:
     masses = abs(scene.masses)
     sizes = 30 + 170 * masses / (masses.max() or 1)
@@ -113,7 +121,7 @@ def _draw_legend(axes: Axes, scene: Scene) -> None:
     marks, names = [], []
     for index, sense in enumerate(scene.senses):
         marks.append(Line2D([], [], marker="o", linestyle="", color=color(index)))
-        names.append(f"{sense.weight:.0%}: {', '.join(sense.words[:3])}")
+        names.append(f"{sense.share:.0%}: {', '.join(sense.words[:3])}")
     star = Line2D([], [], marker="*", linestyle="", markersize=11, mfc="none", color="#222")
     legend = axes.legend(
         [*marks, star],
@@ -129,14 +137,12 @@ def _draw_legend(axes: Axes, scene: Scene) -> None:
 
 
 def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
-    filled = _draw_field(axes, scene, scene.field, repr(scene.blend))
+    filled = _draw_field(axes, scene, scene.field, written(scene.blend))
     drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="{x:z.1f}", label="field")
     if len(scene.blend.rows) > 1:
         _draw_gradient(axes, scene, scene.field)
     _draw_own_points(axes, scene)
-    words = [neighbor.word for neighbor in scene.neighbors]
-    colors = [color(neighbor.sense) for neighbor in scene.neighbors]
-    label_points(axes, scene.neighbor_places, words, colors, 0.85 * _INCHES)
+    _draw_neighbors(axes, scene, 0.85 * _INCHES)
     _draw_legend(axes, scene)
 
 
@@ -172,7 +178,7 @@ def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
     for index, term in enumerate(terms):
         axes = drawing.add_subplot(grid[index, 0])
         field = model.field(term, scene.grid)
-        _draw_field(axes, scene, field, repr(term))
+        _draw_field(axes, scene, field, written(term))
         _draw_gradient(axes, scene, field)
     _draw_main_panel(drawing, drawing.add_subplot(grid[:, -1]), scene)
     return drawing
@@ -187,8 +193,14 @@ def pixels(drawing: Figure) -> np.ndarray:
 
 
 def picture(model: Model, word: str) -> np.ndarray:
-    """A word's field with few labels, as `pixels` for TensorBoard."""
-    return pixels(figure(model, word, neighbors=15))
+    """A word's field as `pixels` for TensorBoard: few labels, which can be read on a small card."""
+    scene = scene_of(model, word, neighbors=8)
+    drawing = Figure((_CARD_INCHES, _CARD_INCHES), dpi=200)
+    axes = drawing.add_axes((0, 0, 1, 1))
+    _draw_field(axes, scene, scene.field, "")
+    axes.set_axis_off()
+    _draw_neighbors(axes, scene, _CARD_INCHES)
+    return pixels(drawing)
 
 
 def file_name(query: str) -> str:

@@ -11,10 +11,10 @@ from fire_dist.query.blend import Blend, Query
 from fire_dist.query.model import Model
 from fire_dist.query.senses import Sense, places
 
-# Of senses; they stay apart for colour-blind eyes.
-COLORS = ("#0072b2", "#c8480c", "#00805e", "#a8457f", "#6b5b00", "#444444")
-# Of the field, from low to high; light enough for dark labels on any of them.
-SHADES = ("#c5d3e3", "#f7f7f2", "#fde6a8", "#f6b455")
+# Of senses.
+COLORS = ("#005fa8", "#b0124f", "#00735a", "#6a3fb5", "#12293f", "#555555")
+# Of the field, from low to high: one hue that no sense has, light enough for dark labels.
+SHADES = ("#ffffff", "#fff4cf", "#fddf8e", "#f7b94a")
 _GRID = 160
 
 
@@ -72,6 +72,12 @@ def require_drawable(model: Model) -> None:
         raise UserError("only a FIRE model with D = 2 has a field in the plane to draw")
 
 
+def require_something(blend: Blend) -> None:
+    _, terms = np.unique(blend.rows, return_inverse=True)
+    if np.allclose(np.bincount(terms, blend.weights), 0):
+        raise UserError("this sum is empty, since its terms cancel: there is nothing to show")
+
+
 def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> list[Neighbor]:
     """The senses take turns in supplying them, so that a small sense is seen too."""
     by_sense = [[(word, index) for word in sense.words] for index, sense in enumerate(senses)]
@@ -86,10 +92,10 @@ def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> l
     ]
 
 
-def square_around(shown: np.ndarray) -> list[np.ndarray]:
-    """The grid's xs and ys, for points [n, 2] and a margin."""
+def square_around(shown: np.ndarray, margin: float = 0.12) -> list[np.ndarray]:
+    """The grid's xs and ys, for points [n, 2] and a margin that is a share of their extent."""
     centre = (shown.max(0) + shown.min(0)) / 2
-    half_side = max(np.ptp(shown, axis=0).max() * 0.62, 1.0)
+    half_side = max(np.ptp(shown, axis=0).max() * (0.5 + margin), 1.0)
     return [np.linspace(middle - half_side, middle + half_side, _GRID) for middle in centre]
 
 
@@ -97,6 +103,7 @@ def scene_of(model: Model, query: Query, neighbors: int) -> Scene:
     """A query's field, in a square around so many `neighbors` and its own heavier points."""
     require_drawable(model)
     blend = model.blend(query)
+    require_something(blend)
     senses = model.senses(blend)
     found = _neighbors(model, blend, senses, max(neighbors, 1))
     points, masses = model.measure(blend)

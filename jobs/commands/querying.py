@@ -119,7 +119,7 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
     for sense in found:
         place = f" at ({', '.join(f'{x:.1f}' for x in sense.place)})" if sense.place else ""
         print(
-            f"{sense.id} {sense.weight:4.0%}{place}: {' '.join(sense.words[:12])}".removeprefix(" ")
+            f"{sense.id} {sense.share:4.0%}{place}: {' '.join(sense.words[:12])}".removeprefix(" ")
         )
         for example in sense.examples:
             print(f"    {example}")

@@ -1,145 +1,91 @@
-const byId = (id) => document.getElementById(id);
-const [plot, input, error, title, senses] = ["plot", "query", "error", "title", "senses"].map(byId);
-const MARGIN = 32;
-let shown = null; // the scene on display
-let latest = 0; // answers can overtake each other
+// Asking and going back. The address holds the query that is shown.
 
-// Plotly reads a little HTML in its labels.
-const asText = (word) =>
-  word.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+import { byId } from "./dom.js";
+import { showMap } from "./map.js";
+import { showPanel } from "./panel.js";
 
-function traces(scene) {
-  const { neighbors, points, masses } = scene;
-  const heaviest = Math.max(...masses) || 1;
-  return [
-    {
-      type: "heatmap",
-      x: scene.xs,
-      y: scene.ys,
-      z: scene.field,
-      zmin: scene.limits[0],
-      zmax: scene.limits[1],
-      zsmooth: "best",
-      showscale: false,
-      hovertemplate: "field %{z:.2f}<extra></extra>",
-      colorscale: scene.shades.map((shade, i) => [i / (scene.shades.length - 1), shade]),
-    },
-    {
-      mode: "markers",
-      x: points.map((p) => p[0]),
-      y: points.map((p) => p[1]),
-      customdata: masses,
-      marker: {
-        symbol: "star-open",
-        color: "#222",
-        size: masses.map((mass) => 6 + (10 * mass) / heaviest),
-      },
-      hovertemplate: "own point, mass %{customdata:.2f}<extra></extra>",
-    },
-    {
-      mode: "markers",
-      x: neighbors.map((n) => n.x),
-      y: neighbors.map((n) => n.y),
-      marker: {
-        size: 9,
-        color: neighbors.map((n) => scene.senses[n.sense].color),
-        line: { color: "white", width: 1 },
-      },
-      hovertext: neighbors.map((n) => `${asText(n.word)}: similarity ${n.similarity.toFixed(2)}`),
-      hoverinfo: "text",
-    },
-  ];
-}
+const NO_SERVER = "No answer: is fire-dist explore still running?";
+const main = document.querySelector("main");
+let asking = null; // a new question cancels it
 
-function layout(scene) {
-  const side = plot.clientWidth - 2 * MARGIN;
-  const axis = (values) => ({
-    range: [values[0], values.at(-1)],
-    showgrid: false,
-    zeroline: false,
-  });
-  return {
-    width: plot.clientWidth,
-    height: plot.clientWidth,
-    margin: { l: MARGIN, r: MARGIN, t: MARGIN, b: MARGIN },
-    xaxis: axis(scene.xs),
-    yaxis: { ...axis(scene.ys), scaleanchor: "x" },
-    showlegend: false,
-    dragmode: "pan",
-    // Far labels first, so that their lines pass under the near ones.
-    annotations: scene.neighbors
-      .toSorted((a, b) => Math.hypot(...b.offset) - Math.hypot(...a.offset))
-      .map((n) => ({
-        name: n.word,
-        x: n.x,
-        y: n.y,
-        ax: n.offset[0] * side,
-        ay: -n.offset[1] * side,
-        text: asText(n.word),
-        captureevents: true,
-        font: { size: scene.letter * side, color: scene.senses[n.sense].color },
-        bgcolor: "rgba(255,255,255,0.94)",
-        borderpad: 0,
-        arrowhead: 0,
-        arrowwidth: 0.7,
-        arrowcolor: scene.senses[n.sense].color,
-        standoff: 4,
-      })),
-  };
-}
-
-function senseSection(sense) {
-  const section = element("section");
-  section.style.color = sense.color;
-  const place = sense.place.map((x) => x.toFixed(1)).join(", ");
-  section.append(
-    element("h2", {
-      textContent: `A weight of ${Math.round(100 * sense.weight)}%, around (${place})`,
-    }),
-    ...sense.words
-      .slice(0, 18)
-      .map((word) => element("button", { textContent: word, onclick: () => go(word) })),
-  );
-  return section;
-}
-
-async function draw(scene) {
-  shown = scene;
-  title.textContent = scene.title;
-  senses.replaceChildren(...scene.senses.map(senseSection));
-  await Plotly.newPlot(plot, traces(scene), layout(scene), {
-    scrollZoom: true,
-    displayModeBar: false,
-    doubleClick: "reset",
-  });
-  plot.on("plotly_clickannotation", ({ annotation }) => go(annotation.name));
-  plot.on(
-    "plotly_click",
-    ({ points: [point] }) => point.curveNumber === 2 && go(scene.neighbors[point.pointIndex].word),
-  );
-}
-
-async function show() {
-  const request = ++latest;
-  input.value = new URLSearchParams(location.search).get("q") ?? "";
-  const answer = await fetch(`/api/scene${location.search}`)
+async function ask(path, signal) {
+  const answer = await fetch(path, { signal })
     .then((response) => response.json())
-    .catch(() => ({ error: "No answer: is fire-dist explore still running?" }));
-  if (request !== latest) return;
-  error.textContent = answer.error ?? "";
-  if (!answer.error) await draw(answer);
+    .catch(() => ({ error: NO_SERVER }));
+  if (answer.error) throw new Error(answer.error);
+  return answer;
+}
+
+const aboutTheModel = ask("/api/model");
+
+function queryIn(address) {
+  const { q = "", over = "" } = Object.fromEntries(new URL(address).searchParams);
+  return { q, over };
+}
+
+const searchOf = ({ q, over }) => `?${new URLSearchParams(over ? { q, over } : { q })}`;
+
+function setBusy(isBusy) {
+  main.setAttribute("aria-busy", isBusy);
+  byId("loading").textContent = isBusy ? "Working it out…" : "";
+}
+
+async function answerTo({ q, over }, signal) {
+  const { longestQuery } = await aboutTheModel;
+  const length = Math.max([...q].length, [...over].length);
+  if (length > longestQuery) {
+    throw new Error(`a query may have at most ${longestQuery} characters, and this has ${length}`);
+  }
+  return ask(`/api/answer${searchOf({ q, over })}`, signal);
+}
+
+// After an error, all stays as it was. `remember` is called once there is an answer.
+async function show(query, remember) {
+  asking?.abort();
+  const { signal } = (asking = new AbortController());
+  [byId("query").value, byId("over").value] = [query.q, query.over];
+  setBusy(true);
+  try {
+    const answer = await answerTo(query, signal);
+    if (signal.aborted) return;
+    remember();
+    document.title = `${answer.title.slice(0, 60)} · FIRE explorer`;
+    byId("error").textContent = "";
+    showPanel(answer);
+    showMap(answer);
+  } catch (error) {
+    if (signal.aborted) return;
+    byId("error").textContent = error.message;
+  }
+  setBusy(false);
 }
 
 function go(query) {
-  history.pushState(null, "", `?${new URLSearchParams({ q: query })}`);
-  show();
+  const isNew = () => searchOf(query) !== searchOf(queryIn(location));
+  return show(query, () => isNew() && history.pushState(null, "", searchOf(query)));
+}
+
+async function showTheAddress() {
+  const query = queryIn(location);
+  query.q ||= (await aboutTheModel).example;
+  await show(query, () => history.replaceState(null, "", searchOf(query)));
 }
 
 document.querySelector("form").onsubmit = (event) => {
   event.preventDefault();
-  go(input.value);
+  const query = { q: byId("query").value.trim(), over: byId("over").value.trim() };
+  if (query.q) go(query);
 };
-window.onpopstate = show;
-window.onresize = () => shown && draw(shown);
-show();
+
+main.onclick = async (event) => {
+  const link = event.target.closest("a");
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  await go({ q: queryIn(link.href).q, over: queryIn(location).over });
+  byId("title").focus(); // the link is gone, and the answer may be out of sight
+};
+
+window.onpopstate = showTheAddress;
+setBusy(true);
+byId("measure").textContent = `by ${(await aboutTheModel).measure}`;
+showTheAddress();

@@ -1,0 +1,127 @@
+"""What the page shows for a typed query, as JSON. A sense is given by its index."""
+
+from functools import cached_property
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from fire_dist.errors import UserError
+from fire_dist.families.base import HasPeaks
+from fire_dist.query import senses as neighbor_senses
+from fire_dist.query.model import Model
+from fire_dist.query.parsing import Reading, read_query, unknown_words, written
+from fire_dist.query.sense import Sense
+from fire_dist.viz.atlas import Atlas
+from fire_dist.viz.explore.drawing import drawing_of
+from fire_dist.viz.scene import color, is_drawable, require_something
+
+MAX_QUERY_CHARS = 1000
+_RANKED = 20
+_WORDS_OF_A_CARD = 12
+_LABELS = 24
+_WORDS_OF_A_GLOSS = 3
+
+Json = dict[str, Any]
+
+
+def read(model: Model, query: str) -> Reading:
+    if len(query) > MAX_QUERY_CHARS:
+        raise UserError(f"a query may have at most {MAX_QUERY_CHARS} characters")
+    reading = read_query(model, query.strip())
+    require_something(reading.blend)
+    return reading
+
+
+def example(model: Model) -> str:
+    return "bank" if "bank" in model else model.words[min(200, len(model) - 1)]
+
+
+def _share_of(model: Model, sense: Sense) -> str:
+    """What a sense's `share` is a share of."""
+    if not isinstance(model.family, HasPeaks):
+        return f"of the {neighbor_senses.neighbors_asked(model)} nearest words"
+    return "of its uses in the corpus" if sense.id and model.inventory else "of its mass"
+
+
+def _card(model: Model, sense: Sense, index: int) -> Json:
+    gloss = sense.words[:_WORDS_OF_A_GLOSS]
+    return {
+        "name": sense.id or ", ".join(gloss),
+        "query": sense.id or " + ".join(gloss),
+        "share": sense.share,
+        "shareOf": _share_of(model, sense),
+        "words": sense.words[:_WORDS_OF_A_CARD],
+        "examples": sense.examples,
+        "color": color(index),
+    }
+
+
+def _tagged(model: Model, sentence: str) -> list[Json]:
+    """Each token, with its sense if it has several. One that the model lacks has no `query`."""
+    (tags,) = model.tag_texts([sentence])
+    tokens = []
+    for token, tag in zip(model.tokens(sentence), tags, strict=True):
+        gloss = model.senses(tag)[0].words[:_WORDS_OF_A_GLOSS] if tag != token else []
+        tokens.append({"text": tag, "query": tag if token in model else None, "gloss": gloss})
+    return tokens
+
+
+def _description(model: Model, query: str, reading: Reading) -> Json:
+    if reading.kind != "sentence":
+        is_a_sense = reading.kind == "word" and query not in model.vocabulary
+        kind, title = ("sense", query) if is_a_sense else (reading.kind, written(reading.blend))
+        return {"kind": kind, "title": title, "unknown": [], "tokens": []}
+    unknown, tokens = unknown_words(model, query), _tagged(model, query)
+    return {"kind": "sentence", "title": query, "unknown": unknown, "tokens": tokens}
+
+
+class Answers:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @cached_property
+    def _atlas(self) -> Atlas | None:
+        has_one = isinstance(self.model.family, HasPeaks) and is_drawable(self.model)
+        return Atlas.of(self.model) if has_one else None
+
+    def about_the_model(self) -> Json:
+        return {
+            "example": example(self.model),
+            "longestQuery": MAX_QUERY_CHARS,
+            "measure": "cosine" if isinstance(self.model.family, HasPeaks) else "similarity",
+        }
+
+    def answer(self, query: str, over: str = "") -> Json:
+        """`over` is a second query, whose field is laid over the first's."""
+        model, query, over = self.model, query.strip(), over.strip()
+        reading = read(model, query)
+        blend, senses = reading.blend, model.senses(reading.blend)
+        cards = [_card(model, sense, index) for index, sense in enumerate(senses)]
+
+        # The senses take turns, so that a small one is seen too.
+        by_sense = [[(word, index) for word in card["words"]] for index, card in enumerate(cards)]
+        labelled: dict[str, int] = {}
+        for word, index in filter(None, chain.from_iterable(zip_longest(*by_sense))):
+            if len(labelled) < _LABELS:
+                labelled.setdefault(word, index)
+
+        def sense_of(word: str) -> int | None:
+            ranks = [sense.words.index(word) if word in sense.words else np.inf for sense in senses]
+            return int(np.argmin(ranks)) if min(ranks) < np.inf else None
+
+        neighbors = [
+            {"word": word, "similarity": similarity, "sense": sense_of(word)}
+            for word, similarity in model.neighbors(blend, _RANKED)
+        ]
+        other, compared = None, None
+        if over:
+            second = read(model, over)
+            other = second.blend
+            compared = _description(model, over, second) | {"cosine": model.cosine(blend, other)}
+        return _description(model, query, reading) | {
+            "senses": cards,
+            "neighbors": neighbors,
+            "over": compared,
+            "map": drawing_of(model, self._atlas, blend, senses, labelled, other),
+        }
