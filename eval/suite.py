@@ -129,6 +129,15 @@ def gather_benchmarks(
     return benchmarks
 
 
+def _interval(mean: float, members: list[Result]) -> tuple[float, float] | tuple[None, None]:
+    """The sets are independent, so the squares of their intervals' widths add up."""
+    widths = [r.high - r.low for r in members if r.high is not None and r.low is not None]
+    if len(widths) < len(members):
+        return None, None
+    reach = float(np.linalg.norm(widths)) / len(widths) / 2
+    return mean - reach, mean + reach
+
+
 def _mean(name: str, metric: str, sets: int, results: list[Result]) -> Iterator[Result]:
     """Under each protocol, if all the sets have a score."""
     for protocol in PROTOCOLS:
@@ -137,7 +146,10 @@ def _mean(name: str, metric: str, sets: int, results: list[Result]) -> Iterator[
         if len(scores) == sets:
             pairs = sum(member.pairs for member in members)
             covered = sum(member.covered for member in members)
-            yield Result("mean", name, protocol, metric, float(np.mean(scores)), pairs, covered)
+            mean = float(np.mean(scores))
+            yield Result(
+                "mean", name, protocol, metric, mean, pairs, covered, *_interval(mean, members)
+            )
 
 
 def _means(results: list[Result]) -> list[Result]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -9,10 +10,12 @@ from hypothesis import settings
 
 import fire_dist
 from fire_dist.kernels.cpu.threads import use_threads
+from fire_dist.query.model import Model
+from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.loop import train
 from jobs import cli
 from preprocessing.prepare import prepare
-from tests.helpers import POTENTIAL, make_job, toy_pairs, toy_text
+from tests.helpers import MARKUP, MATHEMATICS, POTENTIAL, make_job, toy_pairs, toy_text
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -123,3 +126,21 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture(scope="session")
+def hostile(model):
+    """With words that a page or a plot might take for more than text."""
+    words = [{"water": MARKUP, "loan": MATHEMATICS}.get(word, word) for word in model.words]
+    return Model(model.table, Vocabulary(words, model.counts), model.shape)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on the PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -56,6 +56,8 @@ TOPICS = {
     ],
     "food": ["food", "bread", "cheese", "soup", "rice", "apple", "honey", "salt", "cake", "stew"],
 }
+MARKUP, MATHEMATICS = "<b>x</b><img/src=x/onerror=alert(1)>", r"$\frac$"
+PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
 QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02, "holdout": 0.05}
 VECTORS = {"model": "vectors", "learning_rate": 0.1}
 POTENTIAL = {"field": "potential", "learning_rate": 0.1}

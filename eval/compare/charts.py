@@ -1,18 +1,70 @@
-"""The comparison's pictures."""
+"""The comparison's pictures. Each is small enough to be read on a phone."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from eval.compare import columns
 from eval.compare.contest import Entry
 from fire_dist.viz.plot import label_points
 
-_COLUMNS = 3
+_INCHES = 4.4
 _LABELS = 18
+_CHARTS_OF_QUALITY = 3
+_NAME_CHARS = 28
+_SENSE_METRICS = {"accuracy": "one sense or several: right, %", "pearson": "the count: Pearson, %"}
+
+
+class Chart(NamedTuple):
+    figure: Figure
+    description: str
+
+
+def _new(title: str, taller_by: float = 0) -> tuple[Figure, Axes]:
+    figure = Figure((_INCHES, _INCHES + taller_by), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_title(title, parse_math=False)
+    return figure, axes
+
+
+def _short(name: str) -> str:
+    """The end of a path says most."""
+    return name if len(name) <= _NAME_CHARS else f"{name[:8]}…{name[9 - _NAME_CHARS :]}"
+
+
+def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
+    points, names = [], []
+    figure, axes = _new(_short(column.title))
+    for entry in entries:
+        result = entry.by_key.get(column.key)
+        if entry.training_seconds and result and result.score is not None:
+            points.append((np.log10(entry.training_seconds), result.score))
+            names.append(_short(entry.name))
+            if result.low is not None and result.high is not None:
+                axes.vlines(points[-1][0], result.low, result.high, "#9db7cf")
+    if not points:
+        return None
+    logs, scores = np.array(points).T
+    ticks = np.log10(np.outer(10.0 ** np.arange(-2, 8), [1, 3]).ravel())
+    axes.set_xticks(ticks, [f"{10**tick:,g}" for tick in ticks])
+    axes.plot(logs, scores, " ")  # so that the limits hold them
+    axes.margins(y=0.12)
+    axes.set(xlim=(logs.min() - 0.5, logs.max() + 0.5), ylim=axes.get_ylim())
+    axes.set(xlabel="seconds of training, on one core", ylabel="score, %")
+    label_points(axes, np.array(points), names, ["#005fa8"] * len(names), 0.8 * _INCHES)
+    return Chart(figure, f"{column.title} against training time")
+
+
+def quality_against_time(entries: Sequence[Entry]) -> list[Chart]:
+    """For the first headlines, and for the user's own pairs."""
+    scores = columns.scores(entries)
+    own = [column for column in scores[_CHARTS_OF_QUALITY:] if column.key[0] == "pairs"]
+    drawn = (_quality(entries, column) for column in [*scores[:_CHARTS_OF_QUALITY], *own])
+    return [chart for chart in drawn if chart]
 
 
 def _draw_curves(axes: Axes, entries: Sequence[Entry], metric: str) -> None:
@@ -22,43 +74,36 @@ def _draw_curves(axes: Axes, entries: Sequence[Entry], metric: str) -> None:
         if curve := [result for result in results if result.metric.startswith(f"{metric}@")]:
             radii = [float(result.metric.partition("@")[2]) for result in curve]
             scores = np.array([result.score for result in curve], float)
-            axes.plot(radii, scores, ".-", label=entry.name, color=colormaps["tab20"](index % 20))
+            color = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the dark ones first
+            axes.plot(radii, scores, ".-", label=_short(entry.name), color=color)
         by_metric = {result.metric: result.score for result in results}
         control = control or by_metric.get(f"{metric}_of_frequency")
     if control:
         axes.axhline(control, color="#222", linestyle="--", label="word frequency alone")
-    axes.set(xlabel="DBSCAN's eps", ylabel=f"{metric}, %")
 
 
-def sense_curves(entries: Sequence[Entry]) -> Figure:
+def sense_curves(entries: Sequence[Entry]) -> Iterator[Chart]:
     """How well each model counts senses, over DBSCAN's radius."""
-    figure = Figure((13, 5), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    _draw_curves(left, entries, "accuracy")
-    _draw_curves(right, entries, "pearson")
-    lines, names = right.get_legend_handles_labels()
-    legend = figure.legend(lines, names, loc="outside right upper", frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return figure
+    counting = [entry for entry in entries if any(r.is_curve_point for r in entry.results)]
+    for metric, meaning in _SENSE_METRICS.items() if counting else ():
+        figure, axes = _new("WordNet-542", taller_by=0.11 * len(counting))
+        _draw_curves(axes, counting, metric)
+        axes.set(xlabel="radius (DBSCAN's eps)", ylabel=meaning)
+        legend = figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+        yield Chart(figure, f"Senses on WordNet-542, {meaning}")
 
 
-def _draw_neighbors(axes: Axes, entry: Entry) -> None:
+def neighbor_panel(entry: Entry) -> Chart:
+    """The neighbours of the chosen word in one model."""
+    figure, axes = _new(_short(entry.name))
     words = [word for word, _ in entry.neighbors]
     places = np.array([[*place, 0][:2] for _, place in entry.neighbors])  # FIRE's D need not be 2
     axes.scatter(places[:, 0], places[:, 1], s=5, color="#9db7cf")
-    axes.set_title(entry.name, parse_math=False)
     axes.set(xticks=[], yticks=[], xlim=axes.get_xlim(), ylim=axes.get_ylim())
     # The nearest, and some from further out.
     labelled = np.unique(np.geomspace(1, len(places), _LABELS).astype(int) - 1)
     labels = [words[index] for index in labelled]
-    label_points(axes, places[labelled], labels, ["#222"] * len(labels), 4.3)
-
-
-def neighbor_panels(entries: Sequence[Entry]) -> Figure:
-    """A panel for each model, with the neighbours of the chosen word."""
-    rows = math.ceil(len(entries) / _COLUMNS)
-    figure = Figure((14, 4.6 * rows), layout="constrained")
-    for number, entry in enumerate(entries, 1):
-        _draw_neighbors(figure.add_subplot(rows, _COLUMNS, number), entry)
-    return figure
+    label_points(axes, places[labelled], labels, ["#222"] * len(labels), 0.95 * _INCHES)
+    return Chart(figure, f"The neighbours in {entry.name}: {', '.join(labels)}")

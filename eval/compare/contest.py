@@ -7,10 +7,12 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
-from importlib.metadata import version
+from functools import cache, partial
+from pathlib import Path
+from statistics import median
 from typing import Any
 
+import fire_dist
 from eval.compare.contestant import Conditions, Contestant
 from eval.compare.contestants import KINDS, contestant_class, parse_name
 from eval.pair_files import read_pairs
@@ -31,8 +33,10 @@ log = logging.getLogger(__name__)
 REPORT_FILES = ("report.html", "report.json", "report.csv")
 _DRAWN = 1000
 _TIMED_PAIRS = 1000
+_MOST_TIMINGS, _SECONDS_FOR_TIMINGS = 25, 5.0
 
 Name = tuple[str, str]  # a model's kind and its argument
+Key = tuple[str, str, str, str]  # a result's task, dataset, protocol and metric
 
 
 @dataclass
@@ -41,7 +45,8 @@ class Entry:
 
     name: str
     error: str | None = None
-    budget: float = 1.0
+    budget: float | None = None  # if training has a length
+    had_other_text: bool = False
     parameters: float | None = None  # a word
     training_seconds: float | None = None  # of processor time, which sharing a machine leaves alone
     query_microseconds: float | None = None  # a pair of words
@@ -53,6 +58,10 @@ class Entry:
     @property
     def remarks(self) -> list[str]:
         return [self.error, *self.notes] if self.error else self.notes
+
+    @property
+    def by_key(self) -> dict[Key, Result]:
+        return {(r.task, r.dataset, r.protocol, r.metric): r for r in self.results}
 
 
 def _names(listed: str) -> list[Name]:
@@ -106,6 +115,10 @@ class Contest:
                 raise UserError(f"a {kind} model needs labelled pairs: name them with --tune-on")
         stored.require_empty(Location(out), but=("models", *REPORT_FILES))
         data = Dataset(dataset)
+        if word not in data.vocabulary:
+            log.warning(
+                "the corpus lacks %.100r, whose neighbours are to be drawn: see --word", word
+            )
         conditions = Conditions(
             dataset=data,
             plan=make_plan(data, Settings.pick({"seed": seed, "triples": triples})),
@@ -125,9 +138,14 @@ def _query_microseconds(scorer: Scorer) -> float | None:
         return None
     timed = [words[(100 + i) % len(words)] for i in range(2 * _TIMED_PAIRS)]
     scorer.paired(scorer.words(words[:1]), scorer.words(words[:1]))
-    began = time.process_time()
-    scorer.paired(scorer.words(timed[:_TIMED_PAIRS]), scorer.words(timed[_TIMED_PAIRS:]))
-    return (time.process_time() - began) * 1e6 / _TIMED_PAIRS
+    seconds: list[float] = []
+    while len(seconds) < 3 or (
+        len(seconds) < _MOST_TIMINGS and sum(seconds) < _SECONDS_FOR_TIMINGS
+    ):
+        began = time.process_time()
+        scorer.paired(scorer.words(timed[:_TIMED_PAIRS]), scorer.words(timed[_TIMED_PAIRS:]))
+        seconds.append(time.process_time() - began)
+    return median(seconds) * 1e6 / _TIMED_PAIRS
 
 
 def _neighbors(scorer: Scorer, word: str) -> list[tuple[str, list[float]]]:
@@ -151,7 +169,8 @@ def _score(
     scorer = contestant.scorer()
     entry = Entry(
         name=contestant.name,
-        budget=contestant.budget,
+        budget=contestant.budget if contestant.has_a_length else None,
+        had_other_text=contestant.had_other_text(),
         parameters=contestant.parameters(),
         training_seconds=training_seconds,
         query_microseconds=_query_microseconds(scorer),
@@ -163,9 +182,18 @@ def _score(
     return asdict(entry)
 
 
+@cache
+def _checksum_of_the_code() -> str:
+    """Scores and pictures are kept only for as long as the code that made them is the same."""
+    folders = Path(fire_dist.__file__).parent, Path(__file__).parents[1]
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+    return stored.receipt(b"".join(map(Path.read_bytes, files)))["sha256"]
+
+
 def _remembered(file: Location, make: Callable[[], Any]) -> Any:
-    if not file.exists():
-        stored.put_json(file, make())
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(file.read())
+    stored.put_json(file, make())
     return json.loads(file.read())
 
 
@@ -175,7 +203,7 @@ def _entry(contestant: Contestant, words_only: bool) -> Entry:
         benchmarks = [benchmark for benchmark in benchmarks if benchmark.task in ("words", "pairs")]
     seconds = _remembered(home / "training.json", partial(_train, contestant))
     names = [benchmark.name for benchmark in benchmarks]
-    key = stored.digest([names, contestant.conditions.word, version("fire-dist")])[:12]
+    key = stored.digest([names, contestant.conditions.word, _checksum_of_the_code()])[:12]
     score = partial(_score, contestant, benchmarks, seconds)
     facts = _remembered(home / f"scores-{key}.json", score)
     facts["results"] = [Result(**result) for result in facts["results"]]

@@ -44,6 +44,7 @@ class Contestant(ABC):
 
     takes_argument: ClassVar[Literal["never", "maybe", "always"]] = "never"
     is_trained_here: ClassVar[bool] = True
+    has_a_length: ClassVar[bool] = True  # of training, which a budget shortens
     needs_labelled_pairs: ClassVar[bool] = False
 
     @property
@@ -105,6 +106,11 @@ class Contestant(ABC):
     def disk_bytes(self) -> int:
         return self.model_folder.fs.du(self.model_folder.url)
 
+    def had_other_text(self) -> bool:
+        """Whether it learnt from more than the comparison's corpus, or may have."""
+        return not self.is_trained_here
+
     def notes(self) -> list[str]:
         """Warnings for the report."""
-        return []
+        is_in_vain = self.budget < 1 and not self.has_a_length
+        return ["--budget does not shorten its training"] * is_in_vain

@@ -82,7 +82,7 @@ class TrainedElsewhere(Contestant):
     """Any model that `fire_dist.load` opens."""
 
     takes_argument = "always"
-    is_trained_here = False
+    is_trained_here = has_a_length = False
 
     @property
     def model_folder(self) -> Location:
@@ -91,6 +91,24 @@ class TrainedElsewhere(Contestant):
 
     def train(self) -> None:
         load(self.argument)  # refuses a wrong folder
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return load(self.model_folder).info()
+
+    def had_other_text(self) -> bool:
+        trained_on = self._facts.get("fingerprint", self._facts.get("source"))
+        return trained_on != self.conditions.dataset.fingerprint
+
+    def notes(self) -> list[str]:
+        text = (
+            "other text, or text that it does not name" if self.had_other_text() else "this corpus"
+        )
+        length = f", for {self._facts['triples']:,} triples" if self._facts.get("triples") else ""
+        return [
+            f"it was trained elsewhere with its own settings, on {text}{length}",
+            *super().notes(),
+        ]
 
 
 class Word2Vec(Contestant):
@@ -104,8 +122,13 @@ class FastText(Contestant):
     def train(self) -> None:
         gensim_models.fasttext(self.training, self.argument).save(self.folder)
 
+    def had_other_text(self) -> bool:
+        return bool(self.argument)
+
 
 class Lsi(Contestant):
+    has_a_length = False
+
     def train(self) -> None:
         gensim_models.lsi(self.training).save(self.folder)
 
@@ -120,7 +143,7 @@ class Glove(Contestant):
 
 class PublishedVectors(Contestant):
     takes_argument = "always"
-    is_trained_here = False
+    is_trained_here = has_a_length = False
 
     def train(self) -> None:
         read_vectors(self.argument, self.conditions.dataset.vocabulary).save(self.folder)
@@ -128,6 +151,8 @@ class PublishedVectors(Contestant):
 
 class Profiled(Contestant):
     """A variant of DPW or DPWC, built for the words of its benchmarks."""
+
+    has_a_length = False
 
     def own_inputs(self) -> list[Any]:
         names = [benchmark.name for benchmark in self.benchmarks()]
@@ -180,9 +205,15 @@ class _Transformer(Contestant):
             raise UserError("transformers can save only to a disk: give --out a path")
         return self.folder.url
 
+    @property
+    def _contexts(self) -> int:
+        return max(round(self.budget * SENSE_POINTS), 10)
+
     def scorer(self) -> Scorer:
-        contexts = max(round(self.budget * SENSE_POINTS), 10)
-        return TransformerScorer(self.encoder, self.conditions.dataset, contexts)
+        return TransformerScorer(self.encoder, self.conditions.dataset, self._contexts)
+
+    def notes(self) -> list[str]:
+        return [f"by --budget, its senses come from {self._contexts} contexts"] * (self.budget < 1)
 
     def parameters(self) -> float:
         return self.encoder.network.config.hidden_size
@@ -193,7 +224,7 @@ class _Transformer(Contestant):
 
 class Bert(_Transformer):
     takes_argument = "maybe"
-    is_trained_here = False
+    is_trained_here = has_a_length = False
     pretrained = _BERT
 
     def train(self) -> None:
@@ -211,6 +242,7 @@ class CorpusRoberta(_Transformer):
 
 class Siamese(_Transformer):
     takes_argument = "maybe"
+    has_a_length = False
     needs_labelled_pairs = True
     pretrained = _ROBERTA
 
@@ -227,8 +259,12 @@ class Siamese(_Transformer):
         encoder = Encoder(self.argument or self.pretrained)
         transformer_training.tune_siamese(encoder, self._pairs, folder, seed)
 
+    def had_other_text(self) -> bool:
+        return True
+
     def notes(self) -> list[str]:
-        return transformer_training.leaks(self._pairs, _pairs_of(self.conditions.benchmarks))
+        leaks = transformer_training.leaks(self._pairs, _pairs_of(self.conditions.benchmarks))
+        return [*leaks, *super().notes()]
 
 
 KINDS: dict[str, type[Contestant]] = {

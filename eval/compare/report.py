@@ -2,81 +2,126 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from html import escape
+from importlib.resources import files
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from eval.compare import charts, tables
-from eval.compare.contest import REPORT_FILES, Contest, Entry
+from eval.compare import charts, columns, tables
+from eval.compare.contest import REPORT_FILES, Contest, Entry, Key
 from eval.compare.contestant import Conditions
-from eval.protocols import PROTOCOLS
 from eval.results import as_csv
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location
 
 _COSTS = ("budget", "parameters", "training_seconds", "query_microseconds", "disk_bytes")
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Models compared</title>
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; }
-body { margin: 2em auto; padding: 0 1em; max-width: 1300px; }
-div { overflow-x: auto; }
-img { max-width: 100%; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 3px 9px; text-align: right; border-bottom: 1px solid #ddd; }
-th:first-child, td:first-child { text-align: left; }
-td { white-space: pre; color: #777; }
-td::first-line { color: #222; }
-</style>"""
+<meta name="viewport" content="width=device-width, initial-scale=1">"""
+_MARKS = """<p>Scores are in percent, and higher is better. <span class="best">The best</span> of
+each column is marked, and so is <span class="level">a score within the best's 95% interval</span>,
+which may be as good. A score's header leads to its row in the full tables.</p>"""
+_PROTOCOLS = {
+    "paper": "As the code of FIRE's authors scores: an unknown word counts as an average one.",
+    "strict": "Pairs with an unknown word are left out, so compare only at equal coverage.",
+}
 
 
-def _row(cells: Iterable[str], tag: str) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+def _anchor(key: Key) -> str:
+    return f"row-{stored.digest(key)[:8]}"
+
+
+def _content(cell: tables.Cell) -> str:
+    return escape(cell.text) + (f"<small>{escape(cell.note)}</small>" if cell.note else "")
+
+
+def _column_header(cell: tables.Cell) -> str:
+    link = f'<a href="#{_anchor(cell.key)}">{_content(cell)}</a>' if cell.key else _content(cell)
+    return f'<th scope="col">{link}</th>'
+
+
+def _row(title: tables.Cell, *cells: tables.Cell) -> str:
+    anchor = f' id="{_anchor(title.key)}"' if title.key else ""
+    data = "".join(f'<td class="{cell.standing}">{_content(cell)}</td>' for cell in cells)
+    return f'<tr><th scope="row"{anchor}>{_content(title)}</th>{data}</tr>\n'
 
 
 def _table(rows: tables.Rows) -> str:
-    header, *body = rows
-    lines = [_row(header, "th"), *(_row(cells, "td") for cells in body)]
-    return f"<div><table>{''.join(lines)}</table></div>"
+    header, body = "".join(map(_column_header, rows[0])), "".join(_row(*row) for row in rows[1:])
+    table = f"<table><thead><tr>{header}</tr></thead>\n<tbody>{body}</tbody></table>"
+    return f'<div class="table" tabindex="0">{table}</div>'
 
 
-def _image(figure: Figure, description: str) -> str:
+def _image(chart: charts.Chart) -> str:
     data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=90)
+    with warnings.catch_warnings(action="ignore"):  # a letter that the font lacks is drawn as a box
+        chart.figure.savefig(data, format="png", dpi=170)
     encoded = base64.b64encode(data.getvalue()).decode()
-    return f'<img alt="{escape(description)}" src="data:image/png;base64,{encoded}">'
+    return f'<img alt="{escape(chart.description)}" src="data:image/png;base64,{encoded}">'
 
 
-def _introduction(conditions: Conditions) -> str:
+def _section(title: str, explanation: str, drawn: Iterable[charts.Chart]) -> str:
+    """Nothing, if there is no chart."""
+    images = "".join(map(_image, drawn))
+    heading = f"<h2>{escape(title)}</h2>\n<p>{escape(explanation)}</p>\n"
+    return f'{heading}<div class="charts">{images}</div>' if images else ""
+
+
+def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     dataset = conditions.dataset
-    return (
-        f"<h1>Models compared on {escape(dataset.folder.name)}</h1>\n"
-        f"<p>{dataset.tokens:,} tokens and {len(dataset.vocabulary):,} words. A budget of 1 is "
-        f"{conditions.plan.triples:,} triples, or as many passes over the text. Scores are in "
-        "percent, by the <code>paper</code> protocol; MC-30 and IoT-30 are Pearson's r of each "
-        "model's own similarity on known pairs. Times are processor time; a query is one pair of "
-        "words.</p>"
+    yield f"<h1>Models compared on {escape(dataset.folder.name)}</h1>"
+    yield (
+        f"<p>The corpus has {dataset.tokens:,} tokens and {len(dataset.vocabulary):,} words. The "
+        f"full length of training is {conditions.plan.triples:,} triples (a word, one of its "
+        "neighbours in the text, and a random word), or as many passes over the text.</p>"
     )
+    yield _MARKS
+    yield _table(tables.summary(entries))
+    if any(entry.had_other_text for entry in entries):
+        yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so its scores are no fair match.</p>"
+    remarks = [f"{entry.name}: {remark}" for entry in entries for remark in entry.remarks]
+    yield "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>"
+    shown = columns.PARAMETERS, *columns.scores(entries), *columns.COSTS
+    terms = (f"<dt>{escape(each.title)}</dt><dd>{escape(each.meaning)}</dd>" for each in shown)
+    yield f"<h2>What the columns mean</h2><dl>{''.join(terms)}</dl>"
+
+
+def _neighbors(word: str, entries: Sequence[Entry]) -> str:
+    title = f"The neighbours of “{word}”"
+    if not (drawn := [entry for entry in entries if entry.neighbors]):
+        return f"<h2>{escape(title)}</h2><p>No model knows this word: name another with --word.</p>"
+    explanation = (
+        "Each dot is one of the words nearest to it: where it lies in the field, or else along the "
+        "two directions in which those words differ most. Senses show as separate groups."
+    )
+    if lacking := [entry.name for entry in entries if not entry.neighbors]:
+        explanation += f" These do not know the word: {', '.join(lacking)}."
+    return _section(title, explanation, map(charts.neighbor_panel, drawn))
 
 
 def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     yield _HEAD
-    yield _introduction(conditions)
-    yield _table(tables.summary(entries))
-    remarks = [f"{entry.name}: {remark}" for entry in entries for remark in entry.remarks]
-    yield "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>"
+    yield f"<style>{(files(__package__) / 'report.css').read_text()}</style>"
+    yield from _summary(conditions, entries)
     scored = [entry for entry in entries if not entry.error]
-    if any(result.is_curve_point for entry in scored for result in entry.results):
-        yield "<h2>Counting senses</h2>"
-        yield _image(charts.sense_curves(scored), "Scores on WordNet-542 over eps")
-    if drawn := [entry for entry in scored if entry.neighbors]:
-        yield f"<h2>The neighbours of “{escape(conditions.word)}”</h2>"
-        yield _image(charts.neighbor_panels(drawn), "Neighbours in the plane")
-    for protocol in PROTOCOLS:
-        yield f"<h2>Protocol <code>{protocol}</code></h2>"
-        yield "<p>Score, 95% interval, and pairs covered.</p>"
+    yield _section(
+        "Quality against training time",
+        "Higher is better, and further left is faster. A bar is the score's 95% interval. Models "
+        "that were not trained here are left out.",
+        charts.quality_against_time(scored),
+    )
+    yield _section(
+        "Counting senses",
+        "A word's neighbours are clustered, and each cluster counts as a sense. The radius says "
+        "how far apart two neighbours of one cluster may be; the summary takes 0.4. A model adds "
+        "something only above the dashed line, which goes by a word's frequency alone.",
+        charts.sense_curves(scored),
+    )
+    yield _neighbors(conditions.word, scored)
+    for protocol, explanation in _PROTOCOLS.items():
+        yield f"<h2>All scores by the protocol <code>{protocol}</code></h2>"
+        yield f"<p>{explanation} Below a score stand its 95% interval, and the pairs covered.</p>"
         yield _table(tables.details(scored, protocol))
     yield "</html>\n"
 

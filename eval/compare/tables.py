@@ -1,95 +1,117 @@
-"""The comparison's tables, as rows of text. The first row is the header."""
+"""The comparison's tables, as rows of cells. The first row is the header."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from rich.table import Table
 from rich.text import Text
 
-from eval.compare.contest import Entry
+from eval.compare import columns
+from eval.compare.contest import Entry, Key
 from eval.results import Result
 
-Key = tuple[str, str, str, str]  # a result's task, dataset, protocol and metric
-Rows = list[list[str]]
+Standing = Literal["best", "level", ""]
 
-_HEADLINES: dict[str, Key] = {
-    "mean of 12": ("mean", "words-12", "paper", "spearman"),
-    "MEN": ("words", "men", "paper", "spearman"),
-    "STS": ("mean", "sts-24", "paper", "pearson"),
-    "WiC": ("wic", "dev", "paper", "accuracy"),
-    "senses": ("senses", "wordnet-542", "paper", "accuracy"),
-    "MC-30": ("words", "en-mc-30", "strict", "pearson_raw"),
-    "IoT-30": ("words", "en-iot-30", "strict", "pearson_raw"),
+OTHER_TEXT = "†"
+_NAMES = {
+    "words-12": "mean of 12",
+    "sts-24": "mean of 24 (STS)",
+    "en-mc-30": "MC-30",
+    "mc-30": "MC-30",
+    "en-iot-30": "IoT-30",
+    "dev": "WiC, development split",
+    "train": "WiC, training split",
 }
 
 
-def _by_key(entry: Entry) -> dict[Key, Result]:
-    return {(r.task, r.dataset, r.protocol, r.metric): r for r in entry.results}
+class Cell(NamedTuple):
+    text: str
+    standing: Standing = ""
+    note: str = ""  # below the text
+    key: Key | None = None  # of the result that a header stands for
 
 
-def _all_keys(entries: Sequence[Entry]) -> list[Key]:
-    return list(dict.fromkeys(key for entry in entries for key in _by_key(entry)))
+Rows = list[list[Cell]]
 
 
-def _number(value: float | None, digits: int = 0) -> str:
-    return "" if value is None else f"{value:,.{digits}f}"
+def _standings(results: Sequence[Result | None]) -> list[Standing]:
+    """The best is marked, and those within its interval."""
+    scored = [(each.score, each) for each in results if each and each.score is not None]
+    if len(scored) < 2:
+        return [""] * len(results)
+    highest, best = max(scored, key=lambda pair: pair[0])
+
+    def standing(result: Result | None) -> Standing:
+        if not result or result.score is None:
+            return ""
+        if result.score == highest:
+            return "best"
+        return "level" if best.low is not None and result.score >= best.low else ""
+
+    return list(map(standing, results))
 
 
-def _score_columns(entries: Sequence[Entry]) -> dict[str, Key]:
-    """The headlines that any model has, and the user's own pairs."""
-    keys = _all_keys(entries)
-    columns = {title: key for title, key in _HEADLINES.items() if key in keys}
-    for task, dataset, protocol, metric in keys:
-        if (task, protocol, metric) == ("pairs", "strict", "spearman"):
-            columns[f"{dataset} (strict)"] = task, dataset, protocol, metric
-    return columns
+def _score_cells(entries: Sequence[Entry], key: Key, in_detail: bool = False) -> list[Cell]:
+    results = [entry.by_key.get(key) for entry in entries]
+    is_control = "_of_" in key[3] and key[3] != "accuracy_of_context"  # it uses no model
+    cells = []
+    for result, standing in zip(results, _standings(results), strict=True):
+        if not result or result.score is None:
+            cells.append(Cell("no score" if result and in_detail else ""))
+            continue
+        interval = "" if result.low is None else f"{result.low:.1f} to {result.high:.1f}\n"
+        note = f"{interval}{result.covered}/{result.pairs}" if in_detail else ""
+        cells.append(Cell(f"{result.score:.1f}", "" if is_control else standing, note))
+    return cells
 
 
-def _summary_row(entry: Entry, keys: Sequence[Key]) -> list[str]:
-    scores = {key: result.score for key, result in _by_key(entry).items()}
-    megabytes = None if entry.disk_bytes is None else entry.disk_bytes / 1e6
-    return [
-        entry.name,
-        "failed" if entry.error else _number(entry.parameters),
-        *(_number(scores.get(key), 1) for key in keys),
-        f"{entry.budget:g}",
-        _number(entry.training_seconds),
-        _number(entry.query_microseconds, 1),
-        _number(megabytes, 1),
-    ]
+def _cost_cells(entries: Sequence[Entry], cost: columns.Cost) -> list[Cell]:
+    values = list(map(cost.value, entries))
+    known = [value for value in values if value is not None]
+    texts = ["" if value is None else format(value, cost.format) for value in values]
+    is_a_contest = cost.is_less_better and len(set(filter(None, texts))) > 1
+    best = format(min(known), cost.format) if is_a_contest else None
+    return [Cell(text, "best" if text == best else "") for text in texts]
+
+
+def _name(entry: Entry) -> Cell:
+    return Cell(entry.name + OTHER_TEXT * entry.had_other_text + " (failed)" * bool(entry.error))
 
 
 def summary(entries: Sequence[Entry]) -> Rows:
     """A row for each model, with its main scores and its costs."""
-    columns = _score_columns(entries)
-    header = ["model", "parameters", *columns, "budget", "training s", "query µs", "disk MB"]
-    return [header, *(_summary_row(entry, list(columns.values())) for entry in entries)]
+    by_column = [
+        [Cell("model"), *map(_name, entries)],
+        [Cell(columns.PARAMETERS.title), *_cost_cells(entries, columns.PARAMETERS)],
+        *(
+            [Cell(score.title, key=score.key), *_score_cells(entries, score.key)]
+            for score in columns.scores(entries)
+        ),
+        *([Cell(cost.title), *_cost_cells(entries, cost)] for cost in columns.COSTS),
+    ]
+    return [list(row) for row in zip(*by_column, strict=True)]
 
 
 def summary_for_terminal(entries: Sequence[Entry]) -> Table:
     header, *rows = summary(entries)
     table = Table(box=None, pad_edge=False)
     for index, title in enumerate(header):
-        table.add_column(Text(title), justify="right" if index else "left")
+        table.add_column(Text(title.text), justify="right" if index else "left")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(cell.text, "bold" if cell.standing == "best" else "") for cell in row))
     return table
-
-
-def _detail(result: Result | None) -> str:
-    if not result:
-        return ""
-    score_and_interval = result.text().replace(" (", "\n(")
-    return f"{score_and_interval}\n{result.covered}/{result.pairs}"
 
 
 def details(entries: Sequence[Entry], protocol: str) -> Rows:
     """A row for each result under one protocol, and a column for each model."""
-    found = [_by_key(entry) for entry in entries]
-    rows = [["dataset", *(entry.name for entry in entries)]]
-    for key in _all_keys(entries):
-        results = [results.get(key) for results in found]
-        example = next(filter(None, results))
-        if example.protocol == protocol and not example.is_curve_point:
-            title = f"{example.dataset}\n{example.task}, {example.metric}"
-            rows.append([title, *map(_detail, results)])
+    keys = [key for key in columns.all_keys(entries) if key[2] == protocol and "@" not in key[3]]
+    rows = [[Cell("dataset"), *map(_name, entries)]]
+    for key in keys:
+        task, dataset, _, metric = key
+        # Each paper has its own file of these pairs.
+        if (task, dataset) == ("words", "mc-30") and (task, "en-mc-30", protocol, metric) in keys:
+            continue
+        name = dataset if task == "pairs" else _NAMES.get(dataset, dataset)
+        title = Cell(name, note=f"{task}, {metric}", key=key)
+        rows.append([title, *_score_cells(entries, key, in_detail=True)])
     return rows

@@ -1,6 +1,7 @@
 """A model in the formats of other tools."""
 
 import logging
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -70,6 +71,11 @@ def _write_projector(
     (folder / "vectors.tsv").write(b"".join(line + b"\n" for line in lines))
     (folder / "words.tsv").write("".join(f"{word}\n" for word in words).encode())
     (folder / "projector_config.pbtxt").write(_PROJECTOR_CONFIG.encode())
+    # TensorBoard's first page would say that no dashboard is active.
+    log.info(
+        "run tensorboard --logdir %s, and open http://localhost:6006/#projector",
+        shlex.quote(folder.url),
+    )
 
 
 def _write_vectors(

@@ -80,7 +80,12 @@ def find_senses(model: WordSpace, blend: Blend) -> list[Sense]:
     where = places(model, blend, words) if has_field else np.zeros((len(words), 0))
     total = sum(map(len, groups))
     return [
-        Sense([words[i] for i in group], len(group) / total, _densest(where[group]), share=len(group) / len(words))
+        Sense(
+            [words[i] for i in group],
+            len(group) / total,
+            _densest(where[group]),
+            share=len(group) / len(words),
+        )
         for group in groups
     ]
 

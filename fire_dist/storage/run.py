@@ -149,6 +149,12 @@ class Run:
         return self._stream == 1
 
     @property
+    def training_events(self) -> Location:
+        """TensorBoard names a run after its folder. Earlier releases began the curves one above."""
+        is_earlier = any(".tfevents." in name for name in self.tensorboard.names())
+        return self.tensorboard if is_earlier else self.tensorboard / "train"
+
+    @property
     def is_finished(self) -> bool:
         return stored.is_committed(self.model)
 

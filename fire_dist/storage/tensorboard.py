@@ -11,6 +11,15 @@ from torch.utils.tensorboard import SummaryWriter
 
 from fire_dist.storage.location import Location
 
+# TensorBoard sorts its cards by their tags. So those that matter most get a second, which is first.
+_OVERVIEW = {
+    "heldout/corpus/strict_loss": "1_overview/1_heldout_loss",
+    "train/loss": "1_overview/2_training_loss",
+    "mean/words-12/paper_spearman": "1_overview/3_words_mean_of_12",
+    "mean/sts-24/paper_pearson": "1_overview/4_sentences_sts",
+    "train/triples_per_second": "1_overview/5_triples_per_second",
+}
+
 
 def _wait_for_an_unused_second(folder: Location) -> None:
     """Files are read by name, and after the second a name has numbers where 10 sorts before 9."""
@@ -48,6 +57,8 @@ class TensorBoard:
     def scalars(self, values: Mapping[str, float], step: int) -> None:
         for tag, value in values.items():
             self._writer.add_scalar(tag, value, step)
+            if tag in _OVERVIEW:
+                self._writer.add_scalar(_OVERVIEW[tag], value, step)
 
     def image(self, tag: str, pixels: np.ndarray, step: int) -> None:
         """pixels: [height, width, 3] uint8"""

@@ -14,6 +14,7 @@ from fire_dist.storage.tensorboard import TensorBoard
 from fire_dist.training import checkpoints, stages
 from fire_dist.training.checkpoints import Restored
 from fire_dist.training.group import Group
+from fire_dist.training.held_out import HeldOut
 from fire_dist.training.job import Job
 from fire_dist.training.meter import Meter, chart
 from fire_dist.training.optimizers import OPTIMIZERS, Copies
@@ -111,7 +112,7 @@ def _run_steps(
     began = time.monotonic()
     batches = _batches(job, table, first_step)
     every = _Intervals(job, group)
-    meter = Meter(table, first_step)
+    meter, held_out = Meter(table, first_step), HeldOut(job, table, first_step)
     step, stop = first_step, False
     with checkpoints.Writer(job, table) as writer:
         while step < last_step and not stop:
@@ -124,9 +125,9 @@ def _run_steps(
             if save or step % every.merge == 0:
                 table.merge()
             if save or step % every.report == 0:
-                progress = meter.take(step)
+                progress, held_out_loss = meter.take(step), held_out.loss_if_due(step)
                 if tensorboard:
-                    chart(tensorboard, table, progress)
+                    chart(tensorboard, table, progress, held_out_loss)
                 writer.advance()
                 is_due = every.is_checkpoint_overdue and not writer.is_busy
                 wishes = group.is_leader and report(progress), is_due
@@ -165,7 +166,9 @@ def train(
     group = Group(torch.device(device))
     restored = _restore(job, group)
     step = restored.step if restored else 0
-    events = TensorBoard(run.tensorboard, purge_after=step) if group.is_leader else nullcontext()
+    events = (
+        TensorBoard(run.training_events, purge_after=step) if group.is_leader else nullcontext()
+    )
     with events as tensorboard:
         if tensorboard:
             tensorboard.settings(plan.settings.to_dict() | job.execution.to_dict())

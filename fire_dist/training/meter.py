@@ -40,11 +40,15 @@ class Meter:
         return Progress(step, loss, rate, self._table.clock.take())
 
 
-def chart(tensorboard: TensorBoard, table: Table, progress: Progress) -> None:
+def chart(
+    tensorboard: TensorBoard, table: Table, progress: Progress, held_out: float | None
+) -> None:
     values = {
         "train/loss": progress.loss,
         "train/learning_rate": table.optimizer.rate(progress.step - 1),
         "train/triples_per_second": progress.triples_a_second,
     }
+    if held_out is not None:
+        values["heldout/corpus/strict_loss"] = held_out
     values |= {f"seconds/{phase}": seconds for phase, seconds in progress.seconds.items()}
     tensorboard.scalars(values, progress.step)

@@ -62,6 +62,14 @@ class Table(ABC):
         """The rows that this worker writes to a checkpoint."""
         return self._owned(self.state.rows) if self.is_replicated else self.state.rows
 
+    def all_rows(self) -> Tensor:
+        """[words, width], after a merge. Every worker calls this."""
+        if self.is_replicated:
+            return self.state.rows
+        whole = self.state.rows.new_zeros(self.words, self.state.rows.shape[1])
+        self._owned(whole).copy_(self.state.rows)
+        return self.group.sum(whole)
+
     def batches(self, rounds: Iterator[Tensor]) -> Iterator[Any]:
         """From the sampler's rounds, what `step` takes for each step."""
         while True:

@@ -1,18 +1,21 @@
 import csv
 import json
+import re
 import shutil
 
 import pytest
 
-from eval.compare import contestants, report
-from eval.compare.contest import Contest, run_contest
+from eval.compare import contest as contest_module
+from eval.compare import contestants, report, tables
+from eval.compare.contest import Contest, Entry, run_contest
+from eval.results import Result
 from eval.suite import gather_benchmarks
 from fire_dist import UserError, load
 from fire_dist.executor import in_process
 from fire_dist.families.settings import Settings
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
-from tests.helpers import random_model
+from tests.helpers import PHONE, random_model
 
 
 def test_one_report_for_all_and_a_failure_loses_nothing(
@@ -29,6 +32,9 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
 
     assert [bool(entry.error) for entry in entries] == [False, False, True, False, False, False]
     assert [entries[i].parameters for i in (0, 1, 4, 5)] == [22, 24, 24, 50]
+    assert [entry.budget for entry in entries] == [1, 1, None, None, 0.5, None]
+    assert not any(entry.had_other_text for entry in entries)
+    assert "on this corpus, for 200,000 triples" in entries[5].notes[0]
     assert {(r.pairs, r.covered) for entry in entries for r in entry.results} == {(120, 120)}
     assert [word for word, _ in entries[5].neighbors[:5]] == [
         word for word, _ in model.neighbors("bank", 5)
@@ -37,7 +43,7 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
     assert "<script" not in page
     assert "missing.vec" in page
     assert 'src="data:image/png' in page
-    assert "http" not in page.replace(page.partition("base64,")[2].partition('"')[0], "")
+    assert "http" not in re.sub('base64,[^"]*', "", page)
     assert json.loads((tmp_path / "out/report.json").read_text())["models"][4]["budget"] == 0.5
     assert next(csv.DictReader((tmp_path / "out/report.csv").open()))["dataset"] == "'=<script>x"
 
@@ -65,7 +71,63 @@ def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):
     contest = Contest.of(dataset.folder.url, tmp_path / "out", models, benchmarks)
     whole, model = entries = run_contest(contest, in_process)
     assert whole.disk_bytes == model.disk_bytes
-    assert b"The neighbours of" in report.write(contest, entries).read()
+    page = report.write(contest, entries).read().decode()
+    assert "The neighbours of" in page
+    assert "run†" in page and "It learnt from other text" in page
+
+
+def test_a_word_that_no_model_knows_is_said_and_other_code_draws_anew(
+    dataset, run, tmp_path, caplog, monkeypatch
+):
+    contest = Contest.of(dataset.folder.url, tmp_path, f"stored:{run.model}", [], word="zzz")
+    page = report.write(contest, run_contest(contest, in_process)).read()
+    assert "lacks 'zzz'" in caplog.text and b"No model knows this word" in page
+
+    monkeypatch.setattr(contest_module, "_neighbors", lambda *arguments: [("new", [0, 0])])
+    assert not run_contest(contest, in_process)[0].neighbors
+    monkeypatch.setattr(contest_module, "_checksum_of_the_code", lambda: "other")
+    assert run_contest(contest, in_process)[0].neighbors
+
+
+def entry(name, score, seconds):
+    sets = ["men", "mc-30", "en-mc-30", *(f"set{number}" for number in range(30))]
+    metrics = [("paper", "spearman"), ("strict", "pearson_raw")]
+    results = [
+        Result("words", dataset, *metric, score, 30, 30, score - 3, score + 3)
+        for dataset in sets
+        for metric in metrics
+    ]
+    return Entry(name, training_seconds=seconds, results=results)
+
+
+ENTRIES = [entry("a", 60, 9), entry("b", 58, 5), entry("stored:" + "/long/path" * 9, 50, 7)]
+
+
+def test_the_best_is_marked_and_those_within_its_interval():
+    header, *rows = tables.summary(ENTRIES)
+    columns = {title.text: [row[i].standing for row in rows] for i, title in enumerate(header)}
+    assert (columns["MEN"], columns["training s"]) == (["best", "level", ""], ["", "best", ""])
+    assert [row[0].text for row in tables.details(ENTRIES, "paper")].count("MC-30") == 1
+
+
+def test_on_a_phone_a_headline_leads_to_its_row_below_the_header(dataset, tmp_path, browser):
+    contest = Contest.of(dataset.folder.url, tmp_path, "fire", [])
+    page = browser.new_page(**PHONE)
+    page.goto(f"file://{report.write(contest, ENTRIES)}")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.get_by_alt_text("MEN against training time").is_visible()
+    assert (
+        page.locator("dt").all_inner_texts()
+        == page.locator("thead").first.locator("th").all_inner_texts()[1:]
+    )
+
+    page.get_by_role("link", name="MC-30").click()
+    assert page.locator(":target").inner_text() == "MC-30\nwords, pearson_raw"
+    frame = page.locator(".table").last
+    frame.evaluate("frame => frame.scrollTo(0, 500)")
+    assert frame.locator("thead th").first.bounding_box()["y"] == pytest.approx(
+        frame.bounding_box()["y"], abs=1
+    )
 
 
 @pytest.mark.parametrize(

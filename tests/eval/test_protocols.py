@@ -162,7 +162,7 @@ def test_a_file_too_large_for_paper_is_scored_under_strict(model, monkeypatch):
 def test_held_out_loss_is_near_the_training_loss(model, run):
     (result,) = evaluate(scorer_of(model), gather_benchmarks(None, ["heldout"]))
     assert (result.task, result.metric) == ("heldout", "loss")
-    late = EventAccumulator(run.tensorboard.url).Reload().Scalars("train/loss")[-20:]
+    late = EventAccumulator(run.training_events.url).Reload().Scalars("train/loss")[-20:]
     assert result.score == pytest.approx(np.mean([event.value for event in late]), abs=0.02)
     assert evaluate(scorer_of(random_model(["a"])), gather_benchmarks(None, ["heldout"])) == []
 

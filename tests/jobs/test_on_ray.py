@@ -115,7 +115,10 @@ def test_input_dataset_and_run_in_a_bucket(fire, s3, corpus, dataset, pairs_file
     assert Dataset(tmp_path / "run/dataset").vocabulary.words == dataset.vocabulary.words
     assert separation(fire_dist.load(tmp_path / "run").similarity) == 1
     assert (
-        EventAccumulator(str(tmp_path / "run/tensorboard")).Reload().Scalars("train/loss")[-1].step
+        EventAccumulator(str(tmp_path / "run/tensorboard/train"))
+        .Reload()
+        .Scalars("train/loss")[-1]
+        .step
         == 400
     )
     assert (

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fire_dist import UnknownWordError, UserError
+from fire_dist.query.parsing import read_query, written
 from tests.helpers import TOPICS, random_model
 
 WORDS = [f"w{i}" for i in range(12)]
@@ -167,3 +168,26 @@ def test_queries_import_neither_ray_nor_torch(run):
     ).split()
     assert "numba" in modules
     assert not {"ray", "torch"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("typed", "kind", "expected"),
+    [
+        ("River", "word", "river"),
+        ("river + 0.5 bank", "sum", "river + 0.5*bank"),
+        ("river + 0,5×bank", "sum", "river + 0.5*bank"),
+        ("river – bank — mud", "sum", "river - bank - mud"),
+        ("bank + -1*money", "sum", "bank - money"),
+        ("-2*bank + mud", "sum", "-2*bank + mud"),
+        ("river - mud + lake lake", "sum", "river - mud + 0.5*lake + 0.5*lake"),
+        ("river - lake lake", "sentence", "river"),
+        ("river + 0.5 bnak", "sentence", "river"),
+    ],
+)
+def test_a_query_says_how_it_was_read(model, typed, kind, expected):
+    reading = read_query(model, typed)
+    assert reading.kind == kind
+    assert expected in written(reading.blend)
+    assert (
+        kind == "sentence" or written(model.parse(expected)) == written(reading.blend) == expected
+    )

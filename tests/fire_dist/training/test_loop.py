@@ -40,7 +40,7 @@ def test_it_learns_and_keeps_the_last_checkpoints(run, model):
 
 
 def test_tensorboard_has_the_curves_and_the_settings(run):
-    events = EventAccumulator(run.tensorboard.url).Reload()
+    events = EventAccumulator(run.training_events.url).Reload()
     losses, rates = (
         [e.value for e in events.Scalars(f"train/{name}")] for name in ("loss", "learning_rate")
     )
@@ -207,3 +207,22 @@ def test_checkpoints_come_by_the_clock(dataset, tmp_path, monkeypatch):
     job = make_job(dataset, tmp_path, {"checkpoint_seconds": 147})
     train(job, report=report)
     assert job.run.checkpoint_steps() == [150, 300, 400]
+
+
+@pytest.mark.parametrize("trained", ["run", "potential_run"])
+def test_the_held_out_curve_is_even_and_among_the_first_cards(trained, request):
+    run = request.getfixturevalue(trained)
+    events = EventAccumulator((run.tensorboard / "train").url).Reload()
+    first, *others = sorted(events.Tags()["scalars"])
+    assert (first, others[0]) == ("1_overview/1_heldout_loss", "1_overview/2_training_loss")
+    points = events.Scalars(first)
+    assert [point.step for point in points] == list(range(20, 401, 20))
+    assert points[-1].value < points[0].value
+    assert run.tensorboard.names() == ["train"]  # so no run is named "."
+
+
+def test_curves_that_an_earlier_release_began_go_on_in_their_folder(dataset, tmp_path):
+    job = make_job(dataset, tmp_path, triples=1000)
+    (job.run.tensorboard / "events.out.tfevents.1.host").write(b"")
+    train(job)
+    assert EventAccumulator(job.run.tensorboard.url).Reload().Scalars("train/loss")

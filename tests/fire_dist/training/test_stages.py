@@ -40,7 +40,9 @@ def test_the_unknown_word_is_the_mean_word(potential_run, potential):
 
 
 def test_tensorboard_shows_the_stages_end_to_end(potential_run):
-    rates = EventAccumulator(potential_run.tensorboard.url).Reload().Scalars("train/learning_rate")
+    rates = (
+        EventAccumulator(potential_run.training_events.url).Reload().Scalars("train/learning_rate")
+    )
     assert [event.step for event in rates] == list(range(2, 401, 2))
     ends = [rates[index].value for index in (0, 99, 100, 199)]
     assert ends == pytest.approx([0.1, 0.005, 0.1, 0.005], abs=1e-3)

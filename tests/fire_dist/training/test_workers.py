@@ -112,9 +112,17 @@ def test_moments_keep_their_scale_when_the_workers_change(folder, dataset):
     assert second_moments("local-left") / second_moments("one-left") == pytest.approx(1, abs=0.25)
 
 
+def test_sharded_workers_chart_one_worker_s_held_out_loss(folder):
+    def curve(name):
+        events = EventAccumulator(str(folder / name / "tensorboard/train")).Reload()
+        return [event.value for event in events.Scalars("heldout/corpus/strict_loss")]
+
+    assert curve("two") == pytest.approx(curve("one"), abs=1e-3)
+
+
 def test_local_steps_have_a_gain_and_tensorboard_shows_it(folder):
     def first_rate(name):
-        events = EventAccumulator(str(folder / name / "tensorboard")).Reload()
+        events = EventAccumulator(str(folder / name / "tensorboard/train")).Reload()
         return events.Scalars("train/learning_rate")[0].value
 
     assert first_rate("two") == pytest.approx(SHORT["learning_rate"])
