@@ -79,7 +79,7 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     yield _MARKS
     yield _table(tables.summary(entries))
     if any(entry.had_other_text for entry in entries):
-        yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so its scores are no fair match.</p>"
+        yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so this is no fair match.</p>"
     remarks = [f"{entry.name}: {remark}" for entry in entries for remark in entry.remarks]
     yield "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>"
     shown = columns.PARAMETERS, *columns.scores(entries), *columns.COSTS
