@@ -54,15 +54,18 @@ def clean(text: str) -> str:
 
 
 def _spelled(chunks: pa.Array, rules: Rules) -> pa.Array:
-    """`Rules.spelled`, which only chunks beyond ASCII need Python for: one call for them all."""
+    """`Rules.spelled`, which only chunks beyond ASCII need Python for, in one call for many."""
     is_other = pc.invert(pc.string_is_ascii(chunks))
     if rules.has_dotless_i:
         is_other = pc.or_(is_other, pc.match_substring(chunks, "I"))
-    plain = pc.ascii_lower(chunks) if rules.lowercase else chunks
-    if not (others := "\n".join(chunks.filter(is_other).to_pylist())):
-        return plain
-    spelled = rules.spelled(others, set_marks_apart=rules.kind == "nltk").split("\n")
-    return pc.replace_with_mask(plain, is_other, pa.array(spelled, pa.string()))
+    spelled = pc.ascii_lower(chunks) if rules.lowercase else chunks
+    are_letters = pc.utf8_is_alpha(chunks)  # which spares most chunks the search for marks
+    for may_have_marks in False, True:
+        is_chosen = pc.and_(is_other, pc.not_equal(are_letters, may_have_marks))
+        if text := "\n".join(chunks.filter(is_chosen).to_pylist()):
+            lines = rules.spelled(text, may_have_marks and rules.kind == "nltk").split("\n")
+            spelled = pc.replace_with_mask(spelled, is_chosen, pa.array(lines, pa.string()))
+    return spelled
 
 
 def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:

@@ -125,6 +125,11 @@ class Reader(ABC):
         self.dropped["markup"] += count
         return text
 
+    def without_wiki_left_overs(self, text: str) -> str:
+        for pattern in markup.WIKI_LEFT_OVERS:
+            text = self.without(pattern, text)
+        return text
+
     def without_html(self, text: str) -> str:
         text, count = markup.without_tags(markup.unescaped(text))
         self.dropped["markup"] += count

@@ -20,8 +20,8 @@ _CODE = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1>|<!--(?:(?!<!--).)*?-->",
     re.IGNORECASE | re.DOTALL,
 )
-# What WikiExtractor leaves in its text, also where it writes records.
-WIKI_LEFT_OVER = re.compile(r"Section::::|BULLET::::-?|__(?:TOC|[A-Z]{5,20})__")
+# What WikiExtractor leaves, also in its records. One pattern for all would be ten times as slow.
+WIKI_LEFT_OVERS = [*map(re.compile, ["Section::::", "BULLET::::-?", "__(?:TOC|[A-Z]{5,20})__"])]
 ESCAPE = re.compile(r"&(?:amp;)*(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 

@@ -9,7 +9,6 @@ from fire_dist.text import tokenizer
 from fire_dist.text.phrases import JOINER
 from preprocessing.readers.base import Reader
 from preprocessing.readers.head import most
-from preprocessing.readers.markup import WIKI_LEFT_OVER
 
 RECORDS_AT_ONCE = 256
 _MOST_WORDS_A_TOKEN = 3  # on average. Longer items of a list are sentences
@@ -68,4 +67,4 @@ class Records(Reader):
             if self.is_tokenized:
                 yield tokenizer.clean(valid)
             else:
-                yield self.without(WIKI_LEFT_OVER, self.without_html(valid))
+                yield self.without_wiki_left_overs(self.without_html(valid))

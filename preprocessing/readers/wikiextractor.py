@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from preprocessing.readers.base import TITLE, Reader, after_last_line
-from preprocessing.readers.markup import WIKI_LEFT_OVER
 
 _TAG = re.compile(r"<(?:doc [^\n]*|/?[A-Za-z][A-Za-z0-9]*(?: [^<>\n]{0,200})?/?)>")
 _ESCAPED_TAG = re.compile(r"""</[a-z]+>|<[a-z]+(?: [\w-]+=["']?[^<>\n]{0,500}| ?/)>""")
@@ -19,4 +18,4 @@ class WikiExtractor(Reader):
         for block in self.decoded(after_last_line):
             text = self.without(_TAG, _RAW_LINK.sub("", block))
             text = self.without(_ESCAPED_TAG, self.without_html(text))
-            yield _LINK.sub(r"\1", self.without(WIKI_LEFT_OVER, text))
+            yield _LINK.sub(r"\1", self.without_wiki_left_overs(text))
