@@ -90,7 +90,9 @@ def damaged(file: Location, folder: Location, how: str) -> DamagedError:
     is_of_a_run = any((above / "checkpoints").exists() for above in (folder, folder.parent))
     if folder.parent.name == "checkpoints":
         cure = "use another checkpoint, as its run does"
-    elif (is_of_a_run and folder.name != "teacher") or (folder / "shards").exists():
+    elif (folder / "shards").exists():
+        cure = "run fire-dist prepare again, or else the command that made it, to rebuild it"
+    elif is_of_a_run and folder.name != "teacher":
         cure = "run the command that made it again, which mends it"
     else:
         cure = "restore it from a copy, or make it anew in another folder"

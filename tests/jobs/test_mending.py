@@ -101,7 +101,7 @@ def test_a_dataset_with_a_damaged_manifest_is_not_read_as_text(command, dataset,
     shutil.copytree(dataset.folder.url, tmp_path / "data")
     DAMAGES["emptied"](tmp_path / "data/manifest.json")
     error = command("train", tmp_path / "data", "--out", tmp_path / "run", *FLAGS)[2]
-    assert "run the command that made it again" in error
+    assert "run fire-dist prepare again" in error
 
 
 def stopped_at(stage, error):
