@@ -105,19 +105,24 @@ class RayEngine(Engine):
         if self._has_connected:
             ray.shutdown()
 
-    def node_types(self) -> list[NodeType]:
+    def _of_the_autoscaler(self) -> list[NodeType]:
         self.connect()
-        up = [NodeType.of(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
         if self._is_embedded:
-            return up
-        return nodes.autoscaler_node_types(ray.get_runtime_context().gcs_address) or up
+            return []
+        return nodes.autoscaler_node_types(ray.get_runtime_context().gcs_address)
+
+    def node_types(self) -> list[NodeType]:
+        return self._of_the_autoscaler() or [
+            NodeType.of(node["Resources"], 1) for node in ray.nodes() if node["Alive"]
+        ]
 
     def place(self, execution: Execution) -> Execution:
         node_types = self.node_types()
         if self._is_embedded and not usable_gpus():  # Ray counts them even if torch cannot use them
             explain_unusable_gpu(execution.device)
             node_types = [replace(node, gpus=0) for node in node_types]
-        return place(execution, node_types, can_grow=not self._is_embedded)
+        are_all = self._is_embedded or bool(self._of_the_autoscaler())
+        return place(execution, node_types, can_grow=not self._is_embedded, are_all=are_all)
 
     def pool(self, work: bytes, background: bool) -> Pool:
         node_types = self.node_types()

@@ -67,13 +67,16 @@ def _refusal(execution: Execution, device: str, room: int, can_grow: bool) -> Us
     )
 
 
-def place(execution: Execution, nodes: Sequence[NodeType], can_grow: bool = True) -> Execution:
+def place(
+    execution: Execution, nodes: Sequence[NodeType], can_grow: bool = True, are_all: bool = True
+) -> Execution:
     """Settle workers, device, threads and `sync_every`, or refuse what can never be met.
 
     Args:
         execution: As it was asked for.
         nodes: What there is, or can be started.
         can_grow: Whether a refusal should advise more nodes.
+        are_all: Whether no other node can come. Else a range of workers keeps its upper end.
     """
     device = execution.device
     if device == "auto":
@@ -83,8 +86,10 @@ def place(execution: Execution, nodes: Sequence[NodeType], can_grow: bool = True
     if most < fewest:
         raise _refusal(execution, device, most, can_grow)
     fitting = [n for n in range(1, MOST_THREADS[device] + 1) if _room(nodes, n, device) >= most]
+    stays_on_one_machine = is_one_machine(nodes) and (are_all or most == execution.most_workers)
+    most = most if are_all else execution.most_workers
     # An exchange costs a GPU more than its step, and a network more than a CPU's step.
-    is_exchange_cheap = most == 1 or (device == "cpu" and is_one_machine(nodes))
+    is_exchange_cheap = most == 1 or (device == "cpu" and stays_on_one_machine)
     return replace(
         execution,
         workers=f"{fewest}:{most}" if fewest < most else str(most),

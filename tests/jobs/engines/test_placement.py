@@ -56,3 +56,8 @@ def test_max_workers_bounds_all_node_types_together(tmp_path, monkeypatch):
 def test_on_premises_nodes_are_left_for_ray_to_find(tmp_path, monkeypatch):
     types = {"local.cluster.node": {"resources": {}, "max_workers": 3}}
     assert nodes_from(tmp_path, monkeypatch, available_node_types=types) == []
+
+
+def test_where_nodes_may_join_a_range_keeps_its_upper_end():
+    placed = place(Execution(workers="1:2"), [NodeType(1, 0, 1)], are_all=False)
+    assert (placed.workers, placed.threads, placed.sync_every) == ("1:2", 1, 64)
