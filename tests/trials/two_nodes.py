@@ -68,6 +68,7 @@ def network(folder):
         "AWS_EC2_METADATA_DISABLED": "true",
         "PATH": f"{BIN}:{os.environ['PATH']}",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_worker_niceness": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "nowhere",
     }
