@@ -10,29 +10,33 @@ from fire_dist.induction.uses import Uses
 from fire_dist.loading import load_table_model
 from fire_dist.query.blend import Blend
 from fire_dist.query.model import Model
+from fire_dist.storage.dataset import Text
 from fire_dist.text.tokenizer import SENTENCE_END
 from fire_dist.training.blocks import Blocks
 from jobs.extend import extend
 
 _HOLDOUT = 0.05
 _HIDDEN_WORDS, _SENTENCES, _NEAREST = 300, 10, 10
-_COMMONEST = 500  # are never hidden: no new word is so frequent
+_COMMONEST, _RAREST = 500, 20_000  # of the hidden words, by rank: no new word is more frequent
 _SMALL_TEXT_TOKENS = 50_000
 
 
-def _held_out_sentences(inputs: Inputs) -> tuple[dict[str, list[str]], str]:
-    """Sentences that training never saw: some for each word to hide, and a small text."""
-    words, blocks = inputs.dataset.vocabulary.words, Blocks(inputs.dataset, _HOLDOUT)
-    tokens, ends = text = blocks.read(blocks.held_out, SENTENCE_END)
-    uses, random = Uses.sample(text, text, len(words), seed=0), np.random.default_rng(0)
+def _sentences(text: Text, words: list[str]) -> dict[str, list[str]]:
+    """Some words to hide, each with sentences of the text that are drawn at random."""
+    uses, random = Uses.sample(text, text, len(words), seed=1), np.random.default_rng(1)
     often = np.flatnonzero(np.diff(uses.starts) >= _SENTENCES)
-    candidates = [row for row in often if row > _COMMONEST and words[row].isalpha()]
+    candidates = [row for row in often if _COMMONEST < row < _RAREST and words[row].isalpha()]
     by_word = {}
     for row in random.choice(candidates, _HIDDEN_WORDS, replace=False):
         places = random.choice(uses[row], _SENTENCES, replace=False)
         by_word[words[row]] = uses.examples(places, words, reach=100).to_pylist()
+    return by_word
+
+
+def _small_text(text: Text, words: list[str]) -> str:
+    tokens, ends = text
     stream = zip(tokens[:_SMALL_TEXT_TOKENS], ends, strict=False)
-    return by_word, "".join(words[row] + ("\n" if end else " ") for row, end in stream if row)
+    return "".join(words[row] + ("\n" if end else " ") for row, end in stream if row)
 
 
 def _plain_sum(model: Model, word: str, sentences: list[str]) -> Blend:
@@ -50,21 +54,28 @@ def _share_found(model: Model, guesses: dict[str, Blend]) -> float:
 
 
 def extend_and_infer(inputs: Inputs) -> None:
-    by_word, small_text = _held_out_sentences(inputs)
+    dataset, blocks = inputs.dataset, Blocks(inputs.dataset, _HOLDOUT)
+    words, held_out = dataset.vocabulary.words, blocks.read(blocks.held_out, SENTENCE_END)
+    sentences = {
+        "the whole corpus": _sentences(dataset.read(0, dataset.tokens, SENTENCE_END), words),
+        "held-out text": _sentences(held_out, words),
+    }
     text_file = inputs.scratch / "small-text.txt"
-    text_file.write_text(small_text, "utf-8")
-    rows = []
+    text_file.write_text(_small_text(held_out, words), "utf-8")
+    extending, inferring = [], []
     for recipe in "potential", "vectors", "default":
         run, extended = inputs.scratch / f"{recipe}-run", inputs.scratch / f"{recipe}-extended"
-        model = fire_dist.train(inputs.dataset, run, recipe, holdout=_HOLDOUT)
+        model = fire_dist.train(dataset, run, recipe, holdout=_HOLDOUT)
         extend(str(run), [str(text_file)], str(extended), freeze=False, given={})
         before, after = men_of(inputs, model), men_of(inputs, load_table_model(extended))
-        inferred = _share_found(model, {w: model.infer(w, by_word[w]) for w in by_word})
-        summed = _share_found(model, {w: _plain_sum(model, w, by_word[w]) for w in by_word})
-        rows.append([f"`{recipe}`", *(f"{each:.1f}" for each in (before, after, inferred, summed))])
-        inputs.targets += [
-            Target(f"MEN lost by `extend --free`: `{recipe}`", before - after, at_most=1),
-            Target(f"Hidden words that `infer` finds, in percent: `{recipe}`", inferred, 50),
-        ]
-    header = ["Recipe", "MEN", "After `extend --free`", "Found by `infer`", "By the plain sum"]
-    table(header, rows)
+        extending.append([f"`{recipe}`", f"{before:.1f}", f"{after:.1f}"])
+        what = f"MEN lost by `extend --free`: `{recipe}`"
+        inputs.targets.append(Target(what, before - after, at_most=1))
+        for source, by_word in sentences.items():
+            inferred = _share_found(model, {w: model.infer(w, by_word[w]) for w in by_word})
+            summed = _share_found(model, {w: _plain_sum(model, w, by_word[w]) for w in by_word})
+            inferring.append([f"`{recipe}`", source, f"{inferred:.0f}%", f"{summed:.0f}%"])
+            what = f"Hidden words that `infer` finds, in percent: `{recipe}`, {source}"
+            inputs.targets.append(Target(what, inferred, at_least=50))
+    table(["Recipe", "MEN", "After `extend --free`"], extending)
+    table(["Recipe", "Sentences from", "Found by `infer`", "By the plain sum"], inferring)

@@ -18,6 +18,7 @@ _REACH = 30  # tokens on each side
 _DISTANCE_POWER = 0.7
 _WHITENING_POWER = 0.25  # 0.5 would whiten wholly
 _SMALLEST_VARIANCE = 5e-3  # of the largest
+_COMMON_PART = 1.5  # times the mean context, which every word has in it
 _STAND_INS = 32
 _RIDGE = 0.02
 
@@ -76,6 +77,7 @@ class Placer:
         if not weights.any():
             raise UserError(f"no known word stands near {word!r:.100}, so it cannot be placed")
         target = weights @ (self.units[rows] - self.centre) @ self.whitening
+        target = target / np.linalg.norm(target) + _COMMON_PART * self.centre
         target = (target / np.linalg.norm(target)).astype(np.float32)
         rows, weights = self._stand_ins(target, but=self.model.vocabulary.find(word) or 0)
         heaviest = np.argsort(-weights, kind="stable")
