@@ -82,7 +82,8 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
         yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so this is no fair match.</p>"
     remarks = [f"{entry.name}: {remark}" for entry in entries for remark in entry.remarks]
     yield "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>"
-    shown = columns.PARAMETERS, *columns.scores(entries), *columns.COSTS
+    shown: list[columns.Cost | columns.Score] = [columns.PARAMETERS]
+    shown += [*columns.scores(entries), *columns.COSTS]
     terms = (f"<dt>{escape(each.title)}</dt><dd>{escape(each.meaning)}</dd>" for each in shown)
     yield f"<h2>What the columns mean</h2><dl>{''.join(terms)}</dl>"
 
