@@ -19,7 +19,7 @@ from tests.helpers import POTENTIAL, assert_same, flags, wait_for
 KILLS = 100
 STEPS = 1500
 STAGES = ("preparing", "teacher", "map and tuning", "senses", "scoring")
-LONGEST_LIFE = 0.3  # of an unbroken run's time
+LONGEST_LIFE = 0.12  # of an unbroken run's time
 
 # Python runs this in the command's process and in those of its tasks.
 FAILING_DISK = """
