@@ -15,12 +15,12 @@ from fire_dist.storage.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-TRIPLES = 200_000
 
-
-def _loss(model: Model) -> float:
+def _loss(model: Model) -> tuple[float, int]:
+    """With the number of triples."""
     import torch  # no other task needs it
 
+    from fire_dist.training.held_out import TRIPLES, mean_loss
     from fire_dist.training.sampler import held_out_triples
 
     dataset = Dataset(model.history["dataset"])
@@ -28,11 +28,8 @@ def _loss(model: Model) -> float:
         raise UserError(f"{dataset.folder} has changed since the model was trained")
     settings = Settings.pick(model.history["settings"] | model.shape.to_dict())
     triples = held_out_triples(dataset, settings, TRIPLES)
-    table = torch.from_numpy(model.table)
-    summed = backends.for_training(settings, "cpu").gradient(
-        table, triples, torch.zeros_like(table), 0.0
-    )
-    return summed.item() / (TRIPLES * (1 + settings.negatives))
+    kernels = backends.for_training(settings, "cpu")
+    return mean_loss(kernels, torch.from_numpy(model.table), triples), TRIPLES
 
 
 def held_out_loss(model: Model) -> list[Result]:
@@ -41,10 +38,10 @@ def held_out_loss(model: Model) -> list[Result]:
     if not has_the_loss or "dataset" not in model.history:
         return []
     try:
-        loss = _loss(model)
+        loss, triples = _loss(model)
     except UserError as error:
         log.info("no held-out loss: %s", error)
         return []
-    subject = Subject("heldout", "corpus", "strict", TRIPLES, TRIPLES)
+    subject = Subject("heldout", "corpus", "strict", triples, triples)
     # Triples of one text are not independent, so resampling them would give too narrow an interval.
     return [subject.measure("loss", statistics.mean, np.array([loss]), scale=1, bootstrap=False)]

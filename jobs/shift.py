@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -102,6 +103,13 @@ class Folder:
         log.info(f"{len(found.significant):,} of {len(found.changes):,} words moved beyond chance")
         return found
 
+    def _remove_pictures(self) -> None:
+        """Those of an earlier call, and no file that the user has put beside them."""
+        pictures = self.location / "pictures"
+        for name in pictures.names():
+            if re.fullmatch(r"\d{5,}-.+\.png", name):
+                (pictures / name).remove()
+
     def write(self, found: Shift, chosen: Sequence[Change]) -> Report:
         """The whole ranking, and the examples and pictures of the chosen words."""
         from fire_dist.viz import plot  # matplotlib is slow to import
@@ -109,7 +117,7 @@ class Folder:
         ranking = as_csv([vars(change) for change in found.changes])
         (self.location / "changes.csv").write(ranking.encode())
         words = []
-        (self.location / "pictures").remove()  # of an earlier call
+        self._remove_pictures()
         for change in display.with_bar(iter(chosen), len(chosen), "draw"):
             rank = found.changes.index(change) + 1
             picture = f"pictures/{rank:05d}-{plot.file_name(change.word)}"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fire_dist import arrays
 from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend
 from fire_dist.query.space import WordSpace
@@ -77,8 +78,8 @@ class Placer:
         if not weights.any():
             raise UserError(f"no known word stands near {word!r:.100}, so it cannot be placed")
         target = weights @ (self.units[rows] - self.centre) @ self.whitening
-        target = target / np.linalg.norm(target) + _COMMON_PART * self.centre
-        target = (target / np.linalg.norm(target)).astype(np.float32)
+        (target,) = arrays.unit(arrays.unit(target[None]) + _COMMON_PART * self.centre)
+        target = target.astype(np.float32)
         rows, weights = self._stand_ins(target, but=self.model.vocabulary.find(word) or 0)
         heaviest = np.argsort(-weights, kind="stable")
         return Blend(self.model, rows[heaviest], weights[heaviest], frozenset(rows.tolist()))

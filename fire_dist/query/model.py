@@ -14,7 +14,7 @@ from fire_dist.query import tagging
 from fire_dist.query.blend import Blend, Query
 from fire_dist.query.parsing import parse_query
 from fire_dist.query.peak_senses import BarePeaks, ConfirmedPeaks
-from fire_dist.query.sense import MARK, Sense, sense_id
+from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.senses import NeighborSenses, mean_of_words
 from fire_dist.query.vector_space import VectorSpace
 from fire_dist.storage import archives, model_folder
@@ -109,12 +109,6 @@ class Model(VectorSpace):
         if self.inventory:
             return ConfirmedPeaks(self, self.family, self.inventory)
         return BarePeaks(self, self.family)
-
-    def _split_id(self, text: object) -> tuple[int, int] | None:
-        """The word's row and the sense's number, if the text has the form of an id."""
-        word, _, number = text.rpartition(MARK) if isinstance(text, str) else ("", "", "")
-        row = self.vocabulary.find(word) if word and number.isdecimal() else None
-        return None if row is None else (row, int(number[:9]))
 
     def _sense_blend(self, row: int, number: int) -> Blend:
         count, word = self._senses.count(row), self.words[row]

@@ -1,7 +1,6 @@
 """The queries that people know from word vectors: cosines, analogies, encoding and search."""
 
 import heapq
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -43,10 +42,6 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
         for text in batch:
             require_one_text(text)
         yield batch
-
-
-def _is_sense_id(query: Query) -> bool:
-    return isinstance(query, str) and bool(re.fullmatch(rf"[^\s{MARK}]+{MARK}\d+", query))
 
 
 def _weighted(terms: Terms, sign: int) -> list[tuple[Any, float]]:
@@ -91,6 +86,12 @@ class VectorSpace(WordSpace):
             units[is_sense] = arrays.unit(self._approximation.of_rows(parameters))
         return arrays.unit(blend.weights[None] @ units)[0].astype(np.float32)
 
+    def _split_id(self, text: object) -> tuple[int, int] | None:
+        """The word's row and the sense's number, if the text has the form of a sense's id."""
+        word, _, number = text.rpartition(MARK) if isinstance(text, str) else ("", "", "")
+        row = self.vocabulary.find(word) if word and number.isdecimal() else None
+        return None if row is None else (row, int(number[:9]))
+
     def _is_text(self, query: Query) -> bool:
         return isinstance(query, str) and query not in self and len(self.tokens(query)) > 1
 
@@ -115,7 +116,7 @@ class VectorSpace(WordSpace):
         Example:
             >>> model.cosine("A boat on the lake.", "Fish swim in the river.")
         """
-        a, b = (self.blend(each) if _is_sense_id(each) else each for each in (a, b))
+        a, b = (self.blend(each) if self._split_id(each) else each for each in (a, b))
         if not (self._is_text(a) or self._is_text(b)):
             product = self.vector(a) @ self.vector(b)
         elif isinstance(a, str) and isinstance(b, str):
@@ -203,7 +204,7 @@ class VectorSpace(WordSpace):
 
         def hits() -> Iterator[Hit]:
             for number, batch in enumerate(_batches(texts)):
-                encoded = self.encode(batch)
+                encoded = encoding.encode(self, self.unit_vectors, batch)
                 cosines = np.clip(encoded @ wanted, -1, 1).tolist()
                 for index in np.flatnonzero(encoded.any(1)).tolist():
                     yield Hit(batch[index], cosines[index], number * _TEXTS_AT_ONCE + index)

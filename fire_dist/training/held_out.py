@@ -18,6 +18,12 @@ POINTS = 20  # in a run
 _SHARE_OF_THE_WORK = 0.01  # at most: a short run takes fewer triples
 
 
+def mean_loss(kernels: TrainingKernels, table: Tensor, triples: Tensor) -> float:
+    """A pair's, in nats."""
+    summed = kernels.gradient(table, triples, torch.zeros_like(table), 0.0)
+    return summed.item() / triples[:, 1:].numel()
+
+
 class HeldOut:
     """Of one stage. It has kernels of its own, so that it leaves no trace in training."""
 
@@ -51,5 +57,4 @@ class HeldOut:
         rows = self._table.all_rows()
         if not self._table.group.is_leader or self._triples is None:
             return None
-        summed = self._kernels.gradient(rows, self._triples, torch.zeros_like(rows), 0.0)
-        return summed.item() / (len(self._triples) * (1 + settings.negatives))
+        return mean_loss(self._kernels, rows, self._triples)

@@ -20,7 +20,7 @@ _CODE = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1>|<!--(?:(?!<!--).)*?-->",
     re.IGNORECASE | re.DOTALL,
 )
-# What WikiExtractor leaves, also in its records. One pattern for all would be ten times as slow.
+# What WikiExtractor leaves, also in its records. A pattern with a fixed start is found fast.
 WIKI_LEFT_OVERS = [*map(re.compile, ["Section::::", "BULLET::::-?", "__(?:TOC|[A-Z]{5,20})__"])]
 ESCAPE = re.compile(r"&(?:amp;)*(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 

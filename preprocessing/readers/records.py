@@ -6,6 +6,7 @@ from typing import Any
 
 from fire_dist.errors import UserError
 from fire_dist.text import tokenizer
+from fire_dist.text.columns import cell_value
 from fire_dist.text.phrases import JOINER
 from preprocessing.readers.base import Reader
 from preprocessing.readers.head import most
@@ -51,8 +52,8 @@ class Records(Reader):
     def passages(self, values: Iterable[Any]) -> Iterator[str]:
         """Blocks from the field of some records."""
         found: list[tuple[bool, str]] = []
-        for value in values:
-            is_missing = value is None or value != value  # pandas writes NaN
+        for value in map(cell_value, values):
+            is_missing = value is None
             self.dropped["records without text"] += is_missing
             try:
                 found += [] if is_missing else _passages(value)

@@ -25,8 +25,9 @@ _WACKY_WIDTHS = (3, 6)
 
 
 def _has_spaced_columns(head: Head) -> bool:
-    rows = [line.split() for line in head.lines if not re.match(_TAG, line)]
-    return "\t" not in head.text and has_tags(rows)
+    if "\t" in head.text:
+        return False
+    return has_tags([line.split() for line in head.lines if not re.match(_TAG, line)])
 
 
 def _tags_and_rows(head: Head) -> tuple[list[str], list[list[str]]]:

@@ -69,6 +69,9 @@ def test_a_word_that_was_not_compared_says_why(found):
 def test_the_command_takes_up_the_folder_and_writes_the_results(command, texts, found, caplog):
     old, new, out = texts
     trained_at = (out / "run/model/manifest.json").stat().st_mtime_ns
+    (out / "pictures").mkdir(exist_ok=True)
+    for name in "00009-earlier.png", "mine.png":
+        (out / "pictures" / name).touch()
     words = "--top=1", "--word=Bank", "--word=cheese"
     status, printed, _ = command("shift", old, new, "--out", out, *words, *FLAGS)
     assert status == 0
@@ -80,6 +83,8 @@ def test_the_command_takes_up_the_folder_and_writes_the_results(command, texts, 
     assert [entry["word"] for entry in report["words"]] == ["=drum", "bank"]
     assert report["words"][0]["new"]["examples"] == found.usage("=drum")[1].examples
     assert (out / report["words"][0]["picture"]).read_bytes().startswith(b"\x89PNG")
+    assert (out / "pictures/mine.png").exists()
+    assert not (out / "pictures/00009-earlier.png").exists()
     with (out / "changes.csv").open() as file:
         ranking = list(csv.DictReader(file))
     assert [line["word"] for line in ranking[1:]] == [change.word for change in found.changes[1:]]

@@ -147,3 +147,4 @@ def test_a_sense_s_id_is_no_text(potential):
     assert potential.cosine(sense.id, LINES[3]) == potential.cosine(sense, LINES[3])
     with pytest.raises(UserError, match="no sense 9"):
         potential.cosine("bank#9", "river")
+    assert potential.cosine("river,lake#9", "river") > 0  # no word is spelled so: it is a text
