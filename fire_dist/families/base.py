@@ -76,6 +76,11 @@ class Family(Sizes, ABC):
         return None
 
     @property
+    def pair_kernel(self) -> str | None:
+        """Without `kernels`: the name of a CPU kernel for `similarity`; see `cpu.pairwise`."""
+        return None
+
+    @property
     def numbers_a_pair(self) -> int:
         """About the size of the largest tensor that `similarity` makes for one pair."""
         return self.locations**2 * self.dim

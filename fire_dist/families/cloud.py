@@ -9,12 +9,13 @@ from fire_dist.families.base import MarginTrained
 # The entropic regulariser, as a share of a pair's largest cost: the kernel stays above exp(-20).
 BLUR = 0.05
 ITERATIONS = 10
+SMALLEST_SCALE = 1e-6  # stands for the largest cost, where all points coincide
 
 
 @torch.no_grad()
 def _transport_plan(cost: Tensor) -> Tensor:
     """cost [..., K, K] -> the regularised plan [..., K, K], which sums to 1."""
-    largest = cost.amax((-2, -1), keepdim=True).clamp(min=1e-6)
+    largest = cost.amax((-2, -1), keepdim=True).clamp(min=SMALLEST_SCALE)
     kernel = torch.exp(cost / (-BLUR * largest))
     u = torch.ones_like(cost[..., :1])  # a column
     v = torch.ones_like(cost[..., :1, :])  # a row
@@ -35,6 +36,10 @@ class Word2Cloud(MarginTrained):
     @property
     def parts(self) -> dict[str, int]:
         return {"points": self.locations * self.dim}
+
+    @property
+    def pair_kernel(self) -> str | None:
+        return "cloud" if self.dim == 2 else None
 
     @classmethod
     def sizes_for(cls, parameters: int) -> dict[str, int]:

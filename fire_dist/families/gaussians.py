@@ -12,6 +12,8 @@ from torch import Generator, Tensor
 from fire_dist.config.settings import Hyperparameters
 from fire_dist.families.base import MarginTrained
 
+LOG_VARIANCE_LIMIT = 3.0
+
 
 class _Components(NamedTuple):
     means: Tensor  # [..., K, D]
@@ -19,39 +21,44 @@ class _Components(NamedTuple):
     log_weights: Tensor  # [..., K]
 
 
-class _Gaussians(MarginTrained):
+class Gaussians(MarginTrained):
     """The usual sizes give 50 parameters a word."""
 
     is_mixture: ClassVar[bool] = False
     is_diagonal: ClassVar[bool] = False
 
     @property
-    def _count(self) -> int:
+    def components(self) -> int:
         return self.locations if self.is_mixture else 1
 
     @property
     def parts(self) -> dict[str, int]:
         variances = self.dim if self.is_diagonal else 1
         logits = 1 if self.is_mixture else 0
-        return {"components": self._count * (self.dim + variances + logits)}
+        return {"components": self.components * (self.dim + variances + logits)}
+
+    @property
+    def pair_kernel(self) -> str:
+        return "gaussians"
 
     @classmethod
     def sizes_for(cls, parameters: int) -> dict[str, int]:
         mean_and_variance = parameters // cls.usual_locations - (1 if cls.is_mixture else 0)
         return {"dim": mean_and_variance // 2 if cls.is_diagonal else mean_and_variance - 1}
 
-    def _components(self, rows: Tensor) -> _Components:
-        numbers = rows.unflatten(-1, (self._count, -1))
+    def _split(self, rows: Tensor) -> _Components:
+        numbers = rows.unflatten(-1, (self.components, -1))
         if self.is_mixture:
             numbers, log_weights = numbers[..., :-1], numbers[..., -1].log_softmax(-1)
         else:
             log_weights = torch.zeros_like(rows[..., :1])
         means, log_variances = numbers[..., : self.dim], numbers[..., self.dim :]
-        return _Components(means, log_variances.clamp(-3, 3).exp(), log_weights)
+        variances = log_variances.clamp(-LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT).exp()
+        return _Components(means, variances, log_weights)
 
     def similarity(self, a: Tensor, b: Tensor) -> Tensor:
         """The log expected likelihood: log sum_ij p_i q_j N(mean_i - mean_j; 0, var_i + var_j)."""
-        p, q = self._components(a), self._components(b)
+        p, q = self._split(a), self._split(b)
         gap = p.means[..., :, None, :] - q.means[..., None, :, :]  # [..., K, K, D]
         variance = p.variances[..., :, None, :] + q.variances[..., None, :, :]
         mahalanobis = (gap.square() / variance).sum(-1)
@@ -62,22 +69,22 @@ class _Gaussians(MarginTrained):
 
     def initial_rows(self, words: int, settings: Hyperparameters, random: Generator) -> Tensor:
         """Small random means, unit variances and equal weights."""
-        components = torch.zeros(words, self._count, self.width // self._count)
-        means = torch.randn(words, self._count, self.dim, generator=random) * 0.1
+        components = torch.zeros(words, self.components, self.width // self.components)
+        means = torch.randn(words, self.components, self.dim, generator=random) * 0.1
         components[..., : self.dim] = means
         return components.flatten(1)
 
 
-class Word2Gauss(_Gaussians):
+class Word2Gauss(Gaussians):
     usual_dim = 49
 
 
-class DiagonalWord2Gauss(_Gaussians):
+class DiagonalWord2Gauss(Gaussians):
     usual_dim = 25
     is_diagonal = True
 
 
-class Word2GM(_Gaussians):
+class Word2GM(Gaussians):
     usual_dim = 23
     usual_locations = 2
     is_mixture = True

@@ -17,6 +17,10 @@ class Mlp(Fire):
         units = (self.layers - 1) * self.dim + 1
         return units * (self.dim + 1)
 
+    @property
+    def pair_kernel(self) -> str | None:
+        return "mlp" if self.dim == 2 else None
+
     def network(self, parameters: Tensor, x: Tensor) -> Tensor:
         units = parameters.unflatten(-1, (-1, self.dim + 1))
         *hidden, output = units.split(self.dim, -2)

@@ -2,6 +2,7 @@
 
 A family whose `kernels` is NAME has `Queries` in `cpu/NAME_queries.py` and, if it is trainable,
 `Gradient` in `cpu/NAME_gradient.py` and `gpu/NAME_gradient.py`. Each is made from the family.
+One whose `pair_kernel` is NAME has just `cpu/NAME_pair.py`, and takes the reference on a GPU.
 Modules are imported when they are chosen, since each loads a compiler.
 """
 
@@ -23,6 +24,10 @@ _BACK_ENDS = {
 
 def _module(name: str) -> ModuleType:
     return importlib.import_module(f"fire_dist.kernels.{name}")
+
+
+def _layout(family: Family) -> object:
+    return _module(f"cpu.{family.pair_kernel}_pair").layout_of(family)
 
 
 def _require_triton() -> None:
@@ -53,6 +58,8 @@ def for_training(settings: Settings, device: str, reference: bool = False) -> Tr
     family = settings.family
     if family.kernels:
         gradient = _module(f"{package}.{family.kernels}_gradient").Gradient(family)
+    elif family.pair_kernel and device == "cpu":
+        gradient = _module("cpu.pairwise").Gradient(settings, _layout(family))
     else:
         name, gradient = "torch reference, with a fused optimiser", plain.Gradient(settings)
     adamw, adagrad = _module(f"{package}.adamw").adamw, _module(f"{package}.adagrad").adagrad
@@ -60,6 +67,8 @@ def for_training(settings: Settings, device: str, reference: bool = False) -> Tr
 
 
 def for_queries(family: Family) -> QueryKernels:
+    if family.pair_kernel:
+        return _module("cpu.pairwise").Queries(family, _layout(family))
     name = f"cpu.{family.kernels}_queries" if family.kernels else "reference"
     return _module(name).Queries(family)
 

@@ -275,3 +275,9 @@ def first_lanes(count: int) -> Any:
 @inline
 def absolute(x: Any) -> Any:
     return times_sign(x, x)
+
+
+@inline
+def is_positive(x: Any) -> Any:
+    """1 where x > 0, and else 0."""
+    return 0.5 - times_sign(0.5, 0.0 - x)

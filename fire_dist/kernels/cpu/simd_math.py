@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fire_dist.kernels.cpu.simd import add_to_exponent, inline, maximum, minimum
+from fire_dist.kernels.cpu.simd import absolute, add_to_exponent, inline, maximum, minimum
 
 _LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2**23  # added to a float32 number, it leaves that, rounded, in the lowest bits
@@ -11,7 +11,7 @@ _ROUNDER = 1.5 * 2**23  # added to a float32 number, it leaves that, rounded, in
 
 @inline
 def exp_of_minus(x: Any) -> Any:
-    """e^-x for x >= 0, as 2^n e^r with a whole n and |r| <= 0.35: within 4e-6 of its size.
+    """e^-x for x > -80, as 2^n e^r with a whole n and |r| <= 0.35: within 4e-6 of its size.
 
     It stays at e^-40, so that its products are never subnormal numbers, which are slow.
     """
@@ -28,6 +28,12 @@ def log_of_one_plus(x: Any) -> Any:
     s = x / (2.0 + x)
     square = s * s
     return s * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9)))))
+
+
+@inline
+def log_add(x: Any, y: Any) -> Any:
+    """log(e^x + e^y)"""
+    return maximum(x, y) + log_of_one_plus(exp_of_minus(absolute(x - y)))
 
 
 @inline

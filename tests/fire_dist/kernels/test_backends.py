@@ -37,6 +37,7 @@ def test_the_reference_s_adamw_is_torch_s():
 
 
 def test_shapes_without_fused_kernels_take_the_reference():
-    assert "fused CPU" in backends.for_training(Settings(layers=7), "cpu").name
-    for shape in {"dim": 3}, {"field": "mlp"}, {"model": "word2gm"}:
+    for shape in {"layers": 7}, {"field": "mlp"}, {"model": "word2gm"}, {"model": "word2cloud"}:
+        assert "fused CPU" in backends.for_training(Settings(**shape), "cpu").name
+    for shape in {"dim": 3}, {"field": "mlp", "dim": 3}, {"model": "word2cloud", "dim": 3}:
         assert "reference" in backends.for_training(Settings(**shape), "cpu").name
