@@ -1,8 +1,10 @@
-"""Counting the clusters of a word's neighbourhood."""
+"""Laying a word's neighbourhood out in a plane, and counting its clusters."""
+
+import warnings
 
 import numpy as np
 
-MIN_SAMPLES = 5
+EPS, MIN_SAMPLES = 0.4, 5  # DBSCAN's, as in FIRE's paper
 
 
 def dbscan_counts(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
@@ -41,3 +43,20 @@ def to_plane(vectors: np.ndarray) -> np.ndarray:
     _, directions = np.linalg.eigh(centred.T @ centred)
     plane = centred @ directions[:, -2:]
     return plane / (plane.std() or 1)
+
+
+def to_plane_by_graph(vectors: np.ndarray) -> np.ndarray:
+    """As `to_plane`, by a spectral embedding. Its graph joins each to the nearest tenth."""
+    from sklearn.manifold import SpectralEmbedding
+
+    embedding = SpectralEmbedding(n_neighbors=max(len(vectors) // 10, 3), random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # far groups leave the graph in pieces
+        plane = embedding.fit_transform(vectors)
+    return (plane - plane.mean(0)) / (plane.std() or 1)
+
+
+def groups(points: np.ndarray) -> np.ndarray:
+    """The cluster of each of the points [n, D], by DBSCAN. One in none has -1."""
+    from sklearn.cluster import DBSCAN
+
+    return DBSCAN(EPS, min_samples=MIN_SAMPLES).fit_predict(points)

@@ -68,6 +68,10 @@ class Scorer(ABC):
         """The neighbourhood as it is drawn for people."""
         return self.neighborhood(word)
 
+    def pictures(self, word: str) -> dict[str, Neighborhood]:
+        """All ways to draw it, by the name of their reduction to the plane."""
+        return {"": self.picture(word)}
+
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
         """The clusters of the neighbourhood at each of DBSCAN's radii [m]: [m]"""
         _, places = self.neighborhood(word)
@@ -84,6 +88,25 @@ class Scorer(ABC):
 
         words = sentence_tokens(self.vocabulary, texts) if are_sentences else [[t] for t in texts]
         return np.array([any(map(self.vocabulary.find, some)) for some in words], bool)
+
+
+class ReducedScorer(Scorer):
+    """For a model with no plane of its own. PCA gives the places by which senses are counted."""
+
+    @abstractmethod
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
+        """What lies nearest to a word, best first: n labels, and their vectors [n, D]."""
+
+    def neighborhood(self, word: str) -> Neighborhood:
+        labels, vectors = self.nearest(word)
+        return (labels, clusters.to_plane(vectors)) if len(labels) > 1 else ([], np.zeros((0, 2)))
+
+    def pictures(self, word: str) -> dict[str, Neighborhood]:
+        labels, vectors = self.nearest(word)
+        if len(labels) < clusters.MIN_SAMPLES:
+            return {}
+        reductions = {"PCA": clusters.to_plane, "spectral": clusters.to_plane_by_graph}
+        return {name: (labels, flatten(vectors)) for name, flatten in reductions.items()}
 
 
 def sentence_tokens(vocabulary: Vocabulary, sentences: Sequence[str]) -> list[Sequence[str]]:
@@ -153,11 +176,15 @@ class TableScorer(SumScorer):
         """[1, width]"""
         return self.model.table[self.vocabulary.rows_or_zero([word])]
 
-    def neighborhood(self, word: str) -> Neighborhood:
+
+class RowScorer(TableScorer, ReducedScorer):
+    """For a family with neither a field nor vectors: its rows stand for vectors."""
+
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
         candidates = self.model.table[:SENSE_AMONG]
         (similarities,) = self.model.kernels.cross(self._row(word), candidates)
         best = arrays.highest(similarities, SENSE_POINTS)
-        return [self.model.words[row] for row in best], clusters.to_plane(candidates[best])
+        return [self.model.words[row] for row in best], candidates[best]
 
 
 class FieldScorer(TableScorer):
@@ -174,7 +201,7 @@ class FieldScorer(TableScorer):
 
     def picture(self, word: str) -> Neighborhood:
         """Whole words by similarity: with K > 1 the strongest points belong to unrelated words."""
-        if word not in self.model:
+        if word not in self.model or self.model.family.locations == 1:
             return self.neighborhood(word)
         near = [neighbor for neighbor, _ in self.model.neighbors(word, senses.NEIGHBORS)]
         return near, senses.places(self.model, self.model[word], near)
@@ -199,7 +226,7 @@ class PeakScorer(FieldScorer):
         return np.full(len(radii), self.model.count_senses(word) if is_known else 1)
 
 
-class CosineScorer(Scorer):
+class CosineScorer(ReducedScorer):
     """For models whose rows are unit vectors."""
 
     def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
@@ -226,13 +253,13 @@ class VectorScorer(CosineScorer):
         weights = sif_matrix(self.vocabulary, sentence_tokens(self.vocabulary, sentences))
         return arrays.unit(weights @ self.vectors)
 
-    def neighborhood(self, word: str) -> Neighborhood:
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
         (unit,) = self.words([word])
         best = arrays.highest(self.units[:SENSE_AMONG] @ unit, SENSE_POINTS)
-        return [self.vocabulary.words[row] for row in best], clusters.to_plane(self.units[best])
+        return [self.vocabulary.words[row] for row in best], self.units[best]
 
 
-class ProfileScorer(SumScorer):
+class ProfileScorer(SumScorer, ReducedScorer):
     """Profiles exist only for the words that they were built for, so they score no sentences."""
 
     tasks = frozenset({"words", "senses", "pairs"})
@@ -256,15 +283,13 @@ class ProfileScorer(SumScorer):
     def sample(self) -> list[str]:
         return []  # its words are usually the test's own, which `strict` must not look at
 
-    def neighborhood(self, word: str) -> Neighborhood:
-        """Among the profiled words, each placed by its similarities to the others."""
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
+        """Among the profiled words. Each one's vector is its similarities to the others."""
         is_known = word in self.vocabulary
         ranked = self.profiles.neighbors(word, _PROFILE_NEIGHBORS) if is_known else []
         near = [other for other, similarity in ranked if similarity > 0]
-        if len(near) < 2:
-            return [], np.zeros((0, 2))
         rows = self.vocabulary.rows(near)
-        return near, clusters.to_plane(self.cross_words(rows, rows))
+        return near, self.cross_words(rows, rows)
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
         count = len(self.profiles.senses(word)) if word in self.profiles else 0
@@ -279,4 +304,4 @@ def scorer_of(model: Model | Profiles) -> Scorer:
         return VectorScorer(model)
     if isinstance(model.family, HasPeaks):
         return PeakScorer(model)
-    return FieldScorer(model) if isinstance(model.family, HasField) else TableScorer(model)
+    return FieldScorer(model) if isinstance(model.family, HasField) else RowScorer(model)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from eval.clusters import EPS
 from eval.pair_files import Pairs
 from eval.protocols import MAX_PAPER_TEXTS, PROTOCOLS, Comparison, is_scored
 from eval.results import Result, Subject
@@ -13,7 +14,6 @@ from eval.statistics import mean, partial_pearson, pearson, spearman
 
 log = logging.getLogger(__name__)
 
-EPS = 0.4
 RADII = np.array([0.05, 0.1, 0.15, 0.2, 0.25, 0.3, EPS, 0.5, 0.6, 0.8, 1.0])
 
 

@@ -8,23 +8,23 @@ import numpy as np
 
 from eval.baselines.training import Training
 from fire_dist.errors import UserError, require
-from fire_dist.interop.vector_files import read_vectors
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
 
+DEFAULT_EPOCHS = 5  # gensim's
 _MOST_BUCKETS = 2_000_000  # fastText's own number
 _BUCKETS_A_WORD = 25
 
 
-def _options(training: Training) -> dict[str, Any]:
-    """Skip-gram with FIRE's window, subsampling and negatives, on one thread."""
+def _options(training: Training, has_defaults: bool) -> dict[str, Any]:
+    """On one thread: gensim's own defaults, or skip-gram that draws its pairs as FIRE does."""
     settings = training.settings
-    return {
+    always = {"min_count": 1, "workers": 1, "seed": settings.seed}
+    if has_defaults:
+        return always
+    return always | {
         "sg": 1,
         "hs": 0,
-        "min_count": 1,
-        "workers": 1,
-        "seed": settings.seed,
         "sample": 0 if settings.subsample == 1 else settings.subsample,
         "window": settings.window,
         "negative": settings.negatives,
@@ -49,21 +49,28 @@ def _train(model: Any, training: Training) -> Model:
     return training.model(model.wv[list(counts)])
 
 
-def word2vec(training: Training) -> Model:
+def word2vec(
+    training: Training, pretrained: str | None = None, has_defaults: bool = False
+) -> Model:
+    """From scratch, or continued from a file of vectors, at that file's size."""
     models = require("gensim.models", "baselines")
-    model = models.Word2Vec(vector_size=training.dimensions, **_options(training))
+    initial = training.pretrained(pretrained) if pretrained else None
+    size = initial.table.shape[1] if initial else training.dimensions
+    model = models.Word2Vec(vector_size=size, **_options(training, has_defaults))
     model.build_vocab_from_freq(training.dataset.vocabulary.counts_by_word())
+    if initial:
+        # Such a file has no context vectors, so gensim's begin at zero.
+        model.wv.vectors[[model.wv.key_to_index[w] for w in initial.words[1:]]] = initial.table[1:]
     return _train(model, training)
 
 
 def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
     """For those of the dataset's words that the file can give."""
-    vocabulary = training.dataset.vocabulary
     if not path.lower().endswith((".bin", ".bin.gz")):
-        model = read_vectors(path, vocabulary)
+        model = training.pretrained(path)
         return dict(zip(model.words[1:], model.table[1:], strict=True))
     module = require("gensim.models.fasttext", "baselines")
-    words = vocabulary.words[1:]
+    words = training.dataset.vocabulary.words[1:]
     try:
         vectors = module.load_facebook_vectors(Location(path).url)[words]
     except (NotImplementedError, AssertionError, ValueError) as error:
@@ -73,7 +80,9 @@ def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
     return dict(zip(words, vectors, strict=True))
 
 
-def fasttext(training: Training, pretrained: str | None = None) -> Model:
+def fasttext(
+    training: Training, pretrained: str | None = None, has_defaults: bool = False
+) -> Model:
     """From scratch, or continued from a .bin model or a file of vectors, at that file's size."""
     module = require("gensim.models.fasttext", "baselines")
     counts = training.dataset.vocabulary.counts_by_word()
@@ -81,7 +90,7 @@ def fasttext(training: Training, pretrained: str | None = None) -> Model:
     model = module.FastText(
         vector_size=len(next(iter(initial.values()))) if initial else training.dimensions,
         bucket=min(_MOST_BUCKETS, _BUCKETS_A_WORD * len(counts)),
-        **_options(training),
+        **_options(training, has_defaults),
     )
     model.build_vocab_from_freq(counts)
     for word, vector in initial.items():

@@ -49,26 +49,36 @@ def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.n
     return loss
 
 
-def _cooccurrence(training: Training, words: int) -> coo_array:
+def count_pairs(training: Training, window: int = WINDOW) -> coo_array:
     """[words, words], without <unk>. A pair at distance d counts 1 / d."""
-    weights = [1 / distance for distance in range(1, WINDOW + 1)]
+    words = len(training.dataset.vocabulary) - 1
+    weights = [1 / distance for distance in range(1, window + 1)]
     parts = (
         cooccurrence.count_ahead(ids - 1, ends, words, weights) for ids, ends in training.parts()
     )
     return cooccurrence.both_ways(parts).tocoo()
 
 
-def glove(training: Training) -> Model:
-    """It takes as many steps as the others take triples, in whole sweeps."""
-    words, dimensions = len(training.dataset.vocabulary) - 1, training.dimensions
-    matrix = _cooccurrence(training, words)
+def fit(matrix: coo_array, training: Training, initial: Model | None = None) -> np.ndarray:
+    """Vectors [words, D]. It takes as many steps as the others take triples, in whole sweeps."""
+    words = matrix.shape[0]
+    dimensions = initial.table.shape[1] if initial else training.dimensions
     random = np.random.default_rng(training.settings.seed)
     order = random.permutation(matrix.nnz)
     cells = np.stack([matrix.row[order], matrix.col[order] + words], 1)
     counts = matrix.data[order].astype(np.float32)
     rows = (random.random((2 * words, dimensions + 1), np.float32) - 0.5) / dimensions
+    if initial:  # a word is the sum of its two vectors
+        known = training.dataset.vocabulary.rows(initial.words[1:]) - 1
+        rows[known, :-1] = rows[known + words, :-1] = initial.table[1:] / 2
     squares = np.ones_like(rows)
     sweeps = max(round((training.settings.triples or 0) / len(cells)), 1)
     for _ in range(sweeps):
         sweep(rows, squares, cells, counts)
-    return training.model(rows[:words, :-1] + rows[words:, :-1])
+    return rows[:words, :-1] + rows[words:, :-1]
+
+
+def glove(training: Training, pretrained: str | None = None, window: int = WINDOW) -> Model:
+    """From scratch, or continued from a file of vectors, at that file's size."""
+    initial = training.pretrained(pretrained) if pretrained else None
+    return training.model(fit(count_pairs(training, window), training, initial))

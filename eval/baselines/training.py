@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fire_dist.families.settings import Settings
-from fire_dist.interop.vector_files import model_of_vectors
+from fire_dist.interop.vector_files import model_of_vectors, read_vectors
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset, Text
 from fire_dist.training.blocks import Blocks
@@ -43,6 +43,10 @@ class Training:
             for start, stop in pairwise([0, *stops]):
                 for first in range(start, stop, _MAX_PASSAGE):
                     yield words[first : min(first + _MAX_PASSAGE, stop)]
+
+    def pretrained(self, path: str) -> Model:
+        """A file's vectors of those of the dataset's words that it has."""
+        return read_vectors(path, self.dataset.vocabulary)
 
     def model(self, vectors: np.ndarray) -> Model:
         """From vectors [words - 1, D] for all rows but <unk>."""

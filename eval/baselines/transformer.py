@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from eval import clusters
-from eval.scorers import SENSE_POINTS, CosineScorer, Encoded, Neighborhood
+from eval.scorers import SENSE_POINTS, CosineScorer, Encoded
 from fire_dist import arrays
 from fire_dist.errors import UserError, require
 from fire_dist.storage.dataset import Dataset
@@ -114,11 +113,9 @@ class TransformerScorer(CosineScorer):
             places = np.append(places, self.dataset.starts[index] + found)
         return np.random.default_rng(0).permutation(places)[: self.contexts].tolist()
 
-    def neighborhood(self, word: str) -> Neighborhood:
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
         """The word's vectors in its contexts in the corpus, labelled with the words beside it."""
         uses = self._uses(word)
-        if len(uses) < 2:
-            return [], np.zeros((0, 2))
         texts, spans, labels = [], [], []
         for place in uses:
             start = max(place - _CONTEXT, 0)
@@ -129,4 +126,4 @@ class TransformerScorer(CosineScorer):
             texts.append(" ".join(words))
             spans.append(_span(words, at))
             labels.append(" ".join(words[max(at - 1, 0) : at + 2]))
-        return labels, clusters.to_plane(self.encoder.encode(texts, spans))
+        return labels, self.encoder.encode(texts, spans)

@@ -18,6 +18,7 @@ _SUBWORDS, _LAYERS, _HEADS = 8000, 2, 4
 _SUBWORD_SAMPLE_TOKENS = 3e6
 _SEQUENCE_WORDS, _BATCH = 48, 32
 _PAIR_BATCH = 16
+_LEVEL = 0.002  # a loss that falls by a smaller share has levelled off
 
 
 def _descend(network: Any, losses: Iterable[Tensor], steps: int, rate: float) -> list[float]:
@@ -94,6 +95,15 @@ def pretrain_roberta(training: Training, folder: str) -> list[float]:
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return history
+
+
+def course_of(losses: Sequence[float]) -> str:
+    """Whether training went on for long enough, by the mean loss in the two last quarters."""
+    if len(losses) < 4:
+        return "it took too few steps to learn"
+    *_, before, last = map(np.mean, np.array_split(losses, 4))
+    verdict = "levelled off" if last > (1 - _LEVEL) * before else "had not levelled off"
+    return f"its loss {verdict}: {before:.2f} in the third quarter, and {last:.2f} in the last"
 
 
 def tune_siamese(

@@ -8,14 +8,17 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from eval import clusters
 from eval.compare import columns
-from eval.compare.contest import Entry
+from eval.compare.entry import Entry, Panel
 from fire_dist.viz.plot import label_points
+from fire_dist.viz.scene import COLORS, color
 
 _INCHES = 4.4
-_LABELS = 18
+_SHEET_INCHES, _SHEET_ROWS, _SHEET_COLUMNS = 3.8, 10, 6
+_LABELS = 16
 _CHARTS_OF_QUALITY = 3
-_NAME_CHARS = 28
+_NAME_CHARS = 36
 _SENSE_METRICS = {"accuracy": "one sense or several: right, %", "pearson": "the count: Pearson, %"}
 
 
@@ -43,7 +46,7 @@ def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
         result = entry.by_key.get(column.key)
         if entry.training_seconds and result and result.score is not None:
             points.append((np.log10(entry.training_seconds), result.score))
-            names.append(_short(entry.name))
+            names.append(_short(entry.title))
             if result.low is not None and result.high is not None:
                 axes.vlines(points[-1][0], result.low, result.high, "#9db7cf")
     if not points:
@@ -74,8 +77,8 @@ def _draw_curves(axes: Axes, entries: Sequence[Entry], metric: str) -> None:
         if curve := [result for result in results if result.metric.startswith(f"{metric}@")]:
             radii = [float(result.metric.partition("@")[2]) for result in curve]
             scores = np.array([result.score for result in curve], float)
-            color = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the dark ones first
-            axes.plot(radii, scores, ".-", label=_short(entry.name), color=color)
+            shade = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the dark ones first
+            axes.plot(radii, scores, ".-", label=_short(entry.title), color=shade)
         by_metric = {result.metric: result.score for result in results}
         control = control or by_metric.get(f"{metric}_of_frequency")
     if control:
@@ -95,15 +98,43 @@ def sense_curves(entries: Sequence[Entry]) -> Iterator[Chart]:
         yield Chart(figure, f"Senses on WordNet-542, {meaning}")
 
 
-def neighbor_panel(entry: Entry) -> Chart:
-    """The neighbours of the chosen word in one model."""
-    figure, axes = _new(_short(entry.name))
-    words = [word for word, _ in entry.neighbors]
-    places = np.array([[*place, 0][:2] for _, place in entry.neighbors])  # FIRE's D need not be 2
-    axes.scatter(places[:, 0], places[:, 1], s=5, color="#9db7cf")
+def _draw_panel(axes: Axes, entry: Entry, panel: Panel, inches: float) -> list[str]:
+    """Each of DBSCAN's clusters has a colour. Returns the labels that were drawn."""
+    axes.set_title(
+        ", ".join(filter(None, [_short(entry.title), panel.reduction])), parse_math=False
+    )
+    places = np.array([[*place, 0][:2] for place in panel.places])  # FIRE's D need not be 2
+    groups = clusters.groups(places)
+    colors = np.array([color(group) if group >= 0 else "#999999" for group in groups])
+    axes.scatter(places[:, 0], places[:, 1], s=5, c=colors, alpha=0.35, linewidths=0)
     axes.set(xticks=[], yticks=[], xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    # The nearest, and some from further out.
-    labelled = np.unique(np.geomspace(1, len(places), _LABELS).astype(int) - 1)
-    labels = [words[index] for index in labelled]
-    label_points(axes, places[labelled], labels, ["#222"] * len(labels), 0.95 * _INCHES)
-    return Chart(figure, f"The neighbours in {entry.name}: {', '.join(labels)}")
+    # The nearest of all and of each cluster, and some from further out.
+    by_rank = np.geomspace(1, len(places), _LABELS).astype(int) - 1
+    labelled = np.union1d(by_rank, np.unique(groups, return_index=True)[1][: len(COLORS)])
+    labels = [panel.labels[index] for index in labelled]
+    label_points(axes, places[labelled], labels, list(colors[labelled]), 0.95 * inches)
+    return labels
+
+
+def neighbor_panel(entry: Entry, panel: Panel) -> Chart:
+    """The neighbours of one word in one model."""
+    figure, axes = _new("")
+    labels = _draw_panel(axes, entry, panel, _INCHES)
+    return Chart(figure, f"The neighbours in {entry.title}: {', '.join(labels)}")
+
+
+def panels_of(word: str, entries: Sequence[Entry]) -> list[tuple[Entry, Panel]]:
+    return [(entry, panel) for entry in entries for panel in entry.panels if panel.word == word]
+
+
+def neighbor_sheet(words: Sequence[str], entries: Sequence[Entry]) -> Figure:
+    """The sense figure of FIRE's paper: a row for each word, with the first of its panels."""
+    rows = [panels_of(word, entries)[:_SHEET_COLUMNS] for word in words[:_SHEET_ROWS]]
+    shape = max(len(rows), 1), max([1, *map(len, rows)])
+    figure = Figure((shape[1] * _SHEET_INCHES, shape[0] * _SHEET_INCHES), layout="constrained")
+    for line, row in enumerate(rows):
+        for column, (entry, panel) in enumerate(row):
+            axes = figure.add_subplot(*shape, line * shape[1] + column + 1)
+            _draw_panel(axes, entry, panel, _SHEET_INCHES)
+            axes.set_ylabel("" if column else panel.word, size=14, parse_math=False)
+    return figure

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from eval.compare.contest import Entry, Key
+from eval.compare.entry import Entry, Key
 
 
 class Score(NamedTuple):

@@ -2,66 +2,50 @@
 
 import json
 import logging
+import math
+import re
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import fire_dist
 from eval.compare.contestant import Conditions, Contestant
 from eval.compare.contestants import KINDS, contestant_class, parse_name
+from eval.compare.entry import Entry, Panel, over_seeds
+from eval.compare.sweep import Sweep, combinations, parse_sweep
 from eval.pair_files import read_pairs
-from eval.results import Result
 from eval.scorers import Scorer
 from eval.suite import Benchmark, evaluate
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor
-from fire_dist.families.settings import Settings
 from fire_dist.storage import stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
-from fire_dist.training.plan import make_plan
 
 log = logging.getLogger(__name__)
 
-REPORT_FILES = ("report.html", "report.json", "report.csv")
+REPORT_FILES = ("report.html", "report.json", "report.csv", "neighbors.png")
+MOST_TRAININGS = 1000
 _DRAWN = 1000
 _TIMED_PAIRS = 1000
 _MOST_TIMINGS, _SECONDS_FOR_TIMINGS = 25, 5.0
 
 Name = tuple[str, str]  # a model's kind and its argument
-Key = tuple[str, str, str, str]  # a result's task, dataset, protocol and metric
 
 
-@dataclass
-class Entry:
-    """All that the report says of one model."""
+class Start(NamedTuple):
+    """One training of one model."""
 
-    name: str
-    error: str | None = None
-    budget: float | None = None  # if training has a length
-    had_other_text: bool = False
-    parameters: float | None = None  # a word
-    training_seconds: float | None = None  # of processor time, which sharing a machine leaves alone
-    query_microseconds: float | None = None  # a pair of words
-    disk_bytes: int | None = None
-    notes: list[str] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
-    neighbors: list[tuple[str, list[float]]] = field(default_factory=list)
-
-    @property
-    def remarks(self) -> list[str]:
-        return [self.error, *self.notes] if self.error else self.notes
-
-    @property
-    def by_key(self) -> dict[Key, Result]:
-        return {(r.task, r.dataset, r.protocol, r.metric): r for r in self.results}
+    name: Name
+    swept: dict[str, Any]
+    seed: int
 
 
 def _names(listed: str) -> list[Name]:
@@ -79,12 +63,25 @@ def _budget(entry: str, models: Sequence[Name]) -> tuple[Name, float]:
     )
 
 
+def _words_to_draw(listed: str, dataset: Dataset) -> list[str]:
+    """From a list with commas. A token such as 1,000 is one word."""
+    words = [listed] if listed in dataset.vocabulary else re.findall(r"[^\s,]+", listed)
+    for word in words:
+        if word not in dataset.vocabulary:
+            log.warning(
+                "the corpus lacks %.100r, whose neighbours are to be drawn: see --word", word
+            )
+    return words
+
+
 @dataclass(frozen=True)
 class Contest:
     conditions: Conditions
     out: Location
     budgets: dict[Name, float]  # in the order given
     words_only: frozenset[Name]
+    sweep: Sweep
+    seeds: int
 
     @classmethod
     def of(
@@ -100,6 +97,8 @@ class Contest:
         tune_on: str | None = None,
         word: str = "bank",
         seed: int = 0,
+        seeds: int = 1,
+        sweep: Sequence[str] = (),
     ) -> "Contest":
         """From the flags of `compare`. All that can be checked before training is checked."""
         names = _names(models)
@@ -115,20 +114,42 @@ class Contest:
                 raise UserError(f"a {kind} model needs labelled pairs: name them with --tune-on")
         stored.require_empty(Location(out), but=("models", *REPORT_FILES))
         data = Dataset(dataset)
-        if word not in data.vocabulary:
-            log.warning(
-                "the corpus lacks %.100r, whose neighbours are to be drawn: see --word", word
-            )
         conditions = Conditions(
             dataset=data,
-            plan=make_plan(data, Settings.pick({"seed": seed, "triples": triples})),
-            parameters=parameters,
+            given={"seed": seed, "triples": triples, "parameters": parameters},
             # Few models have a held-out loss.
             benchmarks=[benchmark for benchmark in benchmarks if benchmark.task != "heldout"],
             tune_on=read_pairs(Location(tune_on)) if tune_on else None,
-            word=word,
+            words=_words_to_draw(word, data),
         )
-        return cls(conditions, Location(out), budgets, quick)
+        contest = cls(conditions, Location(out), budgets, quick, parse_sweep(sweep), seeds)
+        trainings = sum(map(len, contest.rows))
+        log.info(f"the full length is {conditions.plan.triples:,} triples; trainings: {trainings}")
+        return contest
+
+    def contestant(self, start: Start) -> Contestant:
+        given = self.conditions.given | {"seed": start.seed}
+        conditions = replace(self.conditions, given=given, swept=start.swept)
+        budget = self.budgets[start.name]
+        return contestant_class(*start.name)(*start.name, conditions, budget, self.out)
+
+    @property
+    def rows(self) -> list[list[Start]]:
+        """The trainings of each row of the report, which differ in their seed alone."""
+        first = self.conditions.given["seed"]
+        taken = {n: self.contestant(Start(n, {}, first)).settings_taken for n in self.budgets}
+        if unused := set(self.sweep).difference(*taken.values()):
+            raise UserError(f"--sweep names {min(unused)}, which none of the --models takes")
+        if math.prod(map(len, self.sweep.values())) * self.seeds > MOST_TRAININGS:
+            raise UserError(
+                f"--sweep and --seeds ask for over {MOST_TRAININGS} trainings of a model"
+            )
+        rows = []
+        for name, settings in taken.items():
+            seeds = range(first, first + (self.seeds if "seed" in settings else 1))
+            for swept in combinations(self.sweep, settings):
+                rows.append([Start(name, swept, seed) for seed in seeds])
+        return rows
 
 
 def _query_microseconds(scorer: Scorer) -> float | None:
@@ -148,11 +169,11 @@ def _query_microseconds(scorer: Scorer) -> float | None:
     return median(seconds) * 1e6 / _TIMED_PAIRS
 
 
-def _neighbors(scorer: Scorer, word: str) -> list[tuple[str, list[float]]]:
-    if word not in scorer.vocabulary:
-        return []
-    labels, places = scorer.picture(word)
-    return list(zip(labels, places.round(3).tolist(), strict=True))[:_DRAWN]
+def _panels(scorer: Scorer, words: list[str]) -> Iterator[Panel]:
+    for word in filter(scorer.vocabulary.__contains__, words):
+        for reduction, (labels, places) in scorer.pictures(word).items():
+            if labels:
+                yield Panel(word, reduction, labels[:_DRAWN], places[:_DRAWN].round(3).tolist())
 
 
 def _train(contestant: Contestant) -> float | None:
@@ -176,7 +197,7 @@ def _score(
         query_microseconds=_query_microseconds(scorer),
         disk_bytes=contestant.disk_bytes(),
         notes=contestant.notes(),
-        neighbors=_neighbors(scorer, contestant.conditions.word),
+        panels=list(_panels(scorer, contestant.conditions.words)),
         results=evaluate(scorer, benchmarks),
     )
     return asdict(entry)
@@ -203,37 +224,41 @@ def _entry(contestant: Contestant, words_only: bool) -> Entry:
         benchmarks = [benchmark for benchmark in benchmarks if benchmark.task in ("words", "pairs")]
     seconds = _remembered(home / "training.json", partial(_train, contestant))
     names = [benchmark.name for benchmark in benchmarks]
-    key = stored.digest([names, contestant.conditions.word, _checksum_of_the_code()])[:12]
+    key = stored.digest([names, contestant.conditions.words, _checksum_of_the_code()])[:12]
     score = partial(_score, contestant, benchmarks, seconds)
-    facts = _remembered(home / f"scores-{key}.json", score)
-    facts["results"] = [Result(**result) for result in facts["results"]]
-    return Entry(**facts)
+    return Entry.from_json(_remembered(home / f"scores-{key}.json", score))
 
 
-def _compete(contest: Contest, call: str, name: Name) -> Entry:
-    kind, argument = name
-    conditions, budget = contest.conditions, contest.budgets[name]
-    contestant = contestant_class(kind, argument)(kind, argument, conditions, budget, contest.out)
-    # An engine tries a crashed task again, and at last would fail the whole call.
+def _guarded_entry(contestant: Contestant, words_only: bool, call: str) -> Entry:
+    """An engine tries a crashed task again, and at last would fail the whole call."""
     attempts = contestant.home / "attempts"
     before = attempts.read().decode() if attempts.exists() else ""
     if before.count(call) >= 2:
-        return Entry(contestant.name, "its process died twice, perhaps for lack of memory")
+        raise UserError("its process died twice, perhaps for lack of memory")
     attempts.write((before + call).encode())
     try:
-        return _entry(contestant, name in contest.words_only)
-    except Exception as error:  # whatever one model's library raises, the others go on
-        return Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
+        return _entry(contestant, words_only)
     finally:
         attempts.remove()
 
 
+def _compete(contest: Contest, call: str, start: Start) -> Entry:
+    contestant = contest.contestant(start)
+    try:
+        entry = _guarded_entry(contestant, start.name in contest.words_only, call)
+    except Exception as error:  # whatever one model's library raises, the others go on
+        entry = Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
+    return replace(entry, swept=start.swept)
+
+
 def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
-    """An entry for each model, in the order given. One that fails has an `error`."""
+    """An entry for each model and swept value, in the order given. A failed one has an `error`."""
+    rows = contest.rows
     with exclusive(contest.out) as out:
         compete = partial(_compete, replace(contest, out=out), uuid.uuid4().hex)
-        entries = list(executor(compete, list(contest.budgets), "compare"))
+        runs = iter(list(executor(compete, [start for row in rows for start in row], "compare")))
+    entries = [over_seeds([next(runs) for _ in row]) for row in rows]
     for entry in entries:
         for remark in entry.remarks:
-            log.warning("%s: %s", entry.name, remark)
+            log.warning("%s: %s", entry.title, remark)
     return entries

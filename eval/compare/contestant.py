@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -10,12 +10,17 @@ from eval.baselines.training import Training
 from eval.pair_files import Pairs
 from eval.scorers import Scorer, scorer_of
 from eval.suite import Benchmark
+from fire_dist.config.recipes import overridden
+from fire_dist.families.settings import Settings
 from fire_dist.loading import load
 from fire_dist.storage import stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
-from fire_dist.training.plan import Plan
+from fire_dist.training.plan import Plan, make_plan
 
+# These decide the triples, which all our families and the skip-grams share.
+LENGTH = frozenset({"triples", "epochs"})
+SHARED_SETTINGS = LENGTH | {"subsample", "window", "negatives", "noise_power", "holdout", "seed"}
 # No model takes these from the conditions, so they are no reason to train one again.
 _UNUSED_SETTINGS = ("bias", "optimizer", "teacher_share", "teacher_dim", "atoms", "examples")
 
@@ -25,11 +30,21 @@ class Conditions:
     """What all models are given."""
 
     dataset: Dataset
-    plan: Plan  # FIRE's default, which sets the window, the subsampling and the length
-    parameters: int
+    given: dict[str, Any]  # the flags that set the seed, the triples and the parameters
     benchmarks: list[Benchmark]
     tune_on: Pairs | None
-    word: str  # whose neighbours are drawn
+    words: list[str]  # whose neighbours are drawn
+    swept: dict[str, Any] = field(default_factory=dict)  # one model's values, over those given
+
+    @property
+    def parameters(self) -> int:
+        return (self.given | self.swept)["parameters"]
+
+    @cached_property
+    def plan(self) -> Plan:
+        """FIRE's default, which sets the window, the subsampling and the length."""
+        shared = {name: value for name, value in self.swept.items() if name in SHARED_SETTINGS}
+        return make_plan(self.dataset, Settings.pick(overridden(self.given, shared)))
 
 
 @dataclass
@@ -46,10 +61,16 @@ class Contestant(ABC):
     is_trained_here: ClassVar[bool] = True
     has_a_length: ClassVar[bool] = True  # of training, which a budget shortens
     needs_labelled_pairs: ClassVar[bool] = False
+    takes: ClassVar[frozenset[str]] = frozenset()  # the settings that it can be swept over
 
     @property
     def name(self) -> str:
         return f"{self.kind}:{self.argument}" if self.argument else self.kind
+
+    @property
+    def settings_taken(self) -> frozenset[str]:
+        """A model that goes on from pretrained vectors has their size."""
+        return self.takes - {"parameters"} if self.argument else self.takes
 
     def own_inputs(self) -> list[Any]:
         """What this model depends on, beyond what all models do."""
@@ -108,7 +129,7 @@ class Contestant(ABC):
 
     def had_other_text(self) -> bool:
         """Whether it learnt from more than the comparison's corpus, or may have."""
-        return not self.is_trained_here
+        return bool(self.argument) or not self.is_trained_here
 
     def notes(self) -> list[str]:
         """Warnings for the report."""

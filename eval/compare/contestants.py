@@ -1,13 +1,16 @@
 """The kinds of model that `compare` knows. Every family that our loop trains is among them."""
 
+import json
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from eval.baselines import gensim_models, glove, transformer_training
+from eval.baselines import context_mover, gensim_models, glove, transformer_training
+from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
-from eval.compare.contestant import Contestant
+from eval.compare.contestant import LENGTH, SHARED_SETTINGS, Contestant
 from eval.pair_files import Pairs
 from eval.scorers import SENSE_POINTS, Scorer
 from eval.suite import Benchmark
@@ -16,7 +19,6 @@ from fire_dist.errors import UserError, suggestion
 from fire_dist.families.base import Trainable
 from fire_dist.families.settings import Budget, Settings
 from fire_dist.families.table import FAMILIES, family_class, split_name
-from fire_dist.interop.vector_files import read_vectors
 from fire_dist.kernels.cpu.threads import use_threads
 from fire_dist.loading import load
 from fire_dist.profiles.build import build
@@ -24,6 +26,7 @@ from fire_dist.profiles.model import KIND as PROFILE_SET
 from fire_dist.profiles.model import Profiles
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
 from fire_dist.profiles.sources import Source
+from fire_dist.storage import stored
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Stored
@@ -31,10 +34,10 @@ from fire_dist.training import loop
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
 
-# All our families see the same triples. How it learns from them is each one's own.
-_SHARED_SETTINGS = ("triples", "subsample", "window", "negatives", "noise_power", "holdout", "seed")
+_OF_ANY_FIT = frozenset({"parameters", "holdout", "seed"})
 _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets this small are used
 _PUBLISHED = "vectors"
+_LOSSES = "losses.json"
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
@@ -58,7 +61,17 @@ _OWN_FAMILIES = _own_families()
 
 
 class OwnFamily(Contestant):
-    """One of our families, on our own trainer."""
+    """One of our families. All see the same triples, and each learns from them in its own way."""
+
+    takes = frozenset({*Settings.names(), "parameters"})
+
+    @property
+    def _own_settings(self) -> dict[str, Any]:
+        swept = self.conditions.swept
+        return {name: swept[name] for name in sorted(set(swept) - SHARED_SETTINGS - {"parameters"})}
+
+    def own_inputs(self) -> list[Any]:
+        return [self._own_settings] if self._own_settings else []
 
     @property
     def model_folder(self) -> Location:
@@ -66,9 +79,9 @@ class OwnFamily(Contestant):
 
     def train(self) -> None:
         name = split_name(_OWN_FAMILIES[self.kind])
-        shared = {key: getattr(self.training.settings, key) for key in _SHARED_SETTINGS}
+        shared = {key: getattr(self.training.settings, key) for key in SHARED_SETTINGS}
         budget = {"parameters": self.conditions.parameters}
-        settings = Settings.pick(Budget.applied(shared | name | budget))
+        settings = Settings.pick(Budget.applied(shared | name | budget) | self._own_settings)
         dataset, run = self.conditions.dataset, Run(self.folder)
         job = Job(dataset, run, make_plan(dataset, settings), Execution(checkpoint_seconds=1e9))
         job.begin()
@@ -112,33 +125,73 @@ class TrainedElsewhere(Contestant):
 
 
 class Word2Vec(Contestant):
-    def train(self) -> None:
-        gensim_models.word2vec(self.training).save(self.folder)
-
-
-class FastText(Contestant):
     takes_argument = "maybe"
+    takes = SHARED_SETTINGS | _OF_ANY_FIT
 
+    def train(self) -> None:
+        gensim_models.word2vec(self.training, self.argument).save(self.folder)
+
+
+class FastText(Word2Vec):
     def train(self) -> None:
         gensim_models.fasttext(self.training, self.argument).save(self.folder)
 
-    def had_other_text(self) -> bool:
-        return bool(self.argument)
+
+class _GensimDefaults(Contestant):
+    """With nothing set but the size: CBOW, five negatives, five epochs."""
+
+    takes = _OF_ANY_FIT
+
+    @property
+    def training(self) -> Training:
+        return replace(super().training, epochs=self.budget * gensim_models.DEFAULT_EPOCHS)
+
+
+class DefaultWord2Vec(_GensimDefaults):
+    def train(self) -> None:
+        gensim_models.word2vec(self.training, has_defaults=True).save(self.folder)
+
+
+class DefaultFastText(_GensimDefaults):
+    def train(self) -> None:
+        gensim_models.fasttext(self.training, has_defaults=True).save(self.folder)
 
 
 class Lsi(Contestant):
     has_a_length = False
+    takes = _OF_ANY_FIT
 
     def train(self) -> None:
         gensim_models.lsi(self.training).save(self.folder)
 
 
 class Glove(Contestant):
+    takes_argument = "maybe"
+    takes = LENGTH | _OF_ANY_FIT | {"window"}
+
+    @property
+    def window(self) -> int:
+        return self.conditions.swept.get("window", glove.WINDOW)
+
     def own_inputs(self) -> list[Any]:
-        return [[glove.WINDOW, glove.X_MAX]]
+        return [[self.window, glove.X_MAX]]
 
     def train(self) -> None:
-        glove.glove(self.training).save(self.folder)
+        glove.glove(self.training, self.argument, self.window).save(self.folder)
+
+
+class ContextMover(Glove):
+    takes_argument = "never"
+
+    def train(self) -> None:
+        context_mover.train(self.training, self.folder, self.window)
+
+    def scorer(self) -> Scorer:
+        vocabulary = self.conditions.dataset.vocabulary
+        return context_mover.MoverScorer(context_mover.read(self.folder), vocabulary)
+
+    def parameters(self) -> float:
+        return len(context_mover.read(self.folder).centres)
 
 
 class PublishedVectors(Contestant):
@@ -146,7 +199,7 @@ class PublishedVectors(Contestant):
     is_trained_here = has_a_length = False
 
     def train(self) -> None:
-        read_vectors(self.argument, self.conditions.dataset.vocabulary).save(self.folder)
+        self.training.pretrained(self.argument).save(self.folder)
 
 
 class Profiled(Contestant):
@@ -154,9 +207,15 @@ class Profiled(Contestant):
 
     has_a_length = False
 
+    @property
+    def settings_taken(self) -> frozenset[str]:
+        names = frozenset(ProfileSettings.names())
+        return names if VARIANTS[self.kind].smooths else names - {"reduction"}
+
     def own_inputs(self) -> list[Any]:
         names = [benchmark.name for benchmark in self.benchmarks()]
-        return [[self.conditions.word, ProfileSettings().to_dict(), *names]]
+        settings = ProfileSettings.pick(self.conditions.swept)
+        return [[*self.conditions.words, settings.to_dict(), *names]]
 
     def benchmarks(self) -> list[Benchmark]:
         def fits(benchmark: Benchmark) -> bool:
@@ -176,9 +235,9 @@ class Profiled(Contestant):
                 "profiles are built for the words of small word benchmarks or of --pairs, and "
                 "there are none"
             )
-        if self.conditions.word in dataset.vocabulary:
-            words.append(self.conditions.word)
-        build(Source(dataset.folder), words, ProfileSettings(variant=self.kind), self.folder)
+        words += [word for word in self.conditions.words if word in dataset.vocabulary]
+        settings = ProfileSettings.pick(self.conditions.swept | {"variant": self.kind})
+        build(Source(dataset.folder), words, settings, self.folder)
 
     def parameters(self) -> float:
         """The mean number of terms."""
@@ -236,14 +295,25 @@ class Roberta(Bert):
 
 
 class CorpusRoberta(_Transformer):
+    takes = LENGTH | _OF_ANY_FIT
+
+    def own_inputs(self) -> list[Any]:
+        return [_LOSSES]  # one that was stored without them is trained again
+
     def train(self) -> None:
-        transformer_training.pretrain_roberta(self.training, self._local_folder())
+        losses = transformer_training.pretrain_roberta(self.training, self._local_folder())
+        stored.put_json(self.folder / _LOSSES, losses)
+
+    def notes(self) -> list[str]:
+        losses = json.loads((self.folder / _LOSSES).read())
+        return [transformer_training.course_of(losses), *super().notes()]
 
 
 class Siamese(_Transformer):
     takes_argument = "maybe"
     has_a_length = False
     needs_labelled_pairs = True
+    takes = frozenset({"seed"})
     pretrained = _ROBERTA
 
     @property
@@ -271,8 +341,11 @@ KINDS: dict[str, type[Contestant]] = {
     **dict.fromkeys(_OWN_FAMILIES, OwnFamily),
     "word2vec": Word2Vec,
     "fasttext": FastText,
+    "word2vec-defaults": DefaultWord2Vec,
+    "fasttext-defaults": DefaultFastText,
     "lsi": Lsi,
     "glove": Glove,
+    "context-mover": ContextMover,
     **dict.fromkeys(VARIANTS, Profiled),
     "bert": Bert,
     "roberta": Roberta,

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from html import escape
 from importlib.resources import files
+from itertools import starmap
 from typing import Any
 
+from matplotlib.figure import Figure
+
 from eval.compare import charts, columns, tables
-from eval.compare.contest import REPORT_FILES, Contest, Entry, Key
+from eval.compare.contest import REPORT_FILES, Contest
 from eval.compare.contestant import Conditions
+from eval.compare.entry import Entry, Key, Panel, key_of
 from eval.results import as_csv
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location
@@ -53,11 +57,15 @@ def _table(rows: tables.Rows) -> str:
     return f'<div class="table" tabindex="0">{table}</div>'
 
 
-def _image(chart: charts.Chart) -> str:
+def _png(figure: Figure, dpi: int) -> bytes:
     data = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # a letter that the font lacks is drawn as a box
-        chart.figure.savefig(data, format="png", dpi=170)
-    encoded = base64.b64encode(data.getvalue()).decode()
+        figure.savefig(data, format="png", dpi=dpi)
+    return data.getvalue()
+
+
+def _image(chart: charts.Chart) -> str:
+    encoded = base64.b64encode(_png(chart.figure, 170)).decode()
     return f'<img alt="{escape(chart.description)}" src="data:image/png;base64,{encoded}">'
 
 
@@ -78,9 +86,11 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     )
     yield _MARKS
     yield _table(tables.summary(entries))
+    if seeds := max(len(entry.results_by_seed) for entry in entries):
+        yield f"<p>A score with a range below it is the mean of {seeds} seeds.</p>"
     if any(entry.had_other_text for entry in entries):
         yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so this is no fair match.</p>"
-    remarks = [f"{entry.name}: {remark}" for entry in entries for remark in entry.remarks]
+    remarks = [f"{entry.title}: {remark}" for entry in entries for remark in entry.remarks]
     yield "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>"
     shown: list[columns.Cost | columns.Score] = [columns.PARAMETERS]
     shown += [*columns.scores(entries), *columns.COSTS]
@@ -90,15 +100,17 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
 
 def _neighbors(word: str, entries: Sequence[Entry]) -> str:
     title = f"The neighbours of “{word}”"
-    if not (drawn := [entry for entry in entries if entry.neighbors]):
+    if not (panels := charts.panels_of(word, entries)):
         return f"<h2>{escape(title)}</h2><p>No model knows this word: name another with --word.</p>"
     explanation = (
-        "Each dot is one of the words nearest to it: where it lies in the field, or else along the "
-        "two directions in which those words differ most. Senses show as separate groups."
+        "Each dot is one of the words nearest to it, where it lies in the field. A model with no "
+        "field is flattened in two ways: PCA keeps the two directions in which those words differ "
+        "most, and the spectral embedding keeps near words near. Each dense group has a colour, "
+        "and may be a sense."
     )
-    if lacking := [entry.name for entry in entries if not entry.neighbors]:
-        explanation += f" These do not know the word: {', '.join(lacking)}."
-    return _section(title, explanation, map(charts.neighbor_panel, drawn))
+    if lacking := [entry.title for entry in entries if not charts.panels_of(word, [entry])]:
+        explanation += f" These have nothing to show for it: {', '.join(lacking)}."
+    return _section(title, explanation, starmap(charts.neighbor_panel, panels))
 
 
 def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
@@ -119,7 +131,7 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
         "something only above the dashed line, which goes by a word's frequency alone.",
         charts.sense_curves(scored),
     )
-    yield _neighbors(conditions.word, scored)
+    yield from (_neighbors(word, scored) for word in conditions.words)
     for protocol, explanation in _PROTOCOLS.items():
         yield f"<h2>All scores by the protocol <code>{protocol}</code></h2>"
         yield f"<p>{explanation} Below a score stand its 95% interval, and the pairs covered.</p>"
@@ -127,18 +139,30 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     yield "</html>\n"
 
 
-def _records(entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
+def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
+    """The columns of seeds and of swept settings are there only if those flags were given."""
     for entry in entries:
         costs = {name: getattr(entry, name) for name in _COSTS}
+        swept = {f"swept_{name}": entry.swept.get(name) for name in contest.sweep}
         for result in entry.results:
-            yield {"model": entry.name, **vars(result), **costs}
+            lowest, highest = entry.spread(key_of(result)) or (None, None)
+            seeds = {"lowest_seed": lowest, "highest_seed": highest} if contest.seeds > 1 else {}
+            yield {"model": entry.name, **vars(result), **costs, **swept, **seeds}
+
+
+def _as_json(entry: Entry) -> dict[str, Any]:
+    """`neighbors` is the first panel, in the form that release 0.1.0 wrote."""
+    first = entry.panels[0] if entry.panels else Panel("", "", [], [])
+    return asdict(entry) | {"neighbors": list(zip(first.labels, first.places, strict=True))}
 
 
 def write(contest: Contest, entries: Sequence[Entry]) -> Location:
-    """Write the three files into the contest's folder, and return where the page is."""
-    page, json_file, csv_file = (contest.out / name for name in REPORT_FILES)
-    models = [asdict(entry) for entry in entries]
-    stored.put_json(json_file, {"dataset": contest.conditions.dataset.info(), "models": models})
-    csv_file.write(as_csv(list(_records(entries))).encode())
-    page.write("\n".join(_page(contest.conditions, entries)).encode())
+    """Write all files into the contest's folder, and return where the page is."""
+    conditions = contest.conditions
+    page, json_file, csv_file, sheet = (contest.out / name for name in REPORT_FILES)
+    models = list(map(_as_json, entries))
+    stored.put_json(json_file, {"dataset": conditions.dataset.info(), "models": models})
+    csv_file.write(as_csv(list(_records(contest, entries))).encode())
+    sheet.write(_png(charts.neighbor_sheet(conditions.words, entries), 90))
+    page.write("\n".join(_page(conditions, entries)).encode())
     return page

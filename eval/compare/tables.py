@@ -7,12 +7,13 @@ from rich.table import Table
 from rich.text import Text
 
 from eval.compare import columns
-from eval.compare.contest import Entry, Key
+from eval.compare.entry import Entry, Key
 from eval.results import Result
 
 Standing = Literal["best", "level", ""]
 
 OTHER_TEXT = "†"
+_SEEDS = "seeds: "
 _NAMES = {
     "words-12": "mean of 12",
     "sts-24": "mean of 24 (STS)",
@@ -55,12 +56,15 @@ def _score_cells(entries: Sequence[Entry], key: Key, in_detail: bool = False) ->
     results = [entry.by_key.get(key) for entry in entries]
     is_control = "_of_" in key[3] and key[3] != "accuracy_of_context"  # it uses no model
     cells = []
-    for result, standing in zip(results, _standings(results), strict=True):
+    for entry, result, standing in zip(entries, results, _standings(results), strict=True):
         if not result or result.score is None:
             cells.append(Cell("no score" if result and in_detail else ""))
             continue
         interval = "" if result.low is None else f"{result.low:.1f} to {result.high:.1f}\n"
-        note = f"{interval}{result.covered}/{result.pairs}" if in_detail else ""
+        spread = entry.spread(key)
+        note = f"{_SEEDS}{spread[0]:.1f} to {spread[1]:.1f}" if spread else ""
+        if in_detail:
+            note = f"{interval}{result.covered}/{result.pairs}\n{note}".strip()
         cells.append(Cell(f"{result.score:.1f}", "" if is_control else standing, note))
     return cells
 
@@ -75,7 +79,7 @@ def _cost_cells(entries: Sequence[Entry], cost: columns.Cost) -> list[Cell]:
 
 
 def _name(entry: Entry) -> Cell:
-    return Cell(entry.name + OTHER_TEXT * entry.had_other_text + " (failed)" * bool(entry.error))
+    return Cell(entry.title + OTHER_TEXT * entry.had_other_text + " (failed)" * bool(entry.error))
 
 
 def summary(entries: Sequence[Entry]) -> Rows:
@@ -99,6 +103,9 @@ def summary_for_terminal(entries: Sequence[Entry]) -> Table:
         table.add_column(Text(title.text), justify="right" if index else "left")
     for row in rows:
         table.add_row(*(Text(cell.text, "bold" if cell.standing == "best" else "") for cell in row))
+        if any(cell.note for cell in row):
+            spreads = [Text(cell.note.removeprefix(_SEEDS)) for cell in row[1:]]
+            table.add_row(f"  {_SEEDS}", *spreads, style="dim")
     return table
 
 

@@ -158,9 +158,25 @@ def download(what: tuple[str, ...]) -> None:
 )
 @click.option("--tune-on", metavar="FILE", help="Labelled pairs for the siamese: models.")
 @click.option(
-    "--word", default="bank", help="The polysemous word whose neighbours are drawn. Default: bank."
+    "--word",
+    default="bank",
+    metavar="LIST",
+    help="Words with several senses, whose neighbours are drawn. Default: bank.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**31), default=0)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="The first. Default: 0.")
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Train with so many seeds, and give the mean and the range. Default: 1.",
+)
+@click.option(
+    "--sweep",
+    multiple=True,
+    metavar="SETTING=VALUES",
+    help="Train each model that takes the setting with each value, such as window=3,5,7.",
+)
 @options.benchmarks
 @options.tasks
 @options.pairs
@@ -186,6 +202,6 @@ def compare(
         entries = run_contest(contest, partial(opened.execute, limit=workers))
     display.show(tables.summary_for_terminal(entries))
     log.info("the report is %s", report.write(contest, entries))
-    if failed := [entry.name for entry in entries if entry.error]:
+    if failed := [entry.title for entry in entries if entry.error]:
         log.warning("no results for %s", ", ".join(failed))
         raise SystemExit(1)

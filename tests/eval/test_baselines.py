@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from gensim.models import Word2Vec
 from gensim.models.fasttext import FastText, save_facebook_model
 
-from eval.baselines import gensim_models, glove, transformer_training
+from eval.baselines import context_mover, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
 from eval.pair_files import Pairs, read_pairs
@@ -49,6 +50,50 @@ def test_vector_models_learn_on_the_dataset_s_vocabulary(training, fit, tmp_path
     model = fit(training)
     assert (model.words, model.table.shape[1]) == (training.dataset.vocabulary.words, 8)
     assert separation(model.similarity) > 0.95
+
+
+@pytest.mark.parametrize("fit", [gensim_models.word2vec, gensim_models.fasttext, glove.glove])
+def test_training_goes_on_from_pretrained_vectors(training, fit, tmp_path):
+    """The file makes two words of different topics equal, and the training is short."""
+    vectors = np.random.default_rng(0).normal(size=(3, 12))
+    lines = zip(["river", "song", "money"], vectors[[0, 0, 1]].tolist(), strict=True)
+    (tmp_path / "v.txt").write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in lines))
+    brief = replace(training, epochs=0.01, settings=replace(training.settings, triples=1))
+    model = fit(brief, str(tmp_path / "v.txt"))
+    assert model.table.shape[1] == 12
+    assert model.similarity("river", "song") > 0.9 > model.similarity("river", "money")
+
+
+def test_gensim_s_defaults_are_left_alone(training, monkeypatch):
+    monkeypatch.setattr(gensim_models, "_train", lambda model, training: model)
+    ours, theirs = gensim_models.word2vec(training, has_defaults=True), Word2Vec()
+    for name in "sg", "negative", "sample", "window", "ns_exponent":
+        assert getattr(ours, name) == getattr(theirs, name)
+    assert theirs.epochs == gensim_models.DEFAULT_EPOCHS
+
+
+def test_the_context_mover_s_distance_is_the_cost_of_the_best_plan(monkeypatch):
+    """On a line that cost is the area between the two cumulative histograms."""
+    monkeypatch.setattr(context_mover, "BLUR", 0.04)
+    monkeypatch.setattr(context_mover, "ITERATIONS", 2000)
+    weights, centres = np.random.default_rng(0).dirichlet(np.ones(4), 5), np.arange(4.0)[:, None]
+    scorer = context_mover.MoverScorer(context_mover.Histograms(weights, centres), None)
+    areas = abs(weights.cumsum(1)[:, None] - weights.cumsum(1)).sum(-1)
+    assert -scorer.cross(weights, weights) == pytest.approx(areas, abs=1e-3)
+
+
+def test_the_context_mover_learns_the_topics(training, tmp_path):
+    context_mover.train(training, Location(tmp_path))
+    vocabulary = training.dataset.vocabulary
+    scorer = context_mover.MoverScorer(context_mover.read(Location(tmp_path)), vocabulary)
+    assert scorer.weights.shape == (len(vocabulary), 8)
+    assert scorer.sentences(["river lake", "zzz"]).sum(1) == pytest.approx(1)
+    assert separation(lambda a, b: scorer.paired(scorer.words([a]), scorer.words([b]))[0]) > 0.95
+
+
+def test_the_note_says_whether_a_loss_levelled_off():
+    assert "had not levelled off: 7.00" in transformer_training.course_of([9, 8, 7, 6])
+    assert "loss levelled off" in transformer_training.course_of([9, 8, 7, 7])
 
 
 # gensim's fastText divides a word and its n n-grams by n in training, and by n + 1 afterwards.

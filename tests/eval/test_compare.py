@@ -7,7 +7,8 @@ import pytest
 
 from eval.compare import contest as contest_module
 from eval.compare import contestants, report, tables
-from eval.compare.contest import Contest, Entry, run_contest
+from eval.compare.contest import Contest, run_contest
+from eval.compare.entry import Entry, Panel
 from eval.results import Result
 from eval.suite import gather_benchmarks
 from fire_dist import UserError, load
@@ -36,15 +37,16 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
     assert not any(entry.had_other_text for entry in entries)
     assert "on this corpus, for 200,000 triples" in entries[5].notes[0]
     assert {(r.pairs, r.covered) for entry in entries for r in entry.results} == {(120, 120)}
-    assert [word for word, _ in entries[5].neighbors[:5]] == [
-        word for word, _ in model.neighbors("bank", 5)
-    ]
-    assert {"money", "river"} <= set(dict(entries[3].neighbors))
+    assert entries[5].panels[0].labels[:5] == [word for word, _ in model.neighbors("bank", 5)]
+    assert {"money", "river"} <= set(entries[3].panels[0].labels)
+    assert [panel.reduction for panel in entries[1].panels] == ["PCA", "spectral"]
     assert "<script" not in page
     assert "missing.vec" in page
     assert 'src="data:image/png' in page
     assert "http" not in re.sub('base64,[^"]*', "", page)
-    assert json.loads((tmp_path / "out/report.json").read_text())["models"][4]["budget"] == 0.5
+    listed = json.loads((tmp_path / "out/report.json").read_text())["models"]
+    assert listed[4]["budget"] == 0.5
+    assert listed[5]["neighbors"][0][0] == model.neighbors("bank", 1)[0][0]
     assert next(csv.DictReader((tmp_path / "out/report.csv").open()))["dataset"] == "'=<script>x"
 
     monkeypatch.setattr(contestants.OwnFamily, "train", None)  # a second call trains nothing
@@ -59,6 +61,43 @@ def test_every_form_of_a_model_can_enter(dataset, pairs_file, tmp_path):
     (entry,) = run_contest(contest, in_process)
     (folder,) = tmp_path.glob("models/fire-mlp-*/model")
     assert (entry.error, entry.parameters, load(folder).shape.field) == (None, 24, "mlp")
+
+
+def test_a_sweep_trains_each_model_over_the_settings_that_it_takes(dataset, pairs_file, tmp_path):
+    benchmarks = gather_benchmarks(None, [], [Location(pairs_file)])
+    sweep = ["Window=2, 3", "--fixed-mass=yes", "reduction=3"]
+    models = "fire,lsi,dpw-latent"
+    contest = Contest.of(dataset.folder.url, tmp_path, models, benchmarks, 50, "20k", sweep=sweep)
+    entries = run_contest(contest, in_process)
+    assert [entry.title for entry in entries] == [
+        "fire window=2 fixed_mass=True",
+        "fire window=3 fixed_mass=True",
+        "lsi",
+        "dpw-latent window=2 reduction=3",
+        "dpw-latent window=3 reduction=3",
+    ]
+    fire, _, _, _, profiles = (
+        load(contest.contestant(start).model_folder) for (start,) in contest.rows
+    )
+    assert (fire.history["settings"]["window"], fire.shape.width) == (2, 40)
+    assert (profiles.settings.window, profiles.settings.reduction) == (3, 3)
+    assert len(list(tmp_path.glob("models/*"))) == 5
+
+
+def test_seeds_give_a_mean_and_its_range(dataset, pairs_file, tmp_path):
+    benchmarks = gather_benchmarks(None, [], [Location(pairs_file)])
+    choices = dataset.folder.url, tmp_path, "vectors,dpw", benchmarks, 8, "2k"
+    contest = Contest.of(*choices, seed=4, seeds=2, word="bank, river")
+    vectors, dpw = entries = run_contest(contest, in_process)
+    alone = [run_contest(Contest.of(*choices, seed=seed), in_process)[0] for seed in (4, 5)]
+    low, high = sorted(entry.results[0].score for entry in alone)
+    assert low < high and vectors.results[0].score == pytest.approx((low + high) / 2)
+    assert not dpw.results_by_seed
+
+    page = report.write(contest, entries).read().decode()
+    assert f"seeds: {low:.1f} to {high:.1f}" in page and "The neighbours of “river”" in page
+    first = next(csv.DictReader((tmp_path / "report.csv").open()))
+    assert (float(first["lowest_seed"]), float(first["highest_seed"])) == (low, high)
 
 
 def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):
@@ -83,10 +122,10 @@ def test_a_word_that_no_model_knows_is_said_and_other_code_draws_anew(
     page = report.write(contest, run_contest(contest, in_process)).read()
     assert "lacks 'zzz'" in caplog.text and b"No model knows this word" in page
 
-    monkeypatch.setattr(contest_module, "_neighbors", lambda *arguments: [("new", [0, 0])])
-    assert not run_contest(contest, in_process)[0].neighbors
+    monkeypatch.setattr(contest_module, "_panels", lambda *_: [Panel("a", "", ["new"], [[0, 0]])])
+    assert not run_contest(contest, in_process)[0].panels
     monkeypatch.setattr(contest_module, "_checksum_of_the_code", lambda: "other")
-    assert run_contest(contest, in_process)[0].neighbors
+    assert run_contest(contest, in_process)[0].panels
 
 
 def entry(name, score, seconds):
@@ -135,6 +174,12 @@ def test_on_a_phone_a_headline_leads_to_its_row_below_the_header(dataset, tmp_pa
     [
         ({"models": "fire,word2vek"}, "did you mean 'word2vec'"),
         ({"models": "stored"}, "stored:PATH"),
+        ({"models": "fire", "sweep": ["widow=3"]}, "did you mean 'window'"),
+        ({"models": "fire", "sweep": ["window"]}, "such as window=3,5,7"),
+        ({"models": "fire", "sweep": ["window=3,wide"]}, "window must be a whole number"),
+        ({"models": "fire", "sweep": ["seed=1,2"]}, "use --seeds"),
+        ({"models": "lsi,dpw", "sweep": ["reduction=2"]}, "none of the --models takes"),
+        ({"models": "fire", "sweep": ["window=1,2,3"], "seeds": 10**9}, "over 1000 trainings"),
         ({"models": "siamese"}, "--tune-on"),
         ({"models": "fire", "budget": ["glove=0.5"]}, "--budget"),
         ({"models": "fire", "budget": ["fire=much"]}, "--budget"),

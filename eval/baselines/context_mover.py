@@ -1,0 +1,121 @@
+"""The context mover's distance (Singh, Hug, Dieuleveut and Jaggi, 2020).
+
+GloVe's vectors of the contexts are grouped into K clusters. A word is a histogram over them: its
+positive pointwise mutual information (PPMI) with each cluster's contexts. Two words are as far
+apart as it costs to move one histogram into the other, between the clusters' centres.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+from eval.baselines import glove
+from eval.baselines.training import Training
+from eval.scorers import (
+    SENSE_AMONG,
+    SENSE_POINTS,
+    Encoded,
+    ReducedScorer,
+    sentence_tokens,
+    sif_matrix,
+)
+from fire_dist import arrays
+from fire_dist.storage import arrow_files, stored, tensor_files
+from fire_dist.storage.location import Location
+from fire_dist.text.vocabulary import Vocabulary
+
+SMOOTHING = 0.75  # a context's count is taken to this power, since PMI overrates rare ones
+SHIFT = 1.0  # a pair counts from this many times its chance
+COLUMN_POWER = 1.0  # a cluster's weights are divided by their sum to this power
+BLUR = 0.1  # Sinkhorn's regulariser, as a share of the median cost
+ITERATIONS = 20
+
+_KIND, _FILE = "context mover", "histograms.safetensors"
+_CLUSTERED_WORDS = 20_000
+_PAIRS_AT_ONCE = 2048
+
+
+class Histograms(NamedTuple):
+    weights: np.ndarray  # [words, K]. Each row sums to 1
+    centres: np.ndarray  # [K, D]
+
+
+def ppmi(counts: coo_array) -> coo_array:
+    """max(log(P(word, context) / (SHIFT P(word) P(context))), 0), of counts [words, contexts]."""
+    word_counts, context_weights = counts.sum(1), counts.sum(0) ** SMOOTHING
+    by_chance = word_counts[counts.row] * context_weights[counts.col] / context_weights.sum()
+    values = np.maximum(np.log(counts.data / (SHIFT * by_chance)), 0)
+    return coo_array((values, counts.coords), counts.shape)
+
+
+def histograms(counts: coo_array, vectors: np.ndarray, clusters: int, seed: int) -> Histograms:
+    """From co-occurrence [words, words] and vectors [words, D]. Row 0 is added, for <unk>."""
+    units = arrays.unit(vectors)
+    k_means = KMeans(min(clusters, len(units)), random_state=seed).fit(units[:_CLUSTERED_WORDS])
+    members = np.eye(k_means.n_clusters)[k_means.predict(units)]  # [words, K]
+    weights = ppmi(counts) @ members
+    weights /= np.maximum(weights.sum(0), 1e-12) ** COLUMN_POWER
+    weights += 1e-6 * weights.mean(0)  # a word with no PPMI at all becomes the mean word
+    weights = np.vstack([weights.mean(0), weights])
+    return Histograms(weights / weights.sum(1, keepdims=True), k_means.cluster_centers_)
+
+
+def train(training: Training, folder: Location, window: int = glove.WINDOW) -> None:
+    counts = glove.count_pairs(training, window)
+    vectors = glove.fit(counts, training)
+    found = histograms(counts, vectors, training.dimensions, training.settings.seed)
+    contents = {
+        _FILE: tensor_files.to_bytes(found._asdict()),
+        arrow_files.VOCABULARY: training.dataset.stored.read(arrow_files.VOCABULARY),
+    }
+    files = {name: stored.put(folder / name, data) for name, data in contents.items()}
+    stored.commit(folder, _KIND, files)
+
+
+def read(folder: Location) -> Histograms:
+    return Histograms(**tensor_files.read(stored.Stored.open(folder, _KIND), _FILE))
+
+
+class MoverScorer(ReducedScorer):
+    """The similarity is minus Sinkhorn's distance. A sentence mixes its words' histograms."""
+
+    tasks = frozenset({"words", "senses", "pairs"})  # the others compare too many texts
+
+    def __init__(self, found: Histograms, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.weights = vocabulary, found.weights.astype(np.float32)
+        costs = cdist(found.centres, found.centres)
+        self.costs = (costs / np.median(costs)).astype(np.float32)
+        self.kernel = np.exp(-self.costs / BLUR)
+
+    def words(self, words: Sequence[str]) -> Encoded:
+        return self.weights[self.vocabulary.rows_or_zero(words)]
+
+    def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
+        mixed = (
+            sif_matrix(self.vocabulary, sentence_tokens(self.vocabulary, sentences)) @ self.weights
+        )
+        return np.where(mixed.any(1, keepdims=True), mixed, self.weights[0])
+
+    def _distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """The cost of the plan u_i kernel_ij v_j, whose rows sum to a and whose columns to b."""
+        v = np.ones_like(b)
+        for _ in range(ITERATIONS):
+            u = a / (v @ self.kernel)
+            v = b / (u @ self.kernel)
+        return (u @ (self.kernel * self.costs) * v).sum(1)
+
+    def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
+        cuts = range(_PAIRS_AT_ONCE, len(a), _PAIRS_AT_ONCE)
+        return -np.concatenate(list(map(self._distances, np.split(a, cuts), np.split(b, cuts))))
+
+    def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
+        return np.array([self.paired(np.broadcast_to(row, b.shape), b) for row in a])
+
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
+        (similarities,) = self.cross(self.words([word]), self.weights[:SENSE_AMONG])
+        best = arrays.highest(similarities, SENSE_POINTS)
+        return [self.vocabulary.words[row] for row in best], self.weights[best]

@@ -1,0 +1,90 @@
+"""What the report says of one model, and how the runs of several seeds become one row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import mean
+from typing import Any
+
+from eval.results import Result
+
+Key = tuple[str, str, str, str]  # a result's task, dataset, protocol and metric
+
+
+def key_of(result: Result) -> Key:
+    return result.task, result.dataset, result.protocol, result.metric
+
+
+@dataclass
+class Panel:
+    """A picture of what lies nearest to a word, best first."""
+
+    word: str
+    reduction: str  # that gave the places. Empty for a model with a plane of its own
+    labels: list[str]
+    places: list[list[float]]
+
+
+@dataclass
+class Entry:
+    name: str
+    error: str | None = None
+    swept: dict[str, Any] = field(default_factory=dict)  # its values of the swept settings
+    budget: float | None = None  # if training has a length
+    had_other_text: bool = False
+    parameters: float | None = None  # a word
+    training_seconds: float | None = None  # of processor time, which sharing a machine leaves alone
+    query_microseconds: float | None = None  # a pair of words
+    disk_bytes: int | None = None
+    notes: list[str] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)  # with several seeds, their means
+    results_by_seed: list[list[Result]] = field(default_factory=list)  # if there are several
+    panels: list[Panel] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, facts: dict[str, Any]) -> "Entry":
+        """The reverse of `asdict`, for one seed."""
+        results = [Result(**result) for result in facts["results"]]
+        panels = [Panel(**panel) for panel in facts["panels"]]
+        return cls(**facts | {"results": results, "panels": panels})
+
+    @property
+    def title(self) -> str:
+        """Such as `word2vec window=3`."""
+        return " ".join([self.name, *(f"{name}={value}" for name, value in self.swept.items())])
+
+    @property
+    def remarks(self) -> list[str]:
+        return [self.error, *self.notes] if self.error else self.notes
+
+    @property
+    def by_key(self) -> dict[Key, Result]:
+        return {key_of(result): result for result in self.results}
+
+    def spread(self, key: Key) -> tuple[float, float] | None:
+        """The lowest and the highest of a score, if it has several seeds."""
+        results = (result for some in self.results_by_seed for result in some)
+        scores = [r.score for r in results if key_of(r) == key and r.score is not None]
+        return (min(scores), max(scores)) if scores else None
+
+
+def _with_means(runs: Sequence[Any], names: Sequence[str]) -> Any:
+    """The first of some dataclasses, with these fields the means of all. One None is enough."""
+    columns = {name: [getattr(run, name, None) for run in runs] for name in names}
+    means = {name: None if None in values else mean(values) for name, values in columns.items()}
+    return replace(runs[0], **means)
+
+
+def over_seeds(runs: Sequence[Entry]) -> Entry:
+    """Scores, intervals and times are means, and pictures are of the first seed."""
+    failed = [run for run in runs if run.error]
+    if failed or len(runs) == 1:
+        return (failed or runs)[0]
+    all_results = [run.by_key for run in runs]
+    entry = _with_means(runs, ["training_seconds", "query_microseconds"])
+    entry.results = [
+        _with_means([results.get(key) for results in all_results], ["score", "low", "high"])
+        for key in all_results[0]
+    ]
+    entry.results_by_seed = [run.results for run in runs]
+    entry.notes = list(dict.fromkeys(note for run in runs for note in run.notes))
+    return entry
