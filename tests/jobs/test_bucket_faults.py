@@ -102,7 +102,7 @@ def test_a_role_that_may_not_delete_is_told_before_any_work(folder, monkeypatch)
     with pytest.raises(UserError, match="s3:DeleteObject"):
         (folder / "checkpoints").remove()
     with pytest.raises(UserError, match="s3:DeleteObject"), exclusive(folder):
-        pass
+        pytest.fail("the work began")
 
 
 def test_tensorboard_follows_the_events_in_a_bucket(folder):

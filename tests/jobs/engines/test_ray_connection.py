@@ -40,6 +40,9 @@ def test_tasks_wait_for_a_node_that_is_not_kept_for_training(monkeypatch):
     gpu_node = {"Alive": True, "Resources": {"CPU": 8}, "Labels": {"fire-dist/role": "training"}}
     monkeypatch.setattr(ray, "put", lambda work: work)
     monkeypatch.setattr(ray, "nodes", lambda: [gpu_node])
+    asked = {}
+    monkeypatch.setattr(ray, "remote", lambda call: SimpleNamespace(options=asked.update))
     pool = engine._RayPool(b"", False, nodes.read_cluster_file("ray_cluster.yaml"))
     assert pool.capacity == 16 * 16
+    assert asked["label_selector"] == {"fire-dist/role": "!training"}
     assert "none is up" in pool.awaited()
