@@ -33,7 +33,7 @@ class BarePeaks(NeighborSenses):
         super().__init__(model)
         self.family = family
 
-    def _describe(self, blend: Blend, has_point: np.ndarray, weight: float) -> Sense:
+    def _describe(self, blend: Blend, has_point: np.ndarray, weight: float, share: float) -> Sense:
         """The sense that has these of a blend's points [n K]."""
         rows = self.model.rows_of(blend.rows)
         rows = self.family.only_points(rows, has_point.reshape(len(rows), -1))
@@ -42,12 +42,10 @@ class BarePeaks(NeighborSenses):
         words = [word for word, cosine in nearest if cosine >= min(best / 2, best)]
         locations, masses = (each[has_point] for each in self.model.measure(blend))
         top = locations[heights(self.family, locations, masses).argmax()]
-        all_masses = np.maximum(self.model.measure(blend)[1], 0)
-        share = float(all_masses[has_point].sum() / max(all_masses.sum(), 1e-12))
         return Sense(words, weight, tuple(top.tolist()), share=share)
 
     def _peaks(self, blend: Blend) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each has each point [peaks, n K], and their weights [peaks], heaviest first."""
+        """Whether each has each point [peaks, n K], and their shares [peaks], heaviest first."""
         locations, masses = self.model.measure(blend)
         heaviest = np.argsort(-masses, kind="stable")[:_MOST_POINTS]
         ranks = self.model.field(blend, locations[heaviest])
@@ -57,11 +55,13 @@ class BarePeaks(NeighborSenses):
         sums = np.maximum(peaks @ masses, 1e-12)
         are_large = sums >= max(_SMALLEST_SHARE * sums.sum(), 1e-6)
         kept = np.argsort(-sums, kind="stable")[: max(are_large.sum(), 1)]
-        return peaks[kept], sums[kept] / sums[kept].sum()
+        return peaks[kept], sums[kept] / sums.sum()
 
     def of_sum(self, blend: Blend) -> list[Sense]:
-        peaks, weights = self._peaks(blend)
-        return [self._describe(blend, *peak) for peak in zip(peaks, weights.tolist(), strict=True)]
+        peaks, shares = self._peaks(blend)
+        weights = shares / shares.sum()
+        each = zip(peaks, weights.tolist(), shares.tolist(), strict=True)
+        return [self._describe(blend, *peak) for peak in each]
 
     def points(self, row: int) -> np.ndarray:
         """Whether each of a word's senses has each of its points: [senses, K]"""
@@ -98,9 +98,9 @@ class ConfirmedPeaks(BarePeaks):
         lines = self.inventory[row].to_pylist() or [{"weight": 1.0, "examples": []}]
         senses = []
         for index, (line, has_point) in enumerate(zip(lines, self.points(row), strict=True)):
-            sense = self._describe(word, has_point, line["weight"])
+            sense = self._describe(word, has_point, line["weight"], line["weight"])
             name = sense_id(self.model.words[row], index)
-            senses.append(replace(sense, id=name, examples=line["examples"], share=sense.weight))
+            senses.append(replace(sense, id=name, examples=line["examples"]))
         return senses
 
     def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:

@@ -5,6 +5,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
+from nltk.tokenize.treebank import TreebankWordDetokenizer
 
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
@@ -21,6 +22,7 @@ _RANKED = 20
 _WORDS_OF_A_CARD = 12
 _LABELS = 24
 _WORDS_OF_A_GLOSS = 3
+_DETOKENIZER = TreebankWordDetokenizer()
 
 Json = dict[str, Any]
 
@@ -52,7 +54,7 @@ def _card(model: Model, sense: Sense, index: int) -> Json:
         "share": sense.share,
         "shareOf": _share_of(model, sense),
         "words": sense.words[:_WORDS_OF_A_CARD],
-        "examples": sense.examples,
+        "examples": [_DETOKENIZER.detokenize(text.split()) for text in sense.examples],
         "color": color(index),
     }
 

@@ -144,3 +144,10 @@ def test_the_torch_module_has_the_model_s_similarity(models, name):
     assert similarity.item() == pytest.approx(models[name].similarity("river", "bank"), rel=1e-4)
     similarity.backward()
     assert torch.count_nonzero(rows.table.grad.any(1)) == 2
+
+
+def test_the_shares_of_a_difference_follow_its_weights(potential):
+    senses = potential.senses(potential["bank"] + 2 * potential["song"] - 0.7 * potential["river"])
+    whole = sum(sense.share for sense in senses)
+    assert len(senses) > 1 and whole <= 1 + 1e-6
+    assert [sense.share / whole for sense in senses] == pytest.approx([s.weight for s in senses])

@@ -105,7 +105,8 @@ def test_a_word_has_its_peaks_cards_and_ranked_neighbours(visit, potential):
     ranked = [word for word, _ in potential.neighbors("bank", 20)]
     assert page.locator("#neighbors .word").all_inner_texts() == ranked
     for card, sense in zip(page.locator(".card").all(), potential.senses("bank"), strict=True):
-        for part in sense.id, f"{sense.weight:.0%} of its uses", sense.words[0], sense.examples[0]:
+        example = sense.examples[0].replace(" .", ".")
+        for part in sense.id, f"{sense.weight:.0%} of its uses", sense.words[0], example:
             expect(card).to_contain_text(part)
     expect(page.locator("#marks .badge:visible")).to_have_count(2)
     assert page.locator("#marks .region").count() >= 2
