@@ -15,6 +15,7 @@ from benchmarks.gensim_command import COUNTS, TEXT, VECTORS
 from benchmarks.measuring import FIRE_DIST, Target, table
 from benchmarks.sections import Inputs
 from benchmarks.training import whole_loop
+from eval.baselines.gensim_models import skip_gram_options
 from eval.scorers import scorer_of
 from eval.suite import evaluate, gather_benchmarks
 from fire_dist.families.settings import Settings
@@ -80,16 +81,8 @@ def _gensim_with_our_settings(inputs: Inputs, plan: Plan) -> tuple[_Finish, floa
     """Also gives its pairs a second."""
     settings, pairs_an_epoch = plan.settings, plan.triples_a_token * inputs.dataset.tokens
     epochs = round(plan.triples / pairs_an_epoch)
-    finish, training = _gensim(
-        inputs,
-        "skip-gram with our settings",
-        sg=1,
-        epochs=epochs,
-        negative=settings.negatives,
-        ns_exponent=settings.noise_power,
-        sample=settings.subsample,
-        window=settings.window,
-    )
+    options = skip_gram_options(settings)
+    finish, training = _gensim(inputs, "skip-gram with our settings", epochs=epochs, **options)
     return finish, epochs * pairs_an_epoch / training
 
 

@@ -14,6 +14,7 @@ from eval.pair_files import Pairs, read_pairs
 from eval.protocols import PROTOCOLS
 from eval.results import Result
 from eval.scorers import Scorer, TableScorer, VectorScorer
+from eval.task_names import OTHER_TASKS, USUAL_TASKS
 from fire_dist.errors import UserError, suggestion
 from fire_dist.executor import Executor, in_process
 from fire_dist.query.model import Model
@@ -22,8 +23,7 @@ from fire_dist.storage.location import Location
 
 log = logging.getLogger(__name__)
 
-USUAL_TASKS = ("words", "sts", "wic", "senses", "heldout")
-TASKS = (*USUAL_TASKS, "analogies", "search")
+TASKS = (*USUAL_TASKS, *OTHER_TASKS)
 PUBLIC_TASKS = frozenset(TASKS) - {"heldout", "analogies"}  # those that need the downloaded files
 _SLOWEST_TASKS = ("senses", "wic", "analogies", "search")
 _PAPER_WORD_SETS = {

@@ -16,6 +16,11 @@ def unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
+def blocks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Views of so many rows each, and the rest in the last. There is always one."""
+    return np.split(rows, range(size, len(rows), size))
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
     """scores [n, m] -> probabilities [n, m], which sum to 1 in each row."""
     columns = np.ascontiguousarray(scores.T)  # numpy is slow along short rows

@@ -11,7 +11,7 @@ from fire_dist.errors import require
 from fire_dist.loading import load
 from fire_dist.storage.location import Location, cache_folder
 from fire_dist.storage.run import Run
-from fire_dist.storage.stored import Stored, is_committed, is_sound
+from fire_dist.storage.stored import Stored, is_sound
 from jobs import display, pipeline
 from jobs.request import RECIPE_KEYS, Request
 
@@ -44,8 +44,7 @@ def _sample() -> Location:
 
 def _recipe(run: Run) -> dict[str, Any]:
     """`potential`, unless an earlier release began its own demo in this folder."""
-    is_begun = is_committed(run.folder) and is_sound(run.folder, "run")
-    is_earlier = is_begun and Stored.open(run.folder, "run")["version"] == 1
+    is_earlier = is_sound(run.folder, "run") and Stored.open(run.folder, "run")["version"] == 1
     return with_recipe("default" if is_earlier else "potential", {}, RECIPE_KEYS)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eval.suite import USUAL_TASKS, Benchmark, parse_tasks
+from eval.suite import Benchmark, parse_tasks
+from eval.task_names import USUAL_TASKS
 from fire_dist.change.shift import Shift
 from fire_dist.config.declaration import only_set
 from fire_dist.config.recipes import with_recipe

@@ -109,8 +109,8 @@ class MoverScorer(ReducedScorer):
         return (u @ (self.kernel * self.costs) * v).sum(1)
 
     def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
-        cuts = range(_PAIRS_AT_ONCE, len(a), _PAIRS_AT_ONCE)
-        return -np.concatenate(list(map(self._distances, np.split(a, cuts), np.split(b, cuts))))
+        parts = (arrays.blocks(rows, _PAIRS_AT_ONCE) for rows in (a, b))
+        return -np.concatenate(list(map(self._distances, *parts)))
 
     def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
         return np.array([self.paired(np.broadcast_to(row, b.shape), b) for row in a])

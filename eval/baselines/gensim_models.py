@@ -8,6 +8,7 @@ import numpy as np
 
 from eval.baselines.training import Training
 from fire_dist.errors import UserError, require
+from fire_dist.families.settings import Settings
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
 
@@ -16,20 +17,20 @@ _MOST_BUCKETS = 2_000_000  # fastText's own number
 _BUCKETS_A_WORD = 25
 
 
-def _options(training: Training, has_defaults: bool) -> dict[str, Any]:
-    """On one thread: gensim's own defaults, or skip-gram that draws its pairs as FIRE does."""
-    settings = training.settings
-    always = {"min_count": 1, "workers": 1, "seed": settings.seed}
-    if has_defaults:
-        return always
-    return always | {
+def skip_gram_options(settings: Settings) -> dict[str, Any]:
+    """With these, gensim draws its pairs as our trainer does."""
+    return {
         "sg": 1,
-        "hs": 0,
         "sample": 0 if settings.subsample == 1 else settings.subsample,
         "window": settings.window,
         "negative": settings.negatives,
         "ns_exponent": settings.noise_power,
     }
+
+
+def _options(training: Training, has_defaults: bool) -> dict[str, Any]:
+    always = {"min_count": 1, "workers": 1, "seed": training.settings.seed}
+    return always if has_defaults else always | skip_gram_options(training.settings)
 
 
 class _Passages:

@@ -165,8 +165,9 @@ class Lsi(Contestant):
         gensim_models.lsi(self.training).save(self.folder)
 
 
-class Glove(Contestant):
-    takes_argument = "maybe"
+class _Counted(Contestant):
+    """It is fitted to counts of co-occurrence, in a window of its own unless that is swept."""
+
     takes = LENGTH | _OF_ANY_FIT | {"window"}
 
     @property
@@ -176,13 +177,15 @@ class Glove(Contestant):
     def own_inputs(self) -> list[Any]:
         return [[self.window, glove.X_MAX]]
 
+
+class Glove(_Counted):
+    takes_argument = "maybe"
+
     def train(self) -> None:
         glove.glove(self.training, self.argument, self.window).save(self.folder)
 
 
-class ContextMover(Glove):
-    takes_argument = "never"
-
+class ContextMover(_Counted):
     def train(self) -> None:
         context_mover.train(self.training, self.folder, self.window)
 

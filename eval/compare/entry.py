@@ -45,7 +45,7 @@ class Entry:
         """The reverse of `asdict`, for one seed."""
         results = [Result(**result) for result in facts["results"]]
         panels = [Panel(**panel) for panel in facts["panels"]]
-        return cls(**facts | {"results": results, "panels": panels})
+        return replace(cls(**facts), results=results, panels=panels)
 
     @property
     def title(self) -> str:
@@ -69,7 +69,9 @@ class Entry:
 
 def _with_means(runs: Sequence[Any], names: Sequence[str]) -> Any:
     """The first of some dataclasses, with these fields the means of all. One None is enough."""
-    columns = {name: [getattr(run, name, None) for run in runs] for name in names}
+    columns: dict[str, list[Any]] = {
+        name: [getattr(run, name, None) for run in runs] for name in names
+    }
     means = {name: None if None in values else mean(values) for name, values in columns.items()}
     return replace(runs[0], **means)
 

@@ -36,7 +36,7 @@ def _merged_vocabulary(vocabulary: Vocabulary, pairs: list[Pair]) -> tuple[Vocab
 def merged_dataset(dataset: Dataset, pairs: list[Pair], folder: Location) -> Dataset:
     """Every token keeps its place, so the old dataset has the true word of each use."""
     source = stored.digest([dataset.fingerprint, pairs])
-    if stored.is_committed(folder) and stored.is_sound(folder, "dataset"):
+    if stored.is_sound(folder, "dataset"):
         if Dataset(folder).stored["source"] != source:
             raise UserError(f"{folder.parent} holds other pseudo-words: use a new --out")
         return Dataset(folder)

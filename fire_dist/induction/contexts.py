@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fire_dist.arrays import softmax, unit
+from fire_dist.arrays import blocks, softmax, unit
 from fire_dist.families.base import HasPeaks
 from fire_dist.kernels import backends
 from fire_dist.storage.dataset import Text
 from fire_dist.storage.sense_files import Basis
+from fire_dist.text.vocabulary import sif
 
 SENTENCE_REACH, PASSAGE_REACH = 30, 50  # tokens on each side
 
@@ -25,7 +26,7 @@ _SMALLEST_VARIANCE = 5e-3  # of the largest. Whitening would turn smaller ones i
 
 def weights_of(frequencies: np.ndarray) -> np.ndarray:
     """How much each word says of its context: [words] float32. Row 0 says nothing."""
-    weights = (_SIF_CONSTANT / (_SIF_CONSTANT + frequencies)).astype(np.float32)
+    weights = sif(frequencies, _SIF_CONSTANT).astype(np.float32)
     weights[0] = 0
     return weights
 
@@ -64,8 +65,8 @@ class ContextSpace:
         """rows [n, width] -> vectors [n, dimensions]"""
         landmarks, centre, projection = self.basis
         field = backends.for_fields(self.family).field
-        blocks = np.split(rows, range(_WORDS_AT_ONCE, len(rows), _WORDS_AT_ONCE))
-        return np.concatenate([(field(block, landmarks) - centre) @ projection for block in blocks])
+        parts = blocks(rows, _WORDS_AT_ONCE)
+        return np.concatenate([(field(part, landmarks) - centre) @ projection for part in parts])
 
     def of_measures(self, locations: np.ndarray, masses: np.ndarray) -> np.ndarray:
         """The directions in which parts of a word point, whatever their weight.

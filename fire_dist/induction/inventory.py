@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fire_dist.arrays import unit
+from fire_dist.arrays import blocks, unit
 from fire_dist.induction import clusters
 from fire_dist.induction.contexts import (
     PASSAGE_REACH,
@@ -141,9 +141,7 @@ def find_inventory(
     finder = _Finder(space, table, vocabulary.words, vectors, uses, background)
     # A word's products are too small to share among threads, so the threads share the words.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        parts = [
-            rows[start : start + _WORDS_AT_ONCE] for start in range(0, len(rows), _WORDS_AT_ONCE)
-        ]
+        parts = blocks(rows, _WORDS_AT_ONCE)
         found = list(chain.from_iterable(pool.map(finder.all_senses, parts)))
     places, counts = _best_examples(found, uses)
     if not with_examples:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fire_dist.arrays import blocks
 from fire_dist.storage.dataset import Text
 
 MOST_USES = 1000  # of a word
@@ -30,7 +31,7 @@ class Uses:
     @classmethod
     def sample(cls, sentences: Text, passages: Text, words: int, seed: int) -> "Uses":
         tokens, _ = sentences
-        parts = np.split(tokens, range(_TOKENS_AT_ONCE, len(tokens), _TOKENS_AT_ONCE))
+        parts = blocks(tokens, _TOKENS_AT_ONCE)
         counts = sum(np.bincount(part, minlength=words) for part in parts)
         wanted = np.where(np.arange(words) < WORDS_WITH_SENSES, MOST_USES, _USES_FOR_EXAMPLES)
         chances = wanted / np.maximum(counts, 1)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from fsspec.utils import infer_compression
 
+from fire_dist import arrays
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasVectors
@@ -48,7 +49,7 @@ def _as_text(separator: str, vectors: np.ndarray) -> list[bytes]:
 
 
 def _lines(vectors: np.ndarray, separator: str, executor: Executor) -> Iterator[bytes]:
-    blocks = np.split(vectors, range(_WORDS_AT_ONCE, len(vectors), _WORDS_AT_ONCE))
+    blocks = arrays.blocks(vectors, _WORDS_AT_ONCE)
     return chain.from_iterable(executor(partial(_as_text, separator), blocks, "write"))
 
 

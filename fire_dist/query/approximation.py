@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fire_dist import arrays
 from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasVectors
 from fire_dist.kernels.contract import QueryKernels
@@ -30,7 +31,7 @@ def _attraction(kernels: QueryKernels, probes: np.ndarray, rows: np.ndarray) -> 
 def _attractions(
     model: WordSpace, probes: np.ndarray, rows: np.ndarray, executor: Executor, label: str
 ) -> Iterator[np.ndarray]:
-    blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
+    blocks = arrays.blocks(rows, _BLOCK)
     return executor(partial(_attraction, model.kernels, probes), blocks, label)
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from fire_dist import arrays
 from fire_dist.query.space import WordSpace
+from fire_dist.text.vocabulary import sif
 
 SPELLING_DIMENSIONS = 416  # half are of the whole word, and half of its stem
 
@@ -45,7 +46,7 @@ def encode(model: WordSpace, unit_vectors: np.ndarray, texts: Sequence[str]) -> 
     is_word = ~np.asarray(pc.match_substring_regex(distinct, _PUNCTUATION), bool)
     is_known = is_word & (rows > 0)
     frequencies = model.vocabulary.frequencies[rows] * is_known
-    weights = (is_word * _SIF_CONSTANT / (_SIF_CONSTANT + frequencies)).astype(np.float32)
+    weights = (is_word * sif(frequencies, _SIF_CONSTANT)).astype(np.float32)
 
     has_word = csr_array((np.ones(len(ids), bool), ids, starts), (len(texts), len(words)))
     has_word.sum_duplicates()

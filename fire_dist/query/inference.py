@@ -13,8 +13,8 @@ from fire_dist import arrays
 from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend
 from fire_dist.query.space import WordSpace
+from fire_dist.text.vocabulary import sif
 
-_SIF_CONSTANT = 1e-3
 _REACH = 30  # tokens on each side
 _DISTANCE_POWER = 0.7
 _WHITENING_POWER = 0.25  # 0.5 would whiten wholly
@@ -35,7 +35,7 @@ class Placer:
     @classmethod
     def of(cls, model: WordSpace, units: np.ndarray) -> "Placer":
         frequencies = model.vocabulary.frequencies
-        weights = _SIF_CONSTANT / (_SIF_CONSTANT + frequencies)
+        weights = sif(frequencies)
         weights[0] = 0
         shares = (weights * frequencies)[: model.common_words]
         shares /= shares.sum()

@@ -55,8 +55,7 @@ def joined(datasets: Sequence[Dataset], vocabulary: Vocabulary, folder: Location
     """As `renumbered`, for a vocabulary that has their words. It is not written twice."""
     words = stored.receipt(arrow_files.vocabulary_bytes(vocabulary))
     source = stored.digest([words, *(dataset.fingerprint for dataset in datasets)])
-    is_there = stored.is_committed(folder) and stored.is_sound(folder, "dataset")
-    if is_there and Dataset(folder).stored["source"] == source:
+    if stored.is_sound(folder, "dataset") and Dataset(folder).stored["source"] == source:
         return Dataset(folder)
     folder.remove()
     parts = [(dataset, vocabulary.rows_of_all(dataset.vocabulary)) for dataset in datasets]

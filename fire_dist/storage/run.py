@@ -131,7 +131,7 @@ class Run:
     @property
     def is_whole(self) -> bool:
         """Whether it is finished, and has nothing to mend."""
-        return bool(self._manifest()) and self.is_finished and stored.is_sound(self.model, "model")
+        return bool(self._manifest()) and stored.is_sound(self.model, "model")
 
     @property
     def fingerprint(self) -> str | None:

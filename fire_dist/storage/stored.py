@@ -100,7 +100,9 @@ def damaged(file: Location, folder: Location, how: str) -> DamagedError:
 
 
 def is_sound(folder: Location, kind: str) -> bool:
-    """Whether a committed folder's manifest and all its files are as they were written."""
+    """Whether a folder is committed, and its manifest and files are as they were written."""
+    if not is_committed(folder):
+        return False
     try:
         opened = Stored.open(folder, kind)
         for name in opened["files"]:

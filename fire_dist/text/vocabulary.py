@@ -20,6 +20,11 @@ _NAMES_OF_ROW_0 = (UNKNOWN, "<UNK>", "<unknown word>")  # a text may have the fi
 _SIF_CONSTANT = 1e-3
 
 
+def sif(frequencies: np.ndarray, constant: float = _SIF_CONSTANT) -> np.ndarray:
+    """Smooth inverse frequency, a / (a + p): near 1 for a rare word, and small for a common one."""
+    return constant / (constant + frequencies)
+
+
 def zipf_counts(words: int) -> np.ndarray:
     """Stand-in counts [words] for a list that goes by frequency but has no counts."""
     return 10**9 // np.arange(1, words + 1)
@@ -133,8 +138,8 @@ class Vocabulary:
         return np.array([0, *(self._rows.get(word, 0) for word in other.words[1:])], np.int64)
 
     def sif_weights(self, rows: np.ndarray) -> np.ndarray:
-        """Smooth inverse frequency, a / (a + p), of one sentence's rows [n], scaled to sum to 1."""
-        weights = _SIF_CONSTANT / (_SIF_CONSTANT + self.frequencies[rows])
+        """The `sif` of one sentence's rows [n], scaled to sum to 1."""
+        weights = sif(self.frequencies[rows])
         return weights / (weights.sum() or 1)
 
     @cached_property

@@ -78,11 +78,14 @@ def require_something(blend: Blend) -> None:
         raise UserError("this sum is empty, since its terms cancel: there is nothing to show")
 
 
+def in_turns(words_by_sense: list[list[str]]) -> list[tuple[str, int]]:
+    """Each word with its sense's index. The senses take turns, so that a small one is seen too."""
+    numbered = [[(word, index) for word in words] for index, words in enumerate(words_by_sense)]
+    return list(filter(None, chain.from_iterable(zip_longest(*numbered))))
+
+
 def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> list[Neighbor]:
-    """The senses take turns in supplying them, so that a small sense is seen too."""
-    by_sense = [[(word, index) for word in sense.words] for index, sense in enumerate(senses)]
-    in_turns = chain.from_iterable(zip_longest(*by_sense))
-    chosen = [entry for entry in in_turns if entry][:count]
+    chosen = in_turns([sense.words for sense in senses])[:count]
     words = [word for word, _ in chosen]
     where = places(model, blend, words)
     (similarities,) = model.cross_similarity([blend], words)

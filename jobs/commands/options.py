@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
+from eval.task_names import OTHER_TASKS, USUAL_TASKS
 from fire_dist.config.declaration import Declared, value_type
 from fire_dist.config.recipes import recipe_names
 from fire_dist.config.settings import Execution
 
 Decorator = Callable[[Any], Any]
 
-ALL_TASKS = "words,sts,wic,senses,heldout"  # that are run unasked
+DEFAULT_TASKS = ",".join(USUAL_TASKS)
 _METAVARS = {int: "N", float: "X", str: "TEXT"}
 
 
@@ -60,7 +61,9 @@ recipe = click.option(
     help=f"{', '.join(recipe_names())} or a file.",
 )
 tasks = click.option(
-    "--tasks", metavar="LIST", help=f"Some of {ALL_TASKS} (the default) and analogies,search."
+    "--tasks",
+    metavar="LIST",
+    help=f"Some of {DEFAULT_TASKS} (the default) and {','.join(OTHER_TASKS)}.",
 )
 task_workers = click.option(
     "--workers", type=click.IntRange(1), help="Tasks at a time. Default: one for each core."

@@ -30,7 +30,7 @@ def _benchmarks(folder: str | None, tasks: str | None, pairs: tuple[str, ...]) -
     from eval.suite import PUBLIC_TASKS, gather_benchmarks, parse_tasks
     from fire_dist.storage.location import Location
 
-    usual_tasks = "" if pairs and not folder else options.ALL_TASKS
+    usual_tasks = "" if pairs and not folder else options.DEFAULT_TASKS
     chosen = parse_tasks(tasks or usual_tasks)
     location = Location(folder) if folder else None
     if not location and PUBLIC_TASKS.intersection(chosen):

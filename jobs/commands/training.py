@@ -92,7 +92,7 @@ def train(
     from jobs import pipeline
 
     run = Run(out)
-    chosen_tasks = parse_tasks(options.ALL_TASKS if tasks is None else tasks)
+    chosen_tasks = parse_tasks(options.DEFAULT_TASKS if tasks is None else tasks)
     preparation_flags = [name for name in Preparation.names() if given[name] is not None]
     pipeline.check_inputs(inputs, run, preparation_flags)
     if dry_run:

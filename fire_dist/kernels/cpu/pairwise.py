@@ -19,6 +19,7 @@ from fire_dist.families.settings import Settings
 from fire_dist.kernels import reference
 from fire_dist.kernels.cpu import sgns, threads, tiles
 from fire_dist.kernels.cpu.memory import prefetch_part
+from fire_dist.kernels.cpu.queries import BLOCK, compare
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
     first_lanes,
@@ -32,8 +33,6 @@ from fire_dist.kernels.cpu.simd import (
     total,
 )
 from fire_dist.kernels.cpu.tiles import add, get, put
-
-_BLOCK = 128  # rows of `b` that one thread takes at a time
 
 
 class Layout(Protocol):
@@ -165,7 +164,7 @@ def _one_block(
     """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
     left, right = tiles.new_tiles(2, a.shape[1])
     scratch = tiles.new_tiles(1, layout.scratch)[0]
-    numbers = np.arange(start, min(start + _BLOCK, len(b)))
+    numbers = np.arange(start, min(start + BLOCK, len(b)))
     for first in range(0, len(numbers), WIDTH):
         tiles.gather(b, numbers[first:], right)
         for i in range(len(out)):
@@ -182,8 +181,8 @@ def _one_block(
 def _all_blocks(
     a: np.ndarray, b: np.ndarray, paired: bool, layout: Layout, out: np.ndarray
 ) -> None:
-    for block in numba.prange((len(b) + _BLOCK - 1) // _BLOCK):
-        _one_block(a, b, np.int64(block) * _BLOCK, paired, layout, out)
+    for block in numba.prange((len(b) + BLOCK - 1) // BLOCK):
+        _one_block(a, b, np.int64(block) * BLOCK, paired, layout, out)
 
 
 class Queries:
@@ -191,16 +190,8 @@ class Queries:
         self._layout = layout
         self.field = reference.Queries(family).field
 
-    def _similarities(self, a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
-        """[1 or len(a), len(b)]"""
-        out = np.empty((1 if paired else len(a), len(b) + -len(b) % WIDTH), np.float32)
-        # numba would compile once more for a read-only or strided array.
-        a, b = (np.require(rows, np.float32, ["C", "W"]) for rows in (a, b))
-        _all_blocks(a, b, paired, self._layout, out)
-        return out[:, : len(b)]
-
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return self._similarities(a, b, paired=True)[0]
+        return compare(_all_blocks, a, b, True, self._layout)[0]
 
     def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return self._similarities(a, b, paired=False)
+        return compare(_all_blocks, a, b, False, self._layout)

@@ -6,9 +6,8 @@ import numpy as np
 from fire_dist.families.planar import Planar
 from fire_dist.kernels.cpu import tiles
 from fire_dist.kernels.cpu.planar_integral import LAYER_WIDTH, Layout, forward, layout_of, new_tapes
+from fire_dist.kernels.cpu.queries import BLOCK, compare
 from fire_dist.kernels.cpu.simd import WIDTH, jit, splat, store, threaded
-
-_BLOCK = 128  # rows of `b` that one thread takes at a time
 
 
 @jit
@@ -25,8 +24,8 @@ def _one_block(
     left = tiles.new_tiles(1, a.shape[1])[0]
     right = tiles.new_tiles(1, b.shape[1])[0]
     tape = new_tapes(1, layout)[0]
-    numbers = np.arange(start, min(start + _BLOCK, len(b)))
-    for first in range(start, min(start + _BLOCK, len(b)), WIDTH):
+    numbers = np.arange(start, min(start + BLOCK, len(b)))
+    for first in range(start, min(start + BLOCK, len(b)), WIDTH):
         rows = numbers[first - start :]
         tiles.gather(b, rows, right)
         for i in range(len(out)):
@@ -43,22 +42,17 @@ def _one_block(
 
 @threaded
 def _all_blocks(
-    a: np.ndarray, b: np.ndarray, layout: Layout, paired: bool, both_ways: bool, out: np.ndarray
+    a: np.ndarray, b: np.ndarray, paired: bool, layout: Layout, both_ways: bool, out: np.ndarray
 ) -> None:
-    for block in numba.prange((len(b) + _BLOCK - 1) // _BLOCK):
-        _one_block(a, b, np.int64(block) * _BLOCK, layout, paired, both_ways, out)
+    for block in numba.prange((len(b) + BLOCK - 1) // BLOCK):
+        _one_block(a, b, np.int64(block) * BLOCK, layout, paired, both_ways, out)
 
 
 def _integrals(
     a: np.ndarray, b: np.ndarray, layout: Layout, paired: bool, both_ways: bool
 ) -> np.ndarray:
     """Of a's fields over b's measures, and the reverse too if `both_ways`: [1 or len(a), len(b)]"""
-    padded = len(b) + -len(b) % WIDTH
-    out = np.empty((1 if paired else len(a), padded), np.float32)
-    # numba would compile once more for a read-only or strided array.
-    a, b = (np.require(rows, np.float32, ["C", "W"]) for rows in (a, b))
-    _all_blocks(a, b, layout, paired, both_ways, out)
-    return out[:, : len(b)]
+    return compare(_all_blocks, a, b, paired, layout, both_ways)
 
 
 class Queries:

@@ -7,9 +7,8 @@ import numpy as np
 
 from fire_dist.families.potential import Potential
 from fire_dist.kernels.cpu import tiles
+from fire_dist.kernels.cpu.queries import BLOCK, compare
 from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, store, threaded
-
-_BLOCK = 128  # rows of `b` that one thread takes at a time
 
 
 @inline
@@ -29,8 +28,8 @@ def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.n
     """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
     left = tiles.new_tiles(1, a.shape[1])[0]
     right = tiles.new_tiles(1, b.shape[1])[0]
-    numbers = np.arange(start, min(start + _BLOCK, len(b)))
-    for first in range(start, min(start + _BLOCK, len(b)), WIDTH):
+    numbers = np.arange(start, min(start + BLOCK, len(b)))
+    for first in range(start, min(start + BLOCK, len(b)), WIDTH):
         rows = numbers[first - start :]
         tiles.gather(b, rows, right)
         if paired:
@@ -50,18 +49,13 @@ def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.n
 
 @threaded
 def _all_blocks(a: np.ndarray, b: np.ndarray, paired: bool, out: np.ndarray) -> None:
-    for block in numba.prange((len(b) + _BLOCK - 1) // _BLOCK):
-        _one_block(a, b, np.int64(block) * _BLOCK, paired, out)
+    for block in numba.prange((len(b) + BLOCK - 1) // BLOCK):
+        _one_block(a, b, np.int64(block) * BLOCK, paired, out)
 
 
 def _overlaps(a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
     """[1 or len(a), len(b)]. The two may differ in K."""
-    padded = len(b) + -len(b) % WIDTH
-    out = np.empty((1 if paired else len(a), padded), np.float32)
-    # numba would compile once more for a read-only or strided array.
-    a, b = (np.require(rows, np.float32, ["C", "W"]) for rows in (a, b))
-    _all_blocks(a, b, paired, out)
-    return out[:, : len(b)]
+    return compare(_all_blocks, a, b, paired)
 
 
 class Queries:

@@ -1,7 +1,6 @@
 """What the page shows for a typed query, as JSON. A sense is given by its index."""
 
 from functools import cached_property
-from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from fire_dist.query.parsing import Reading, read_query, unknown_words, written
 from fire_dist.query.sense import Sense
 from fire_dist.viz.atlas import Atlas
 from fire_dist.viz.explore.drawing import drawing_of
-from fire_dist.viz.scene import color, is_drawable, require_something
+from fire_dist.viz.scene import color, in_turns, is_drawable, require_something
 
 MAX_QUERY_CHARS = 1000
 _RANKED = 20
@@ -101,10 +100,8 @@ class Answers:
         blend, senses = reading.blend, model.senses(reading.blend)
         cards = [_card(model, sense, index) for index, sense in enumerate(senses)]
 
-        # The senses take turns, so that a small one is seen too.
-        by_sense = [[(word, index) for word in card["words"]] for index, card in enumerate(cards)]
         labelled: dict[str, int] = {}
-        for word, index in filter(None, chain.from_iterable(zip_longest(*by_sense))):
+        for word, index in in_turns([card["words"] for card in cards]):
             if len(labelled) < _LABELS:
                 labelled.setdefault(word, index)
 
