@@ -139,7 +139,8 @@ class Profiles:
 
     def senses(self, word: str) -> list[Sense]:
         """A word's categories, with their affinities as weights, heaviest first."""
-        return [Sense(category.forms, category.affinity, ()) for category in self[word].categories]
+        categories = self[word].categories
+        return [Sense(each.forms, each.affinity, (), share=each.affinity) for each in categories]
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """The one of `senses(word)` that weighs the sentence's other words most."""

@@ -101,8 +101,8 @@ def test_a_role_that_may_not_delete_is_told_before_any_work(folder, monkeypatch)
     monkeypatch.setattr(S3FileSystem, "_call_s3", refusing)
     with pytest.raises(UserError, match="s3:DeleteObject"):
         (folder / "checkpoints").remove()
-    with pytest.raises(UserError, match="s3:DeleteObject"), exclusive(folder):
-        pytest.fail("the work began")
+    with pytest.raises(UserError, match="s3:DeleteObject"):
+        exclusive(folder).__enter__()
 
 
 def test_tensorboard_follows_the_events_in_a_bucket(folder):

@@ -93,6 +93,7 @@ def test_senses_and_queries_without_torch_or_ray(dataset, tmp_path):
         open_source(dataset.folder), ["bank"], ProfileSettings(variant="dpwc", **KEEP_ALL), tmp_path
     )
     assert sorted(len(sense.words) for sense in profiles.senses("bank")) == [10, 11]
+    assert sum(sense.share for sense in profiles.senses("bank")) == pytest.approx(1)
     assert "river" in profiles.sense_in("bank", "Boats on the bank").words
     code = "import sys, fire_dist; fire_dist.load(sys.argv[1]).similarity('bank', 'bank')"
     code += "; print(*sys.modules)"
