@@ -62,7 +62,8 @@ class _Pulse:
         self._changed_at = time.monotonic()
 
     def require(self) -> None:
-        signs = sign_of_life(self._run.folder), self._run.checkpoints.names()
+        folder = self._run.folder  # `shift`, `extend` and `pseudowords` hold the one above it
+        signs = sign_of_life(folder), sign_of_life(folder.parent), self._run.checkpoints.names()
         if signs != self._signs:
             self._signs, self._changed_at = signs, time.monotonic()
         elif time.monotonic() - self._changed_at > PATIENCE_SECONDS:

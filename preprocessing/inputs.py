@@ -2,7 +2,6 @@
 
 import glob
 import os
-import zipfile
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from fire_dist.errors import UserError
+from fire_dist.storage.archives import read_zip
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.stored import MANIFEST, looks_ours
 from preprocessing import clutter
@@ -161,7 +161,7 @@ class Member:
 
 
 def _in_archive(archive: Member, survey: Survey) -> Iterator[Member]:
-    with archive.raw() as raw, zipfile.ZipFile(raw) as opened:
+    with archive.raw() as raw, read_zip(raw) as opened:
         names = [n for n in sorted(opened.namelist()) if not (n.endswith("/") or _is_hidden(n))]
         paths = {f"{archive.name}/{name}": name for name in names}
         for path in sorted(_corpus_among(list(paths), survey)):

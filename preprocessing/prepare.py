@@ -12,7 +12,7 @@ from fire_dist.storage import stored
 from fire_dist.storage.arrow_files import VOCABULARY
 from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
-from fire_dist.storage.lock import LOCK, exclusive
+from fire_dist.storage.lock import exclusive
 from fire_dist.storage.text_files import codec
 from fire_dist.text.rules import Rules
 from preprocessing import collocations
@@ -65,7 +65,7 @@ def prepare(
     before = _finished_before(folder)
     if before and _is_current(before, source, executor):
         log.info("%s is already prepared", folder)
-        if (folder / WORK).exists():  # a kill came just after the end
+        if is_begun(folder):  # a kill came just after the end
             with exclusive(folder) as held:
                 _remove_work(held)
         return before
@@ -77,14 +77,17 @@ def prepare(
     if not before or before.report:
         files = without_clutter(files, inputs, survey)
     may_divide = not before or before.stored.manifest.get("spans", False)
-    is_mending = stored.is_committed(folder)
+    if (folder / WORK).exists() and not is_begun(folder):
+        raise UserError(f"{folder / WORK} is not ours, and is in the way: move it elsewhere")
+    is_mending = stored.is_committed(folder) or (is_dataset(folder) and not is_begun(folder))
     with exclusive(folder, remove_if_empty=True) as held:
         tasks = Tasks(held, settings, rules or rules_of(settings), piece_chars)
         groups = _groups(files, tasks, may_divide)
         facts = {"source": source} | ({"spans": True} if _has_spans(groups) else {})
         _claim(held, stored.digest([facts, vars(tasks.rules), len(files)]), is_mending)
         try:
-            Stages(tasks, executor, keep_words, phrases).run(groups, survey, **facts)
+            stages = Stages(tasks, executor, keep_words, phrases, may_overwrite=bool(before))
+            stages.run(groups, survey, **facts)
         except (CorpusError, DamagedError):  # after any other error, the work can go on
             _start_over(held, is_mending)
             raise
@@ -108,8 +111,8 @@ def _finished_before(folder: Location) -> Dataset | None:
 
 def is_begun(folder: Location) -> bool:
     """Whether `prepare` has been at work in a folder, and has not finished."""
-    work = folder / WORK
-    return source_file(folder).exists() or (work.is_folder() and (folder / LOCK).exists())
+    of_an_earlier_release = folder / WORK / "source.json"
+    return source_file(folder).exists() or of_an_earlier_release.exists()
 
 
 def _is_sound(dataset: stored.Stored, name: str) -> bool:
@@ -139,6 +142,7 @@ def _remove_work(out: Location) -> None:
     """The claim is voided first, so that a kill leaves no work that seems whole."""
     source_file(out).write(b"null")
     (out / WORK).remove()
+    source_file(out).remove()
 
 
 def _start_over(out: Location, is_mending: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fire_dist.errors import CorpusError
+from fire_dist.errors import CorpusError, UserError
 from fire_dist.executor import Executor
 from fire_dist.storage import arrow_files, stored
 from fire_dist.storage.arrow_files import VOCABULARY
@@ -47,6 +47,7 @@ class Stages:
     executor: Executor
     keep_words: Sequence[str]  # get a row however rare they are
     listed_phrases: list[str]  # as they were typed
+    may_overwrite: bool  # whether a manifest has shown that the folder's files are of this input
 
     def _run_rest(self, work: Callable[[Any], Marker], items: Sequence[Any]) -> dict[str, Marker]:
         """The markers of all items, by the name that each begins with."""
@@ -97,6 +98,15 @@ class Stages:
         is_split_at_spaces = kinds == {"whitespace"} and not survey.has_treebank_tokens
         return replace(self.tasks.rules, kind="whitespace" if is_split_at_spaces else "nltk")
 
+    def _put_vocabulary(self, words: Vocabulary) -> stored.Receipt:
+        file, content = self.tasks.out / VOCABULARY, arrow_files.vocabulary_bytes(words)
+        if not self.may_overwrite and file.exists() and file.read() != content:
+            raise UserError(
+                f"{self.tasks.out} holds a dataset of other text, other settings or an earlier "
+                "release, whose manifest is damaged: restore that from a copy, or use a new --out"
+            )
+        return stored.put(file, content)
+
     def run(self, groups: list[Group], listing: Survey, **facts: Any) -> None:
         """`listing` has the files that were passed over by name. `facts` are for the manifest."""
         tasks, settings = self.tasks, self.tasks.settings
@@ -118,9 +128,7 @@ class Stages:
             facts |= {"collocations": len(found)} if settings.phrases else {}
 
         words, rare_words = self._merge(pieces)
-        receipts = {
-            VOCABULARY: stored.put(tasks.out / VOCABULARY, arrow_files.vocabulary_bytes(words))
-        }
+        receipts = {VOCABULARY: self._put_vocabulary(words)}
         to_encode = [(f"{name}-shard", name, index) for index, name in enumerate(pieces)]
         shards = self._run_rest(tasks.encode, to_encode).values()
         receipts |= {shard_name(index): receipt for index, receipt in enumerate(shards)}

@@ -65,8 +65,8 @@ def rules_of(settings: Preparation) -> Rules:
 
 
 def source_file(out: Location) -> Location:
-    """It says which input the work on a dataset is of."""
-    return out / WORK / "source.json"
+    """It says which input the work is of. It lies outside the work, and so outlasts its removal."""
+    return out / ".source.json"
 
 
 @dataclass(frozen=True)

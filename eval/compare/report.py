@@ -142,7 +142,8 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
 def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
     """The columns of seeds and of swept settings are there only if those flags were given."""
     for entry in entries:
-        costs = {name: getattr(entry, name) for name in _COSTS}
+        facts = _as_json(entry)
+        costs = {name: facts[name] for name in _COSTS}
         swept = {f"swept_{name}": entry.swept.get(name) for name in contest.sweep}
         for result in entry.results:
             lowest, highest = entry.spread(key_of(result)) or (None, None)
@@ -151,9 +152,10 @@ def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, A
 
 
 def _as_json(entry: Entry) -> dict[str, Any]:
-    """`neighbors` is the first panel, in the form that release 0.1.0 wrote."""
+    """As in release 0.1.0, there is always a `budget`, and `neighbors` is the first panel."""
     first = entry.panels[0] if entry.panels else Panel("", "", [], [])
-    return asdict(entry) | {"neighbors": list(zip(first.labels, first.places, strict=True))}
+    neighbors = list(zip(first.labels, first.places, strict=True))
+    return asdict(entry) | {"budget": entry.budget or 1.0, "neighbors": neighbors}
 
 
 def write(contest: Contest, entries: Sequence[Entry]) -> Location:

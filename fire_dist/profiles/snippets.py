@@ -10,6 +10,13 @@ from requests.adapters import HTTPAdapter, Retry
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
 
+_COMMON_WORD = "water"  # for which any engine that works has results
+
+
+def _failed_engines(answer: Any) -> dict[str, str]:
+    """With their reasons."""
+    return dict(answer.get("unresponsive_engines") or [])
+
 
 class SnippetSource(Protocol):
     def snippets(self, word: str) -> list[str]: ...
@@ -28,22 +35,27 @@ class SearXNG:
         response.raise_for_status()
         return response.json()
 
+    def _require_engines(self, session: requests.Session, empty: Any, last_full: Any) -> None:
+        """An empty page is the end, unless engines have failed that still gave results before."""
+        if not (failed := _failed_engines(empty)):
+            return
+        full = last_full or self._page(session, _COMMON_WORD, 1)
+        if not full["results"] or failed.keys() - _failed_engines(full).keys():
+            raise UserError(
+                f"SearXNG's engines at {self.address} do not answer ({failed!s:.200}): run the "
+                "same command again later; what was fetched is kept"
+            )
+
     def _results(self, session: requests.Session, word: str) -> list[dict[str, str]]:
-        """An empty page is the end, unless engines that had answered so far have failed."""
         found: list[dict[str, str]] = []
-        failed_before: dict[str, str] = {}
+        last_full = None
         for page in range(1, self.pages + 1):
             answer = self._page(session, word, page)
-            failed = dict(answer.get("unresponsive_engines") or [])  # with their reasons
             if not answer["results"]:
-                if failed.keys() - failed_before.keys():
-                    raise UserError(
-                        f"SearXNG's engines at {self.address} do not answer ({failed!s:.200}): "
-                        "run the same command again later; what was fetched is kept"
-                    )
+                self._require_engines(session, answer, last_full)
                 break
             found += answer["results"]
-            failed_before = failed
+            last_full = answer
         return found
 
     def snippets(self, word: str) -> list[str]:

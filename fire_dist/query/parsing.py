@@ -4,6 +4,8 @@ import logging
 import re
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from fire_dist.query.blend import Blend
 from fire_dist.query.space import WordSpace
 
@@ -12,7 +14,7 @@ log = logging.getLogger(__name__)
 _DASH = "[-−–—]"
 # After a space, unlike a hyphen.
 _MINUS = re.compile(rf"(?<=[^+\s])\s+{_DASH}\s*(?=[^-\s]|-[\d.])")
-_NUMBER = r"-?\d{0,6}[.,]?\d{1,6}"
+_NUMBER = r"-?(?![1-9]\d{0,2},\d{3}\b)\d{0,6}[.,]?\d{1,6}"  # but not 1,000: it may be 1 or 1000
 _TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER})\s*[*×·]\s*)?(?P<word>\S.*)")
 _LOOSE_TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER})\s*[*×·\s]\s*)?(?P<word>\S.*)")
 _MOST_WORDS_A_TERM = 3
@@ -71,19 +73,24 @@ def parse_query(model: WordSpace, text: str) -> Blend:
     """As `read_query`. A mistyped sum or word would pass unseen, so the log says what counts."""
     kind, blend = read_query(model, text)
     if kind == "sentence":
-        if "+" in text:
+        if "+" in text or _MINUS.search(text):
             log.info("%.100r is read as a sentence: a sum is like river + 0.5*bank - money", text)
         if unknown := unknown_words(model, text):
             log.info("left out, since the model lacks them: %.100s", " ".join(unknown))
     return blend
 
 
+def _digits(weight: float) -> str:
+    """To two decimals, or two digits if it is small; never with an exponent."""
+    return np.format_float_positional(weight, 2, fractional=abs(weight) >= 0.1, trim="-")
+
+
 def written(blend: Blend) -> str:
     """As people write a sum, and as `read_query` reads it: river + 0.5*bank - money"""
     parts = []
     for word, weight in zip(blend.words, blend.weights.tolist(), strict=True):
-        factor = "" if abs(weight) == 1 else f"{abs(weight):.2g}*"
+        factor = "" if abs(weight) == 1 else f"{_digits(abs(weight))}*"
         parts += ["-" if weight < 0 else "+", factor + word]
     if parts[0] == "-":
-        parts[1] = f"{blend.weights[0]:.2g}*{blend.words[0]}"
+        parts[1] = f"{_digits(blend.weights[0])}*{blend.words[0]}"
     return " ".join(parts[1:])

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage.location import Location
@@ -29,10 +30,20 @@ def pack(folder: Path, archive: Location) -> None:
     archive.write(data.getvalue())
 
 
+def read_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    """zipfile alone would take a fault of the storage, in its first read, for a damaged archive."""
+    try:
+        return zipfile.ZipFile(file)
+    except zipfile.BadZipFile as error:
+        if isinstance(error.__context__, OSError):
+            raise error.__context__ from None
+        raise
+
+
 @contextmanager
 def _opened(archive: Location) -> Iterator[zipfile.ZipFile]:
     try:
-        with archive.open() as file, zipfile.ZipFile(file) as opened:
+        with archive.open() as file, read_zip(file) as opened:
             yield opened
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise DamagedError(f"{archive} cannot be read as a zip file: {error}") from error

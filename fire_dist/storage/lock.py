@@ -132,6 +132,8 @@ def sign_of_life(folder: Location) -> object:
     file = folder / LOCK
     if not folder.is_local:
         return _content(file)
+    if not file.exists():
+        return None
     try:
         with filelock.FileLock(file.url, blocking=False):
             return None

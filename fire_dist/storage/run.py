@@ -96,12 +96,12 @@ class Run:
             if not _same_origin(before["start"] or {}, origin or {}):
                 changes.append("it began from other rows")
             self._refuse(changes, before, dataset)
-            stream = self._stream
+            stream = self.stream
         elif witness := self._witness():
             changes = min((_changes(witness, each) for each in (settings, *stages)), key=len)
             self._refuse(changes, witness, dataset)
             log.warning("the manifest of %s was damaged, and is written anew", self.folder)
-            stream = 1 if witness["version"] == 1 else _STREAM
+            stream = witness.manifest.get("stream", 1 if witness["version"] <= 2 else _STREAM)
         self._drop_damaged_model()
         if before and before["dataset"] == dataset.folder.url:
             return
@@ -140,13 +140,14 @@ class Run:
         return record["fingerprint"] if record else None
 
     @property
-    def _stream(self) -> int:
+    def stream(self) -> int:
+        """The way in which it draws its triples."""
         return Stored.open(self.folder, "run").manifest.get("stream", 1)
 
     @property
     def has_first_stream(self) -> bool:
         """Whether it began in format version 1 or 2, and so goes on with their triples."""
-        return self._stream == 1
+        return self.stream == 1
 
     @property
     def training_events(self) -> Location:

@@ -54,6 +54,7 @@ def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
         tokenizer=dataset.tokenizer,
         vocab_size=len(dataset.vocabulary),
         step=step,
+        stream=job.run.stream,
         triples=step * job.plan.batch,
         settings=settings.to_dict(),
         dataset=dataset.folder.url,

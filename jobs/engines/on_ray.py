@@ -26,10 +26,10 @@ _ROLE, _TRAINING = "fire-dist/role", "training"  # a label of nodes that take no
 
 
 class _RayPool(Pool):
-    def __init__(self, work: bytes, background: bool, node_types: list[NodeType]) -> None:
+    def __init__(self, work: bytes, background: bool, startable: list[NodeType]) -> None:
         # Waiting tasks make the autoscaler start nodes. Past those without a GPU, it would start
         # the others. The label also holds where it cannot get the former.
-        spared = cpus_beside_gpus(node_types)
+        spared = cpus_beside_gpus(startable)
         self.capacity = min(spared or _MOST_TASKS, _MOST_TASKS)
         self._spares_gpus = bool(spared)
         labels = {_ROLE: f"!{_TRAINING}"} if spared else None
@@ -125,10 +125,9 @@ class RayEngine(Engine):
         return place(execution, node_types, can_grow=not self._is_embedded, are_all=are_all)
 
     def pool(self, work: bytes, background: bool) -> Pool:
-        node_types = self.node_types()
-        if not any(node.cpus and node.count for node in node_types):
+        if not any(node.cpus and node.count for node in self.node_types()):
             raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
-        return _RayPool(work, background, node_types)
+        return _RayPool(work, background, self._of_the_autoscaler())
 
     def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
         from fire_dist.training import on_ray  # Ray Train is slow to import

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from eval.compare import contestants, report, tables
 from eval.compare.contest import Contest, run_contest
 from eval.compare.entry import Entry, Panel
 from eval.results import Result
+from eval.scorers import scorer_of
 from eval.suite import gather_benchmarks
 from fire_dist import UserError, load
 from fire_dist.executor import in_process
@@ -45,7 +47,7 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
     assert 'src="data:image/png' in page
     assert "http" not in re.sub('base64,[^"]*', "", page)
     listed = json.loads((tmp_path / "out/report.json").read_text())["models"]
-    assert listed[4]["budget"] == 0.5
+    assert [each["budget"] for each in listed[3:]] == [1, 0.5, 1]
     assert listed[5]["neighbors"][0][0] == model.neighbors("bank", 1)[0][0]
     assert next(csv.DictReader((tmp_path / "out/report.csv").open()))["dataset"] == "'=<script>x"
 
@@ -126,6 +128,12 @@ def test_a_word_that_no_model_knows_is_said_and_other_code_draws_anew(
     assert not run_contest(contest, in_process)[0].panels
     monkeypatch.setattr(contest_module, "_checksum_of_the_code", lambda: "other")
     assert run_contest(contest, in_process)[0].panels
+
+
+def test_one_slow_timing_does_not_move_the_query_time(model, monkeypatch):
+    clock = iter([0, 2, 2, 2.001, 3, 3.001, 4, 4.001, 5, 9])
+    monkeypatch.setattr(contest_module, "time", SimpleNamespace(process_time=lambda: next(clock)))
+    assert contest_module._query_microseconds(scorer_of(model)) == pytest.approx(1)
 
 
 def entry(name, score, seconds):

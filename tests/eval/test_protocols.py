@@ -8,10 +8,10 @@ from scipy import stats
 from sklearn.cluster import DBSCAN
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from eval import clusters, statistics, tasks
+from eval import clusters, statistics, suite, tasks
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
-from eval.results import as_csv
+from eval.results import Result, as_csv
 from eval.scorers import scorer_of
 from eval.suite import evaluate, gather_benchmarks
 from fire_dist import UserError
@@ -196,3 +196,9 @@ def test_the_statistics_are_scipy_s():
 def test_names_stay_text_in_a_spreadsheet():
     rows = list(csv.reader(io.StringIO(as_csv([{"dataset": '=cmd("a,b")', "score": -1.5}]))))
     assert rows == [["dataset", "score"], ['\'=cmd("a,b")', "-1.5"]]
+
+
+def test_the_interval_of_a_mean_is_that_of_independent_sets():
+    sets = [Result("sts", str(n), "paper", "pearson", 50, 9, 9, 44, 56) for n in range(4)]
+    (mean,) = suite._mean("four", "pearson", 4, sets)
+    assert (mean.low, mean.high) == pytest.approx((47, 53))

@@ -1,7 +1,9 @@
 """A bucket that times out, refuses, or is taken over."""
 
 import gzip
+import io
 import threading
+import zipfile
 
 import pytest
 from botocore.exceptions import ReadTimeoutError
@@ -50,10 +52,21 @@ def time_out(monkeypatch, name, times):
     monkeypatch.setattr(S3FileSystem, "_cache", {})
 
 
-def test_a_time_out_is_waited_out_and_never_costs_finished_work(folder, monkeypatch, tmp_path):
-    for name in "a.gz", "b.gz":
-        (folder / name).write(gzip.compress(toy_text(400).encode()))
-    time_out(monkeypatch, "b.gz", outages.TRIES + 2)
+def zipped(data):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.writestr("b.txt", data)
+    return archive.getvalue()
+
+
+@pytest.mark.parametrize(("name", "pack"), [("b.gz", gzip.compress), ("b.zip", zipped)])
+def test_a_time_out_is_waited_out_and_never_costs_finished_work(
+    folder, monkeypatch, tmp_path, name, pack
+):
+    folder, text = folder / f"with-{name}-files", toy_text(400).encode()
+    (folder / "a.gz").write(gzip.compress(text))
+    (folder / name).write(pack(text))
+    time_out(monkeypatch, name, outages.TRIES + 2)
     with pytest.raises(OSError, match=r"did not answer.*ReadTimeoutError"):
         prepare([folder], tmp_path, piece_chars=5000)
     assert (tmp_path / "work/000000.done").exists()
@@ -114,15 +127,15 @@ def test_tensorboard_follows_the_events_in_a_bucket(folder):
             assert [event.step for event in events.Reload().Scalars("loss")][-1] == step
 
 
-@pytest.mark.parametrize("in_bucket", [False, True])
-def test_a_watcher_waits_for_a_held_run_alone(folder, dataset, tmp_path, monkeypatch, in_bucket):
+@pytest.mark.parametrize("held", ["on a disk", "in a bucket", "from above"])
+def test_a_watcher_waits_for_a_held_run_alone(folder, dataset, tmp_path, monkeypatch, held):
     monkeypatch.setattr(watcher, "PATIENCE_SECONDS", 1.5)
     monkeypatch.setattr(watcher, "POLL_SECONDS", 0.1)
-    run, stop = Run(folder if in_bucket else tmp_path), threading.Event()
+    run, stop = Run(folder if held == "in a bucket" else tmp_path / "run"), threading.Event()
     train(make_job(dataset, run.folder), report=stop_at(1))
     following = watcher.Watcher(run)
     following._passed.update(run.checkpoint_steps())
-    with exclusive(run.folder):
+    with exclusive(run.folder.parent if held == "from above" else run.folder):
         threading.Timer(2.5, stop.set).start()
         following.follow([], in_process, stop)
     with pytest.raises(UserError, match="no process has trained it"):

@@ -9,9 +9,11 @@ from fire_dist import UserError
 from fire_dist.executor import in_process
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
+from fire_dist.storage.stored import Stored, commit
+from fire_dist.training import loop
 from jobs.engines.local import LocalEngine
 from preprocessing.prepare import prepare
-from tests.helpers import POTENTIAL, assert_same, flags, toy_text
+from tests.helpers import POTENTIAL, assert_same, flags, make_job, stop_at, toy_text
 
 LAST = "checkpoints/step-000000000040"
 FLAGS = flags(**POTENTIAL, triples=20_000, checkpoint_steps=10, threads=1, tasks="")
@@ -134,3 +136,37 @@ def test_a_mending_that_is_stopped_keeps_the_manifest(tmp_path):
         prepare(*arguments, stopped_at("count", KeyboardInterrupt()))
     assert Dataset(tmp_path / "out").fingerprint == fingerprint
     assert len(prepare(*arguments).vocabulary) > 1
+
+
+@pytest.mark.parametrize("damage", ["emptied", "deleted"])
+def test_a_dataset_with_no_manifest_is_not_overwritten_by_other_text(tmp_path, damage):
+    for name, lines in ("a", 100), ("b", 90):
+        (tmp_path / name).write_text(toy_text(lines))
+    prepare([tmp_path / "a"], tmp_path / "out")
+    shard = (tmp_path / "out/shards/000000.arrow").read_bytes()
+    DAMAGES[damage](tmp_path / "out/manifest.json")
+    with pytest.raises(UserError, match="a dataset of other text"):
+        prepare([tmp_path / "b"], tmp_path / "out")
+    assert (tmp_path / "out/shards/000000.arrow").read_bytes() == shard
+    assert prepare([tmp_path / "a"], tmp_path / "out").tokens == 1100
+
+
+def test_a_user_s_folder_named_work_is_never_removed(corpus, tmp_path):
+    prepare([corpus], tmp_path)
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/notes.md").touch()
+    prepare([corpus], tmp_path)
+    DAMAGES["altered"](tmp_path / "vocabulary.arrow")
+    with pytest.raises(UserError, match="work is not ours"):
+        prepare([corpus], tmp_path)
+    assert (tmp_path / "work/notes.md").exists()
+
+
+def test_a_mended_run_keeps_its_stream_of_triples(dataset, tmp_path):
+    job = make_job(dataset, tmp_path)
+    facts = Stored.open(job.run.folder, "run").facts
+    commit(job.run.folder, "run", {}, **facts | {"stream": 1})
+    loop.train(job, report=stop_at(1))
+    DAMAGES["emptied"](tmp_path / "manifest.json")
+    job.begin()
+    assert job.run.has_first_stream

@@ -47,9 +47,10 @@ def _share_of(model: Model, sense: Sense) -> str:
 
 def _card(model: Model, sense: Sense, index: int) -> Json:
     gloss = sense.words[:_WORDS_OF_A_GLOSS]
+    addable = [word for word in sense.words if "+" not in word]  # c++ would be read as a sum
     return {
         "name": sense.id or ", ".join(gloss),
-        "query": sense.id or " + ".join(gloss),
+        "query": sense.id or " + ".join(addable[:_WORDS_OF_A_GLOSS]),
         "share": sense.share,
         "shareOf": _share_of(model, sense),
         "words": sense.words[:_WORDS_OF_A_CARD],

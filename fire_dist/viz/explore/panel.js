@@ -7,7 +7,7 @@ const HOW_TO_ADD = "A sum is written like river + 0.5*bank - money.";
 function readingOf({ kind, title, unknown }) {
   const parts = [`Read as a ${kind}.`];
   if (unknown.length) parts.push(`Left out, since the model lacks them: ${unknown.join(", ")}.`);
-  if (kind === "sentence" && /[+*]/.test(title)) parts.push(HOW_TO_ADD);
+  if (kind === "sentence" && /[+*]|\s[-−–—]/.test(title)) parts.push(HOW_TO_ADD);
   return parts.join(" ");
 }
 

@@ -54,7 +54,9 @@ def test_parquet_may_have_any_name(tmp_path):
     assert pq.read_table(tmp_path / "m.parquet.gz")["word"].to_pylist()[1:] == ODD_WORDS
 
 
-def test_the_projector_gets_a_line_for_each_word(tmp_path):
+def test_the_projector_gets_a_line_for_each_word(tmp_path, caplog):
+    caplog.set_level("INFO", "fire_dist")
     export(random_model(ODD_WORDS), "projector", tmp_path, 3)
+    assert "http://localhost:6006/#projector" in caplog.text
     assert (tmp_path / "words.tsv").read_text().splitlines()[1:] == ODD_WORDS
     assert np.loadtxt(tmp_path / "vectors.tsv").shape == (13, 3)

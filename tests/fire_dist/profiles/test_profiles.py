@@ -221,3 +221,12 @@ def test_what_suspended_engines_leave_out_is_not_cached(serve, tmp_path, first_e
     del suspended[1]  # one engine is always down, and the other has come back
     cache_snippets(*arguments)
     assert (tmp_path / "song.txt").read_text() == "A song\n"
+
+
+def test_a_word_with_no_hits_is_no_outage_though_one_engine_is_down(monkeypatch):
+    def page(engine, session, word, number):
+        results = [{"content": "A river"}] * (word != "zzqx")
+        return {"results": results, "unresponsive_engines": [["a", "CAPTCHA"]]}
+
+    monkeypatch.setattr(SearXNG, "_page", page)
+    assert SearXNG("http://127.0.0.1").snippets("zzqx") == []

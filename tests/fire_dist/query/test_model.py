@@ -191,3 +191,11 @@ def test_a_query_says_how_it_was_read(model, typed, kind, expected):
     assert (
         kind == "sentence" or written(model.parse(expected)) == written(reading.blend) == expected
     )
+
+
+def test_a_weight_is_written_as_it_is_read_and_never_guessed(model):
+    for typed in "150*bank", "1.04*bank + river", "0.0012*bank - 2*river":
+        assert written(model.parse(typed)) == typed
+    assert model.parse("0,125*bank").weights.tolist() == [0.125]
+    with pytest.raises(UserError, match="1,000"):
+        model.parse("1,000*bank + river")

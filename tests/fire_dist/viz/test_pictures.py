@@ -43,3 +43,11 @@ def test_what_cannot_be_drawn_is_refused(model, tmp_path):
         len({plot.file_name(query) for query in ("a - b", "a b", "a + b", "पानी", "पान", "पेन")})
         == 6
     )
+
+
+def test_tensorboard_s_picture_can_be_read_on_a_card(model, monkeypatch):
+    """A card is about 300 pixels wide."""
+    monkeypatch.setattr("fire_dist.viz.plot.pixels", lambda drawing: drawing)
+    drawing = plot.picture(model, "bank")
+    pixels_a_point = 300 / drawing.get_figwidth() / 72
+    assert min(text.get_size() for text in drawing.axes[0].texts) * pixels_a_point >= 12

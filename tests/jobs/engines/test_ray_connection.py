@@ -3,6 +3,7 @@ import inspect
 import os
 import pkgutil
 import textwrap
+import threading
 from types import SimpleNamespace
 
 import psutil
@@ -10,6 +11,7 @@ import ray
 from ray._private.node import Node
 from ray.train.torch import TorchConfig
 
+from fire_dist.config.settings import Execution
 from fire_dist.training import on_ray as training
 from jobs.engines import nodes
 from jobs.engines import on_ray as engine
@@ -46,3 +48,24 @@ def test_tasks_wait_for_a_node_that_is_not_kept_for_training(monkeypatch):
     assert pool.capacity == 16 * 16
     assert asked["label_selector"] == {"fire-dist/role": "!training"}
     assert "none is up" in pool.awaited()
+
+
+def test_gpu_nodes_that_no_autoscaler_starts_take_tasks_too(monkeypatch):
+    joined = [{"Alive": True, "Resources": each} for each in ({"CPU": 2}, {"CPU": 64, "GPU": 1})]
+    monkeypatch.setattr(ray, "put", lambda work: work)
+    monkeypatch.setattr(ray, "nodes", lambda: joined)
+    monkeypatch.setattr(engine.RayEngine, "_of_the_autoscaler", lambda self: [])
+    assert engine.RayEngine("auto").pool(b"", False).capacity >= 66
+
+
+def test_what_workers_wait_for_is_said_again_and_again(monkeypatch, caplog):
+    attempt = training._Attempt.__new__(training._Attempt)
+    done = iter([False, False, True])
+    attempt._fitting = SimpleNamespace(done=lambda: next(done), exception=lambda: None)
+    attempt._execution = Execution(workers="2:8", threads=4, device="cuda")
+    attempt._has_arrived, attempt._mistake = False, None
+    monkeypatch.setattr(attempt, "_read_letters", lambda stop: None)
+    monkeypatch.setattr(training, "_REMINDER_SECONDS", 0)
+    monkeypatch.setattr(ray, "available_resources", lambda: {"CPU": 3})
+    attempt.follow(threading.Event())
+    assert caplog.text.count("for 2 workers with 4 CPUs and a GPU each, and 3 CPUs") == 3
