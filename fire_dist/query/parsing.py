@@ -92,5 +92,5 @@ def written(blend: Blend) -> str:
         factor = "" if abs(weight) == 1 else f"{_digits(abs(weight))}*"
         parts += ["-" if weight < 0 else "+", factor + word]
     if parts[0] == "-":
-        parts[1] = f"{_digits(blend.weights[0])}*{blend.words[0]}"
+        parts[1] = f"{_digits(float(blend.weights[0]))}*{blend.words[0]}"
     return " ".join(parts[1:])

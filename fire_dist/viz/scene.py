@@ -72,12 +72,6 @@ def require_drawable(model: Model) -> None:
         raise UserError("only a FIRE model with D = 2 has a field in the plane to draw")
 
 
-def require_something(blend: Blend) -> None:
-    _, terms = np.unique(blend.rows, return_inverse=True)
-    if np.allclose(np.bincount(terms, blend.weights), 0):
-        raise UserError("this sum is empty, since its terms cancel: there is nothing to show")
-
-
 def in_turns(words_by_sense: list[list[str]]) -> list[tuple[str, int]]:
     """Each word with its sense's index. The senses take turns, so that a small one is seen too."""
     numbered = [[(word, index) for word in words] for index, words in enumerate(words_by_sense)]
@@ -106,7 +100,6 @@ def scene_of(model: Model, query: Query, neighbors: int) -> Scene:
     """A query's field, in a square around so many `neighbors` and its own heavier points."""
     require_drawable(model)
     blend = model.blend(query)
-    require_something(blend)
     senses = model.senses(blend)
     found = _neighbors(model, blend, senses, max(neighbors, 1))
     points, masses = model.measure(blend)

@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from fire_dist import UserError
 from fire_dist.executor import in_process
 from fire_dist.storage.arrow_files import vocabulary_bytes
+from fire_dist.storage.location import Location
 from fire_dist.text import tokenizer
 from fire_dist.text.vocabulary import Vocabulary
-from preprocessing.prepare import prepare
+from preprocessing.prepare import is_begun, prepare
 from preprocessing.settings import Preparation
 from tests.helpers import all_words, toy_text
 from tests.preprocessing.files import parquet, prepared, zipped, zstd
@@ -329,7 +330,7 @@ def test_an_expired_credential_is_not_taken_for_damage(corpus, tmp_path, monkeyp
     monkeypatch.setattr("preprocessing.pieces.members", refuse)
     with pytest.raises(PermissionError):
         prepare([corpus], tmp_path)
-    assert (tmp_path / "work").exists()
+    assert is_begun(Location(tmp_path))
 
 
 def test_wacky_s_columns(tmp_path):

@@ -14,7 +14,7 @@ from fire_dist.query.parsing import Reading, read_query, unknown_words, written
 from fire_dist.query.sense import Sense
 from fire_dist.viz.atlas import Atlas
 from fire_dist.viz.explore.drawing import drawing_of
-from fire_dist.viz.scene import color, in_turns, is_drawable, require_something
+from fire_dist.viz.scene import color, in_turns, is_drawable
 
 MAX_QUERY_CHARS = 1000
 _RANKED = 20
@@ -29,8 +29,14 @@ Json = dict[str, Any]
 def read(model: Model, query: str) -> Reading:
     if len(query) > MAX_QUERY_CHARS:
         raise UserError(f"a query may have at most {MAX_QUERY_CHARS} characters")
-    reading = read_query(model, query.strip())
-    require_something(reading.blend)
+    return read_query(model, query.strip())
+
+
+def _read_something(model: Model, query: str) -> Reading:
+    reading = read(model, query)
+    _, terms = np.unique(reading.blend.rows, return_inverse=True)
+    if np.allclose(np.bincount(terms, reading.blend.weights), 0):
+        raise UserError("this sum is empty, since its terms cancel: there is nothing to show")
     return reading
 
 
@@ -97,7 +103,7 @@ class Answers:
     def answer(self, query: str, over: str = "") -> Json:
         """`over` is a second query, whose field is laid over the first's."""
         model, query, over = self.model, query.strip(), over.strip()
-        reading = read(model, query)
+        reading = _read_something(model, query)
         blend, senses = reading.blend, model.senses(reading.blend)
         cards = [_card(model, sense, index) for index, sense in enumerate(senses)]
 
@@ -116,7 +122,7 @@ class Answers:
         ]
         other, compared = None, None
         if over:
-            second = read(model, over)
+            second = _read_something(model, over)
             other = second.blend
             compared = _description(model, over, second) | {"cosine": model.cosine(blend, other)}
         return _description(model, query, reading) | {
