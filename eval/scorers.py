@@ -103,10 +103,10 @@ class ReducedScorer(Scorer):
 
     def pictures(self, word: str) -> dict[str, Neighborhood]:
         labels, vectors = self.nearest(word)
-        if len(labels) < clusters.MIN_SAMPLES:
-            return {}
-        reductions = {"PCA": clusters.to_plane, "spectral": clusters.to_plane_by_graph}
-        return {name: (labels, flatten(vectors)) for name, flatten in reductions.items()}
+        pictures = {"PCA": (labels, clusters.to_plane(vectors))} if len(labels) > 1 else {}
+        if len(labels) >= clusters.MIN_SAMPLES:  # fewer make no graph
+            pictures["spectral"] = labels, clusters.to_plane_by_graph(vectors)
+        return pictures
 
 
 def sentence_tokens(vocabulary: Vocabulary, sentences: Sequence[str]) -> list[Sequence[str]]:

@@ -116,6 +116,6 @@ class MoverScorer(ReducedScorer):
         return np.array([self.paired(np.broadcast_to(row, b.shape), b) for row in a])
 
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
-        (similarities,) = self.cross(self.words([word]), self.weights[:SENSE_AMONG])
-        best = arrays.highest(similarities, SENSE_POINTS)
+        (similarities,) = self.cross(self.words([word]), self.weights[1:SENSE_AMONG])
+        best = 1 + arrays.highest(similarities, SENSE_POINTS)  # row 0 is <unk>
         return [self.vocabulary.words[row] for row in best], self.weights[best]

@@ -1,5 +1,6 @@
 """The comparison's pictures. Each is small enough to be read on a phone."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from fire_dist.viz.plot import label_points
 from fire_dist.viz.scene import COLORS, color
 
 _INCHES = 4.4
-_SHEET_INCHES, _SHEET_ROWS, _SHEET_COLUMNS = 3.8, 10, 6
+_SHEET_INCHES, _SHEET_ROWS, _SHEET_COLUMNS = 3.8, 10, 12
 _LABELS = 16
 _CHARTS_OF_QUALITY = 3
 _NAME_CHARS = 36
@@ -39,6 +40,11 @@ def _short(name: str) -> str:
     return name if len(name) <= _NAME_CHARS else f"{name[:8]}…{name[9 - _NAME_CHARS :]}"
 
 
+def _label(entry: Entry) -> str:
+    """Swept values get a line of their own, since they alone tell a model's rows apart."""
+    return "\n".join([_short(entry.name), *textwrap.wrap(" ".join(entry.assignments), _NAME_CHARS)])
+
+
 def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
     points, names = [], []
     figure, axes = _new(_short(column.title))
@@ -46,7 +52,7 @@ def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
         result = entry.by_key.get(column.key)
         if entry.training_seconds and result and result.score is not None:
             points.append((np.log10(entry.training_seconds), result.score))
-            names.append(_short(entry.title))
+            names.append(_label(entry))
             if result.low is not None and result.high is not None:
                 axes.vlines(points[-1][0], result.low, result.high, "#9db7cf")
     if not points:
@@ -78,7 +84,7 @@ def _draw_curves(axes: Axes, entries: Sequence[Entry], metric: str) -> None:
             radii = [float(result.metric.partition("@")[2]) for result in curve]
             scores = np.array([result.score for result in curve], float)
             shade = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the dark ones first
-            axes.plot(radii, scores, ".-", label=_short(entry.title), color=shade)
+            axes.plot(radii, scores, ".-", label=_label(entry), color=shade)
         by_metric = {result.metric: result.score for result in results}
         control = control or by_metric.get(f"{metric}_of_frequency")
     if control:
@@ -100,9 +106,7 @@ def sense_curves(entries: Sequence[Entry]) -> Iterator[Chart]:
 
 def _draw_panel(axes: Axes, entry: Entry, panel: Panel, inches: float) -> list[str]:
     """Each of DBSCAN's clusters has a colour. Returns the labels that were drawn."""
-    axes.set_title(
-        ", ".join(filter(None, [_short(entry.title), panel.reduction])), parse_math=False
-    )
+    axes.set_title(", ".join(filter(None, [_label(entry), panel.reduction])), parse_math=False)
     places = np.array([[*place, 0][:2] for place in panel.places])  # FIRE's D need not be 2
     groups = clusters.groups(places)
     colors = np.array([color(group) if group >= 0 else "#999999" for group in groups])
@@ -129,7 +133,8 @@ def panels_of(word: str, entries: Sequence[Entry]) -> list[tuple[Entry, Panel]]:
 
 def neighbor_sheet(words: Sequence[str], entries: Sequence[Entry]) -> Figure:
     """The sense figure of FIRE's paper: a row for each word, with the first of its panels."""
-    rows = [panels_of(word, entries)[:_SHEET_COLUMNS] for word in words[:_SHEET_ROWS]]
+    rows = [row[:_SHEET_COLUMNS] for word in words if (row := panels_of(word, entries))]
+    del rows[_SHEET_ROWS:]
     shape = max(len(rows), 1), max([1, *map(len, rows)])
     figure = Figure((shape[1] * _SHEET_INCHES, shape[0] * _SHEET_INCHES), layout="constrained")
     for line, row in enumerate(rows):

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import fire_dist
 from eval.compare.contestant import Conditions, Contestant
 from eval.compare.contestants import KINDS, contestant_class, parse_name
-from eval.compare.entry import Entry, Panel, over_seeds
+from eval.compare.entry import Entry, Panel, note_idle_settings, over_seeds
 from eval.compare.sweep import Sweep, combinations, parse_sweep
 from eval.pair_files import read_pairs
 from eval.scorers import Scorer
@@ -58,8 +58,7 @@ def _budget(entry: str, models: Sequence[Name]) -> tuple[Name, float]:
         if name and 0 < float(share) <= 1 and parse_name(name) in models:
             return parse_name(name), float(share)
     raise UserError(
-        "--budget takes one of the --models and a share, such as word2cloud=0.01, "
-        f"not {name}={share}"
+        f"--budget takes one of the --models and a share, such as word2cloud=0.01, not {entry}"
     )
 
 
@@ -71,7 +70,7 @@ def _words_to_draw(listed: str, dataset: Dataset) -> list[str]:
             log.warning(
                 "the corpus lacks %.100r, whose neighbours are to be drawn: see --word", word
             )
-    return words
+    return list({dataset.vocabulary.spelled(word): word for word in words}.values())
 
 
 @dataclass(frozen=True)
@@ -123,6 +122,8 @@ class Contest:
             words=_words_to_draw(word, data),
         )
         contest = cls(conditions, Location(out), budgets, quick, parse_sweep(sweep), seeds)
+        for first, *_ in contest.rows:
+            contest._check_swept(first)
         trainings = sum(map(len, contest.rows))
         log.info(f"the full length is {conditions.plan.triples:,} triples; trainings: {trainings}")
         return contest
@@ -132,6 +133,14 @@ class Contest:
         conditions = replace(self.conditions, given=given, swept=start.swept)
         budget = self.budgets[start.name]
         return contestant_class(*start.name)(*start.name, conditions, budget, self.out)
+
+    def _check_swept(self, start: Start) -> None:
+        if start.swept:
+            contestant = self.contestant(start)
+            try:
+                _ = contestant.settings  # making them checks them
+            except UserError as error:
+                raise UserError(f"--sweep, for {contestant.name}: {error}") from error
 
     @property
     def rows(self) -> list[list[Start]]:
@@ -248,7 +257,8 @@ def _compete(contest: Contest, call: str, start: Start) -> Entry:
         entry = _guarded_entry(contestant, start.name in contest.words_only, call)
     except Exception as error:  # whatever one model's library raises, the others go on
         entry = Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
-    return replace(entry, swept=start.swept)
+    seeds = [start.seed] if "seed" in contestant.settings_taken else []
+    return replace(entry, swept=start.swept, seeds=seeds)
 
 
 def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
@@ -258,6 +268,7 @@ def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
         compete = partial(_compete, replace(contest, out=out), uuid.uuid4().hex)
         runs = iter(list(executor(compete, [start for row in rows for start in row], "compare")))
     entries = [over_seeds([next(runs) for _ in row]) for row in rows]
+    note_idle_settings(entries)
     for entry in entries:
         for remark in entry.remarks:
             log.warning("%s: %s", entry.title, remark)

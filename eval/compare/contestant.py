@@ -10,6 +10,7 @@ from eval.baselines.training import Training
 from eval.pair_files import Pairs
 from eval.scorers import Scorer, scorer_of
 from eval.suite import Benchmark
+from fire_dist.config.declaration import Declared
 from fire_dist.config.recipes import overridden
 from fire_dist.families.settings import Settings
 from fire_dist.loading import load
@@ -21,8 +22,9 @@ from fire_dist.training.plan import Plan, make_plan
 # These decide the triples, which all our families and the skip-grams share.
 LENGTH = frozenset({"triples", "epochs"})
 SHARED_SETTINGS = LENGTH | {"subsample", "window", "negatives", "noise_power", "holdout", "seed"}
+TAUGHT_SETTINGS = frozenset({"teacher_share", "teacher_dim", "atoms", "examples"})
 # No model takes these from the conditions, so they are no reason to train one again.
-_UNUSED_SETTINGS = ("bias", "optimizer", "teacher_share", "teacher_dim", "atoms", "examples")
+_UNUSED_SETTINGS = TAUGHT_SETTINGS | {"bias", "optimizer"}
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,15 @@ class Conditions:
     def parameters(self) -> int:
         return (self.given | self.swept)["parameters"]
 
-    @cached_property
-    def plan(self) -> Plan:
+    @property
+    def settings(self) -> Settings:
         """FIRE's default, which sets the window, the subsampling and the length."""
         shared = {name: value for name, value in self.swept.items() if name in SHARED_SETTINGS}
-        return make_plan(self.dataset, Settings.pick(overridden(self.given, shared)))
+        return Settings.pick(overridden(self.given, shared))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return make_plan(self.dataset, self.settings)
 
 
 @dataclass
@@ -71,6 +77,11 @@ class Contestant(ABC):
     def settings_taken(self) -> frozenset[str]:
         """A model that goes on from pretrained vectors has their size."""
         return self.takes - {"parameters"} if self.argument else self.takes
+
+    @property
+    def settings(self) -> Declared:
+        """Before the corpus fills them in. Swept values that do not go together are refused."""
+        return self.conditions.settings
 
     def own_inputs(self) -> list[Any]:
         """What this model depends on, beyond what all models do."""

@@ -10,13 +10,13 @@ import numpy as np
 from eval.baselines import context_mover, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
-from eval.compare.contestant import LENGTH, SHARED_SETTINGS, Contestant
+from eval.compare.contestant import LENGTH, SHARED_SETTINGS, TAUGHT_SETTINGS, Contestant
 from eval.pair_files import Pairs
 from eval.scorers import SENSE_POINTS, Scorer
 from eval.suite import Benchmark
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError, suggestion
-from fire_dist.families.base import Trainable
+from fire_dist.families.base import MarginTrained, Taught, Trainable
 from fire_dist.families.settings import Budget, Settings
 from fire_dist.families.table import FAMILIES, family_class, split_name
 from fire_dist.kernels.cpu.threads import use_threads
@@ -63,12 +63,29 @@ _OWN_FAMILIES = _own_families()
 class OwnFamily(Contestant):
     """One of our families. All see the same triples, and each learns from them in its own way."""
 
-    takes = frozenset({*Settings.names(), "parameters"})
+    @property
+    def _name(self) -> dict[str, str]:
+        return split_name(_OWN_FAMILIES[self.kind])
+
+    @property
+    def settings_taken(self) -> frozenset[str]:
+        family = family_class(**self._name)
+        names = frozenset({*Settings.names(), "parameters"})
+        if not issubclass(family, Taught):
+            names -= TAUGHT_SETTINGS
+        return names if issubclass(family, MarginTrained) else names - {"margin"}
 
     @property
     def _own_settings(self) -> dict[str, Any]:
         swept = self.conditions.swept
         return {name: swept[name] for name in sorted(set(swept) - SHARED_SETTINGS - {"parameters"})}
+
+    @property
+    def settings(self) -> Settings:
+        """A swept size overrides `--parameters`, but not `parameters` that are swept too."""
+        budget = {"parameters": self.conditions.parameters}
+        sized = Budget.applied(self._name | budget)
+        return Settings.pick(sized | Budget.applied(self._name | self.conditions.swept))
 
     def own_inputs(self) -> list[Any]:
         return [self._own_settings] if self._own_settings else []
@@ -78,10 +95,8 @@ class OwnFamily(Contestant):
         return Run(self.folder).model
 
     def train(self) -> None:
-        name = split_name(_OWN_FAMILIES[self.kind])
         shared = {key: getattr(self.training.settings, key) for key in SHARED_SETTINGS}
-        budget = {"parameters": self.conditions.parameters}
-        settings = Settings.pick(Budget.applied(shared | name | budget) | self._own_settings)
+        settings = replace(self.settings, **shared)
         dataset, run = self.conditions.dataset, Run(self.folder)
         job = Job(dataset, run, make_plan(dataset, settings), Execution(checkpoint_seconds=1e9))
         job.begin()
@@ -146,6 +161,9 @@ class _GensimDefaults(Contestant):
     def training(self) -> Training:
         return replace(super().training, epochs=self.budget * gensim_models.DEFAULT_EPOCHS)
 
+    def notes(self) -> list[str]:
+        return [f"its full length is gensim's own, {gensim_models.DEFAULT_EPOCHS} epochs"]
+
 
 class DefaultWord2Vec(_GensimDefaults):
     def train(self) -> None:
@@ -186,6 +204,10 @@ class Glove(_Counted):
 
 
 class ContextMover(_Counted):
+    def own_inputs(self) -> list[Any]:
+        weighting = [context_mover.SMOOTHING, context_mover.SHIFT, context_mover.COLUMN_POWER]
+        return [*super().own_inputs(), weighting]
+
     def train(self) -> None:
         context_mover.train(self.training, self.folder, self.window)
 
@@ -215,10 +237,13 @@ class Profiled(Contestant):
         names = frozenset(ProfileSettings.names())
         return names if VARIANTS[self.kind].smooths else names - {"reduction"}
 
+    @property
+    def settings(self) -> ProfileSettings:
+        return ProfileSettings.pick(self.conditions.swept)
+
     def own_inputs(self) -> list[Any]:
         names = [benchmark.name for benchmark in self.benchmarks()]
-        settings = ProfileSettings.pick(self.conditions.swept)
-        return [[*self.conditions.words, settings.to_dict(), *names]]
+        return [[*self.conditions.words, self.settings.to_dict(), *names]]
 
     def benchmarks(self) -> list[Benchmark]:
         def fits(benchmark: Benchmark) -> bool:
@@ -239,8 +264,7 @@ class Profiled(Contestant):
                 "there are none"
             )
         words += [word for word in self.conditions.words if word in dataset.vocabulary]
-        settings = ProfileSettings.pick(self.conditions.swept | {"variant": self.kind})
-        build(Source(dataset.folder), words, settings, self.folder)
+        build(Source(dataset.folder), words, replace(self.settings, variant=self.kind), self.folder)
 
     def parameters(self) -> float:
         """The mean number of terms."""

@@ -29,6 +29,7 @@ class Entry:
     name: str
     error: str | None = None
     swept: dict[str, Any] = field(default_factory=dict)  # its values of the swept settings
+    seeds: list[int] = field(default_factory=list)  # none, if it takes no seed
     budget: float | None = None  # if training has a length
     had_other_text: bool = False
     parameters: float | None = None  # a word
@@ -50,7 +51,11 @@ class Entry:
     @property
     def title(self) -> str:
         """Such as `word2vec window=3`."""
-        return " ".join([self.name, *(f"{name}={value}" for name, value in self.swept.items())])
+        return " ".join([self.name, *self.assignments])
+
+    @property
+    def assignments(self) -> list[str]:
+        return [f"{name}={value}" for name, value in self.swept.items()]
 
     @property
     def remarks(self) -> list[str]:
@@ -78,15 +83,26 @@ def _with_means(runs: Sequence[Any], names: Sequence[str]) -> Any:
 
 def over_seeds(runs: Sequence[Entry]) -> Entry:
     """Scores, intervals and times are means, and pictures are of the first seed."""
-    failed = [run for run in runs if run.error]
-    if failed or len(runs) == 1:
-        return (failed or runs)[0]
+    if len(runs) == 1:
+        return runs[0]
+    if failed := next((run for run in runs if run.error), None):
+        return replace(failed, error=f"with seed {failed.seeds[0]}, {failed.error}")
     all_results = [run.by_key for run in runs]
     entry = _with_means(runs, ["training_seconds", "query_microseconds"])
     entry.results = [
         _with_means([results.get(key) for results in all_results], ["score", "low", "high"])
         for key in all_results[0]
     ]
+    entry.seeds = [seed for run in runs for seed in run.seeds]
     entry.results_by_seed = [run.results for run in runs]
     entry.notes = list(dict.fromkeys(note for run in runs for note in run.notes))
     return entry
+
+
+def note_idle_settings(entries: Sequence[Entry]) -> None:
+    """A model may take a setting and not use it, as `beta2` under AdaGrad. Its rows then say so."""
+    for index, entry in enumerate(entries):
+        for earlier in entries[:index]:
+            if earlier.name == entry.name and entry.results and earlier.results == entry.results:
+                entry.notes.append(f"the sweep changed no score from those of {earlier.title}")
+                break

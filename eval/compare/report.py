@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from eval.compare import charts, columns, tables
 from eval.compare.contest import REPORT_FILES, Contest
-from eval.compare.contestant import Conditions
+from eval.compare.contestant import SHARED_SETTINGS, Conditions
 from eval.compare.entry import Entry, Key, Panel, key_of
 from eval.results import as_csv
 from fire_dist.storage import stored
@@ -84,10 +84,13 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
         f"full length of training is {conditions.plan.triples:,} triples (a word, one of its "
         "neighbours in the text, and a random word), or as many passes over the text.</p>"
     )
+    if any(SHARED_SETTINGS.intersection(entry.swept) for entry in entries):
+        yield "<p>That is the length without the sweep, which may give each row its own.</p>"
     yield _MARKS
     yield _table(tables.summary(entries))
-    if seeds := max(len(entry.results_by_seed) for entry in entries):
-        yield f"<p>A score with a range below it is the mean of {seeds} seeds.</p>"
+    first, *others = max((entry.seeds for entry in entries), key=len) or [0]
+    if others:
+        yield f"<p>A score with a range below it is the mean of seeds {first} to {others[-1]}.</p>"
     if any(entry.had_other_text for entry in entries):
         yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so this is no fair match.</p>"
     remarks = [f"{entry.title}: {remark}" for entry in entries for remark in entry.remarks]
@@ -145,10 +148,12 @@ def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, A
         facts = _as_json(entry)
         costs = {name: facts[name] for name in _COSTS}
         swept = {f"swept_{name}": entry.swept.get(name) for name in contest.sweep}
+        seeds = " ".join(map(str, entry.seeds))
         for result in entry.results:
             lowest, highest = entry.spread(key_of(result)) or (None, None)
-            seeds = {"lowest_seed": lowest, "highest_seed": highest} if contest.seeds > 1 else {}
-            yield {"model": entry.name, **vars(result), **costs, **swept, **seeds}
+            spread = {"seeds": seeds, "lowest_score": lowest, "highest_score": highest}
+            record = {"model": entry.name, **vars(result), **costs, **swept}
+            yield record | spread if contest.seeds > 1 else record
 
 
 def _as_json(entry: Entry) -> dict[str, Any]:

@@ -12,17 +12,23 @@ from fire_dist.profiles.settings import ProfileSettings
 Sweep = dict[str, list[Any]]  # the values of each setting
 
 _GROUPS = {name: group for group in (ProfileSettings, Budget, Settings) for name in group.names()}
-_OWN_FLAGS = {"seed": "--seeds", "model": "--models", "field": "--models", "variant": "--models"}
+_OWN_FLAGS = {
+    "seed": "--seeds",
+    "model": "--models",
+    "field": "--models",
+    "variant": "--models",
+    "min_count": "prepare --min-count",
+}
 
 
 def _values(name: str, listed: str) -> list[Any]:
     if name in _OWN_FLAGS:
         raise UserError(f"--sweep does not take {name}: use {_OWN_FLAGS[name]}")
-    if name not in _GROUPS:
-        raise UserError(f"--sweep: there is no setting {name!r}{suggestion(name, list(_GROUPS))}")
     texts = re.findall(r"[^\s,;]+", listed)
     if not texts:
-        raise UserError(f"--sweep takes a setting and its values, such as {name}=3,5,7")
+        raise UserError("--sweep takes a setting and its values, such as window=3,5,7")
+    if name not in _GROUPS:
+        raise UserError(f"--sweep: there is no setting {name!r}{suggestion(name, list(_GROUPS))}")
     return [getattr(_GROUPS[name].pick({name: text}), name) for text in texts]
 
 

@@ -5,11 +5,12 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from matplotlib.image import imread
 
+from eval.compare import charts, contestants, report, tables
 from eval.compare import contest as contest_module
-from eval.compare import contestants, report, tables
 from eval.compare.contest import Contest, run_contest
-from eval.compare.entry import Entry, Panel
+from eval.compare.entry import Entry, Panel, over_seeds
 from eval.results import Result
 from eval.scorers import scorer_of
 from eval.suite import gather_benchmarks
@@ -99,7 +100,47 @@ def test_seeds_give_a_mean_and_its_range(dataset, pairs_file, tmp_path):
     page = report.write(contest, entries).read().decode()
     assert f"seeds: {low:.1f} to {high:.1f}" in page and "The neighbours of “river”" in page
     first = next(csv.DictReader((tmp_path / "report.csv").open()))
-    assert (float(first["lowest_seed"]), float(first["highest_seed"])) == (low, high)
+    assert (float(first["lowest_score"]), float(first["highest_score"])) == (low, high)
+    assert first["seeds"] == "4 5" and "the mean of seeds 4 to 5" in page
+    assert imread(tmp_path / "neighbors.png").shape[:2] == (2 * 342, 4 * 342)
+
+
+def test_a_failure_names_its_seed():
+    runs = [Entry("a", seeds=[7]), Entry("a", "it diverged", seeds=[8])]
+    assert over_seeds(runs).error == "with seed 8, it diverged"
+
+
+def test_rows_say_when_a_swept_setting_or_the_length_is_not_theirs(dataset, pairs_file, tmp_path):
+    benchmarks = gather_benchmarks(None, [], [Location(pairs_file)])
+    models, sweep = "vectors,word2vec-defaults,context-mover", ["beta2=0.5,0.9"]
+    contest = Contest.of(dataset.folder.url, tmp_path, models, benchmarks, 8, "2k", sweep=sweep)
+    entries = run_contest(contest, in_process)
+    assert [entry.remarks for entry in entries] == [
+        [],
+        ["the sweep changed no score from those of vectors beta2=0.5"],
+        ["its full length is gensim's own, 5 epochs"],
+        [],
+    ]
+    assert "<unk>" not in entries[-1].panels[0].labels
+    report.write(contest, entries)
+    rows = csv.DictReader((tmp_path / "report.csv").open())
+    assert list(dict.fromkeys(row["swept_beta2"] for row in rows)) == ["0.5", "0.9", ""]
+
+
+def test_a_few_profiles_have_neighbours_too(dataset, tmp_path):
+    (tmp_path / "few.csv").write_text("water,river,3\nloan,money,4\nriver,loan,1\n")
+    benchmarks = gather_benchmarks(None, [], [Location(tmp_path / "few.csv")])
+    contest = Contest.of(dataset.folder.url, tmp_path / "out", "dpw", benchmarks, word="bank,Bank")
+    ((panel,),) = (entry.panels for entry in run_contest(contest, in_process))
+    assert set(panel.labels) == {"water", "river", "loan", "money"}
+
+
+def test_a_chart_keeps_the_swept_values_of_a_long_title():
+    swept = {"window": 3, "reduction": 2, "cutoff": "significance"}
+    chart = charts.neighbor_panel(
+        Entry("dpwc-latent", swept=swept), Panel("a", "", ["b"], [[0, 0]])
+    )
+    assert "window=3" in chart.figure.axes[0].get_title()
 
 
 def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):
@@ -188,6 +229,15 @@ def test_on_a_phone_a_headline_leads_to_its_row_below_the_header(dataset, tmp_pa
         ({"models": "fire", "sweep": ["seed=1,2"]}, "use --seeds"),
         ({"models": "lsi,dpw", "sweep": ["reduction=2"]}, "none of the --models takes"),
         ({"models": "fire", "sweep": ["window=1,2,3"], "seeds": 10**9}, "over 1000 trainings"),
+        ({"models": "fire", "sweep": ["window 3,5"]}, "such as window=3,5,7"),
+        ({"models": "fire", "sweep": ["min-count=1,5"]}, "use prepare --min-count"),
+        ({"models": "vectors", "sweep": ["margin=1,2"]}, "none of the --models takes"),
+        ({"models": "fire", "sweep": ["atoms=9,16"]}, "none of the --models takes"),
+        ({"models": "fire,dpw", "sweep": ["window=25"]}, "for dpw: window must be"),
+        ({"models": "glove", "sweep": ["triples=1k", "epochs=1"]}, "not both"),
+        ({"models": "potential", "sweep": ["fixed_mass=yes"]}, "for potential"),
+        ({"models": "vectors", "sweep": ["dim=4", "parameters=8,16"]}, "only one of them"),
+        ({"models": "fire", "budget": ["0.5"]}, "not 0.5"),
         ({"models": "siamese"}, "--tune-on"),
         ({"models": "fire", "budget": ["glove=0.5"]}, "--budget"),
         ({"models": "fire", "budget": ["fire=much"]}, "--budget"),
