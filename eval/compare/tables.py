@@ -13,7 +13,6 @@ from eval.results import Result
 Standing = Literal["best", "level", ""]
 
 OTHER_TEXT = "†"
-_SEEDS = "seeds: "
 _NAMES = {
     "words-12": "mean of 12",
     "sts-24": "mean of 24 (STS)",
@@ -62,9 +61,9 @@ def _score_cells(entries: Sequence[Entry], key: Key, in_detail: bool = False) ->
             continue
         interval = "" if result.low is None else f"{result.low:.1f} to {result.high:.1f}\n"
         spread = entry.spread(key)
-        note = f"{_SEEDS}{spread[0]:.1f} to {spread[1]:.1f}" if spread else ""
+        note = f"{spread[0]:.1f} to {spread[1]:.1f}" if spread else ""
         if in_detail:
-            note = f"{interval}{result.covered}/{result.pairs}\n{note}".strip()
+            note = f"{interval}{result.covered}/{result.pairs}" + (note and f"\nseeds: {note}")
         cells.append(Cell(f"{result.score:.1f}", "" if is_control else standing, note))
     return cells
 
@@ -104,8 +103,7 @@ def summary_for_terminal(entries: Sequence[Entry]) -> Table:
     for row in rows:
         table.add_row(*(Text(cell.text, "bold" if cell.standing == "best" else "") for cell in row))
         if any(cell.note for cell in row):
-            spreads = [Text(cell.note.removeprefix(_SEEDS)) for cell in row[1:]]
-            table.add_row(f"  {_SEEDS}", *spreads, style="dim")
+            table.add_row("  seeds:", *(Text(cell.note) for cell in row[1:]), style="dim")
     return table
 
 
