@@ -77,6 +77,10 @@ class Scorer(ABC):
         _, places = self.neighborhood(word)
         return clusters.dbscan_counts(places, radii)
 
+    def afresh(self) -> "Scorer":
+        """The same scorer, with no memory of earlier queries."""
+        return self
+
     def sample(self) -> list[str]:
         """The fixed words that `strict` standardises against."""
         frequent = self.vocabulary.words[1 : SAMPLE_AMONG + 1]

@@ -91,6 +91,9 @@ class TransformerScorer(CosineScorer):
         self.contexts = contexts
         self._words: dict[str, np.ndarray] = {}
 
+    def afresh(self) -> "TransformerScorer":
+        return TransformerScorer(self.encoder, self.dataset, self.contexts)
+
     def words(self, words: Sequence[str]) -> Encoded:
         new = [word for word in dict.fromkeys(words) if word not in self._words]
         self._words |= dict(zip(new, self.encoder.encode(new), strict=True))

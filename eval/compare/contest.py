@@ -172,6 +172,7 @@ def _query_microseconds(scorer: Scorer) -> float | None:
     while len(seconds) < 3 or (
         len(seconds) < _MOST_TIMINGS and sum(seconds) < _SECONDS_FOR_TIMINGS
     ):
+        scorer = scorer.afresh()
         began = time.process_time()
         scorer.paired(scorer.words(timed[:_TIMED_PAIRS]), scorer.words(timed[_TIMED_PAIRS:]))
         seconds.append(time.process_time() - began)

@@ -11,6 +11,7 @@ from gensim.models.fasttext import FastText, save_facebook_model
 from eval.baselines import context_mover, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
+from eval.compare import contest
 from eval.pair_files import Pairs, read_pairs
 from eval.scorers import scorer_of
 from fire_dist import UserError
@@ -198,6 +199,18 @@ def test_a_transformer_averages_the_subwords_of_a_text_or_its_word_in_question(b
     labels, places = scorer.neighborhood("bank")
     assert places.shape == (30, 2)
     assert all("bank" in label for label in labels)
+
+
+def test_every_timing_of_a_transformer_s_queries_runs_its_network(bert, dataset, monkeypatch):
+    encoder, encoded = Encoder(bert), []
+
+    def encode(texts):
+        encoded.extend(texts)
+        return np.ones((len(texts), 4))
+
+    monkeypatch.setattr(encoder, "encode", encode)
+    contest._query_microseconds(TransformerScorer(encoder, dataset))
+    assert encoded.count("river") >= 3
 
 
 def test_siamese_tuning_fits_its_pairs(bert, tmp_path):
