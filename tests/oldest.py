@@ -3,11 +3,15 @@
 import tomllib
 from pathlib import Path
 
-if __name__ == "__main__":
+
+def constraints():
     project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
     extras = [needs for extra, needs in project["optional-dependencies"].items() if extra != "dev"]
-    for requirement in sorted(
-        {need for needs in [project["dependencies"], *extras] for need in needs}
-    ):
-        name, _, version = requirement.partition(">=")
-        print(f"{name.partition('[')[0]}=={version.partition(',')[0]}")
+    for requirement in sorted(set(project["dependencies"]).union(*extras)):
+        name, has_bound, version = requirement.partition(">=")
+        if has_bound:  # the others are pinned already, or are our own extras
+            yield f"{name.partition('[')[0]}=={version.partition(',')[0]}"
+
+
+if __name__ == "__main__":
+    print(*constraints(), sep="\n")

@@ -15,6 +15,7 @@ from fire_dist.families.settings import Budget, Settings
 from fire_dist.profiles.settings import ProfileSettings
 from jobs.cli import commands
 from preprocessing.settings import Preparation
+from tests import oldest
 from tests.helpers import QUICK, toy_text
 
 PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
@@ -111,6 +112,12 @@ def test_every_command_in_the_docs_parses():
     for name, *arguments in calls:
         commands.commands[name].make_context(name, arguments)
     assert {name for name, *_ in calls} == set(commands.commands)
+
+
+def test_the_lower_bounds_are_constraints_that_pip_reads():
+    pins = list(oldest.constraints())
+    assert all(re.fullmatch(r"[\w-]+==[\d.]+", pin) for pin in pins)
+    assert {"numba", "ray", "gensim"} <= {pin.partition("==")[0] for pin in pins}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=str)
