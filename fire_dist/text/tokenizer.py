@@ -73,7 +73,9 @@ def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
     if rules.version == 1:
         text = text.replace("\ufeff", " ")
     marked = pc.replace_substring(pa.array([text], pa.string()), "\n", f" {_PASSAGE_MARK} ")
-    encoded = pc.utf8_split_whitespace(marked).values.dictionary_encode()
+    # After a space at the very end, Arrow up to 26 reads on, and may leave it in the last chunk.
+    trimmed = pc.utf8_rtrim_whitespace(marked)
+    encoded = pc.utf8_split_whitespace(trimmed).values.dictionary_encode()
     return _spelled(encoded.dictionary, rules), encoded.indices.to_numpy()
 
 

@@ -1,3 +1,4 @@
+import pyarrow as pa
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -52,3 +53,14 @@ def test_accents_have_one_spelling_and_controls_are_spaces():
 def test_overlong_tokens_are_dropped_and_counted():
     tokens = tokenizer.tokenize(f"a {'x' * 101} {'y' * 100} {'x' * 101}", "nltk")
     assert (tokens.words.to_pylist(), tokens.too_long) == (["a", "y" * 100], 2)
+
+
+def test_the_last_line_ends_whatever_lies_in_the_memory_after_it():
+    def litter():
+        for buffer in [pa.allocate_buffer(size) for size in [*range(64, 640, 64)] * 8]:
+            memoryview(buffer).cast("B")[:] = b"\xff" * buffer.size  # which is no UTF-8
+
+    for lines in range(1, 150):
+        litter()
+        tokens = tokenizer.tokenize("a\n" * lines, "nltk")
+        assert (tokens.words.to_pylist(), tokens.ends[-1]) == (["a"], tokenizer.PASSAGE_END)
