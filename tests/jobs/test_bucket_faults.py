@@ -73,7 +73,8 @@ def test_a_time_out_is_waited_out_and_never_costs_finished_work(
     assert prepare([folder], tmp_path, piece_chars=5000).tokens == 2 * 400 * 11
 
 
-def test_a_held_folder_is_refused_and_a_lapsed_lease_is_taken(folder):
+def test_a_held_folder_is_refused_and_a_lapsed_lease_is_taken(folder, monkeypatch):
+    monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 1)  # a busy machine can stall for a second
     (folder / ".lock").write(b"of a process that was killed")
     with exclusive(folder), pytest.raises(UserError, match="in use by another"), exclusive(folder):
         pass
