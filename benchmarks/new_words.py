@@ -1,5 +1,7 @@
 """What `extend --free` costs the old words, and how well `infer` places a hidden word."""
 
+from itertools import compress
+
 import numpy as np
 
 import fire_dist
@@ -42,8 +44,8 @@ def _small_text(text: Text, words: list[str]) -> str:
 def _plain_sum(model: Model, word: str, sentences: list[str]) -> Blend:
     """The control: the sentences' other words, with their SIF weights."""
     whole = model.sentence(" ".join(sentences))
-    is_other = whole.rows != model.vocabulary.row(word)
-    return Blend(model, whole.rows[is_other], whole.weights[is_other])
+    is_other = np.array(whole.words) != word
+    return Blend(tuple(compress(whole.terms, is_other)), whole.weights[is_other], model=model)
 
 
 def _share_found(model: Model, guesses: dict[str, Blend]) -> float:
@@ -63,7 +65,7 @@ def extend_and_infer(inputs: Inputs) -> None:
     text_file = inputs.scratch / "small-text.txt"
     text_file.write_text(_small_text(held_out, words), "utf-8")
     extending, inferring = [], []
-    for recipe in "potential", "vectors", "default":
+    for recipe in "potential", "vectors", "planar":
         run, extended = inputs.scratch / f"{recipe}-run", inputs.scratch / f"{recipe}-extended"
         model = fire_dist.train(dataset, run, recipe, holdout=_HOLDOUT)
         extend(str(run), [str(text_file)], str(extended), freeze=False, given={})

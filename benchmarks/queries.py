@@ -1,22 +1,25 @@
 """How long a user waits for an answer, and for scores."""
 
 import subprocess
+import sys
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+import fire_dist
 from benchmarks.generated import WACKY_WORDS, zipf_ids
 from benchmarks.measuring import FIRE_DIST, Target, seconds, table
 from benchmarks.processes import watched
 from benchmarks.sections import Inputs
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
-from eval.scorers import scorer_of
+from eval.scorers import scorers_of
 from eval.suite import gather_benchmarks
 from fire_dist.families.settings import Shape
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
+from fire_dist.storage.model_folder import Contents, Vectors
 from fire_dist.text.vocabulary import Vocabulary, zipf_counts
 
 
@@ -25,7 +28,8 @@ def random_model(words: list[str], **shape: Any) -> Model:
     whole_shape = Shape(**shape)
     rows = np.random.default_rng(0).normal(0, 0.6, (len(words), whole_shape.width))
     counts = zipf_counts(len(words)) // 10  # unlike the stand-ins of a file without counts
-    return Model(rows, Vocabulary(words, counts), whole_shape)
+    vectors = Vectors(np.random.default_rng(1).standard_normal((len(words), 128), np.float32))
+    return Model(Contents(rows, Vocabulary(words, counts), whole_shape.to_dict(), vectors=vectors))
 
 
 def _command_seconds(*arguments: object) -> float:
@@ -52,21 +56,42 @@ def waiting_times(inputs: Inputs) -> None:
     table(["What", "Time"], rows)
 
 
+def first_query(inputs: Inputs) -> None:
+    """Time new processes, from their start to one answer. gensim reads its own quickest format."""
+    model = fire_dist.train(inputs.dataset, triples="20M")  # the length changes no file's size
+    ours, theirs = str(inputs.scratch / "first-query"), str(inputs.scratch / "first-query.kv")
+    model.save(ours)
+    model.wv.save(theirs)
+    texts = ["Dr. Lee's boat (a kayak) isn't on the lake.", "The band played a song."]
+    load = f"import fire_dist; fire_dist.load({ours!r})"
+    programs = {
+        "gensim": f"import gensim; gensim.models.KeyedVectors.load({theirs!r}).most_similar('bank')",
+        "`most_similar`": f"{load}.most_similar('bank')",
+        "`search`": f"{load}.search('fish in a river', {texts})",
+    }
+    taken = {
+        name: seconds(partial(subprocess.run, [sys.executable, "-c", program], check=True), 9, True)
+        for name, program in programs.items()
+    }
+    table(["A new process", "First answer"], ([name, f"{taken[name]:.2f} s"] for name in taken))
+    for name in "`most_similar`", "`search`":
+        what = f"The first {name} of a new process, against gensim's"
+        inputs.targets.append(Target(what, taken[name] / taken["gensim"], at_most=1))
+
+
 def encoding(inputs: Inputs) -> None:
-    """Both are warm: TF-IDF is fitted, and the model has worked out its vectors."""
+    """Both are warm: TF-IDF is fitted, and the tokeniser is loaded."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     sets = gather_benchmarks(Location(inputs.benchmarks), ["sts"])
     sentences = dict.fromkeys(text for each in sets if each.pairs for text in each.pairs.right)
     texts = list(sentences)[:10_000]
     model = random_model(inputs.dataset.vocabulary.words, field="potential")
-    first_use = seconds(lambda: model.unit_vectors)
     ours = seconds(partial(model.encode, texts), 9, warm=True)
     theirs = seconds(partial(TfidfVectorizer().fit(texts).transform, texts), 9, warm=True)
     rows = [
         [f"`encode` of {len(texts):,} sentences", f"{1000 * ours:.0f} ms"],
         ["`TfidfVectorizer.transform` of the same", f"{1000 * theirs:.0f} ms"],
-        [f"The `vectors` of a potential model of {len(model):,} words, once", f"{first_use:.1f} s"],
     ]
     table(["What", "Time"], rows)
     inputs.targets.append(Target("`encode` against TF-IDF's time", ours / theirs, at_most=3))
@@ -76,7 +101,7 @@ def _strict_seconds(model: Model, count: int) -> float:
     ids = zipf_ids(np.random.default_rng(0), 2 * count, len(model))
     words = [model.words[row] for row in ids]
     pairs = Pairs("", words[:count], words[count:], np.zeros(count))
-    return seconds(lambda: Comparison(scorer_of(model), pairs).scores("strict"))
+    return seconds(lambda: Comparison(scorers_of(model)[0], pairs).scores("strict"))
 
 
 def scoring(inputs: Inputs) -> None:

@@ -16,7 +16,7 @@ from benchmarks.measuring import FIRE_DIST, Target, table
 from benchmarks.sections import Inputs
 from benchmarks.training import whole_loop
 from eval.baselines.gensim_models import skip_gram_options
-from eval.scorers import scorer_of
+from eval.scorers import scorers_of
 from eval.suite import evaluate, gather_benchmarks
 from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import read_vectors
@@ -51,7 +51,7 @@ def _run(command: list[str]) -> tuple[float, str]:
 def men_of(inputs: Inputs, model: Model) -> float:
     sets = gather_benchmarks(Location(inputs.benchmarks), ["words"])
     men = [each for each in sets if each.pairs and "MEN" in each.pairs.name.upper()]
-    results = evaluate(scorer_of(model), men, bootstrap=False)
+    results = evaluate(scorers_of(model)[0], men, bootstrap=False)
     (score,) = (r.score for r in results if (r.protocol, r.metric) == ("strict", "spearman"))
     assert score is not None, "the corpus has none of MEN's pairs"
     return score

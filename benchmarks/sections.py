@@ -1,4 +1,4 @@
-"""The sections, and what they read. Each is imported when it runs: a GPU machine may lack much."""
+"""The sections, and what they read. Each is imported when it runs, to start soon."""
 
 import pkgutil
 from collections.abc import Callable
@@ -57,6 +57,7 @@ SECTIONS = {
     "workers": "workers:one_and_two",
     "export": "exporting:beside_gensim",
     "queries": "queries:waiting_times",
+    "first-query": "queries:first_query",
     "encode": "queries:encoding",
     "scoring": "queries:scoring",
     "size": "at_size:time_and_memory",

@@ -10,35 +10,36 @@ from fire_dist.errors import UserError
 from fire_dist.families.base import Trainable
 from fire_dist.families.settings import Settings
 from fire_dist.kernels import backends
-from fire_dist.query.model import Model
+from fire_dist.query.parts import Parts
 from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.model_folder import Contents
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 
-def _loss(model: Model) -> tuple[float, int]:
+def _loss(model: Contents, path: str) -> tuple[float, int]:
     """With the number of triples."""
     import torch  # no other task needs it
 
     from fire_dist.training.held_out import TRIPLES, mean_loss
     from fire_dist.training.sampler import held_out_triples
 
-    dataset = Dataset(model.history["dataset"])
+    dataset = Dataset(path)
     if dataset.fingerprint != model.history["fingerprint"]:
         raise UserError(f"{dataset.folder} has changed since the model was trained")
-    settings = Settings.pick(model.history["settings"] | model.shape.to_dict())
+    settings = Settings.pick(model.history["settings"] | model.shape)
     triples = held_out_triples(dataset, settings, TRIPLES)
     kernels = backends.for_training(settings, "cpu")
     return mean_loss(kernels, torch.from_numpy(model.table), triples), TRIPLES
 
 
-def held_out_loss(model: Model) -> list[Result]:
+def held_out_loss(model: Parts) -> list[Result]:
     """The mean SGNS loss of a pair, in nats. Nothing for a model not trained here on that loss."""
     has_the_loss = isinstance(model.family, Trainable) and model.family.gives_log_odds
-    if not has_the_loss or "dataset" not in model.history:
+    if not has_the_loss or not model.contents.dataset:
         return []
     try:
-        loss, triples = _loss(model)
+        loss, triples = _loss(model.contents, model.contents.dataset)
     except UserError as error:
         log.info("no held-out loss: %s", error)
         return []

@@ -26,6 +26,8 @@ class Result:
     covered: int  # how many of the pairs the model knows
     low: float | None = None  # the 95% bootstrap interval
     high: float | None = None
+    part: str = ""  # of a potential model: "vectors" or "field"
+    parameters: int | None = None  # a word, that the score used
 
     def text(self) -> str:
         """'41.2 (38.0 to 44.1)'"""
@@ -97,16 +99,18 @@ def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
 
 def as_table(results: Iterable[Result]) -> Table:
     """The two protocols side by side. The points of the curve over eps are left to JSON and CSV."""
-    lines: dict[tuple[str, str, str], dict[str, Result]] = {}
+    lines: dict[tuple[str, str, str], dict[str, dict[str, Result]]] = {}
     for result in results:
         if not result.is_curve_point:
-            names = result.task, result.dataset, result.metric
-            lines.setdefault(names, {})[result.protocol] = result
+            parts = lines.setdefault((result.task, result.dataset, result.metric), {})
+            parts.setdefault(result.part, {})[result.protocol] = result
     protocols = "paper", "strict"
-    table = Table("task", "dataset", "metric", *protocols, "covered", box=None, pad_edge=False)
-    for names, found in lines.items():
-        scores = [found[protocol].text() if protocol in found else "" for protocol in protocols]
-        either = next(iter(found.values()))
-        cells = *names, *scores, f"{either.covered}/{either.pairs}"
-        table.add_row(*map(Text, cells))
+    header = "task", "dataset", "metric", "parameters", *protocols, "covered"
+    table = Table(*header, box=None, pad_edge=False)
+    for names, parts in lines.items():
+        for part, found in parts.items():
+            scores = [found[protocol].text() if protocol in found else "" for protocol in protocols]
+            either = next(iter(found.values()))
+            size = f"{part} {either.parameters or ''}".strip()
+            table.add_row(*map(Text, [*names, size, *scores, f"{either.covered}/{either.pairs}"]))
     return table

@@ -6,7 +6,7 @@ from eval.pair_files import Pairs
 from eval.results import Result, Subject
 from eval.statistics import mean
 from fire_dist.query import encoding
-from fire_dist.query.model import Model
+from fire_dist.query.parts import Parts
 
 ANALOGY_WORDS = 30_000  # the most frequent, as in word2vec's own test
 PARAPHRASE_SCORE = 4  # of STS's 0 to 5: "mostly equivalent"
@@ -26,14 +26,14 @@ def _answers(units: np.ndarray, questions: np.ndarray) -> np.ndarray:
     return np.concatenate(answers)
 
 
-def analogies(model: Model, sections: dict[str, list[list[str]]]) -> list[Result]:
+def analogies(model: Parts, sections: dict[str, list[list[str]]]) -> list[Result]:
     """A question counts if its four words are among the `ANALOGY_WORDS`, which are searched."""
     questions = [question for section in sections.values() for question in section]
     is_grammar = np.array([name.startswith("gram") for name in sections for _ in sections[name]])
     rows = np.array([model.vocabulary.rows_or_zero(question) for question in questions])
     is_covered = ((rows > 0) & (rows <= ANALOGY_WORDS)).all(1)
     is_right = np.zeros(len(rows), bool)
-    answers = _answers(model.unit_vectors[: ANALOGY_WORDS + 1], rows[is_covered, :3])
+    answers = _answers(model.vectors.units[: ANALOGY_WORDS + 1], rows[is_covered, :3])
     is_right[is_covered] = answers == rows[is_covered, 3]
 
     def accuracy(name: str, is_in: np.ndarray) -> Result:
@@ -60,7 +60,7 @@ def _paraphrases(sets: list[Pairs]) -> tuple[list[str], list[str], np.ndarray, n
     return [left for left, _ in asked], texts, answers, copies
 
 
-def search(model: Model, sets: list[Pairs]) -> list[Result]:
+def search(model: Parts, sets: list[Pairs]) -> list[Result]:
     """How often a sentence's paraphrase comes first among all second sentences, bar its own copy.
 
     The controls are scikit-learn's TF-IDF, fitted on these very sentences, and the part of `encode`
@@ -69,7 +69,7 @@ def search(model: Model, sets: list[Pairs]) -> list[Result]:
     from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
 
     queries, texts, answers, copies = _paraphrases(sets)
-    encoded = model.encode([*queries, *texts])
+    encoded = model.vectors.encode([*queries, *texts])
     methods = {
         "accuracy": encoded,
         "accuracy_of_tfidf": TfidfVectorizer().fit_transform([*queries, *texts]),

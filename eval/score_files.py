@@ -7,7 +7,7 @@ from typing import Any
 
 from eval.results import Result, as_json
 from eval.suite import Benchmark
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.location import Location
 
 _NAMES_KEY = "pieces"  # under which a file lists the names of its benchmarks
@@ -44,6 +44,10 @@ class ScoreFiles:
         file = self.folder / f"{stem}.json"
         names = [benchmark.name for benchmark in benchmarks]
         before = _read(file)
-        if (other_names := before.get(_NAMES_KEY, names)) != names:
-            self._aside(stem, other_names).write(file.read())
+        if before:  # by its content it is ours
+            owned.record(self.folder, [file.name])
+        other_names = before.get(_NAMES_KEY, names)
+        if other_names != names and not (aside := self._aside(stem, other_names)).exists():
+            owned.put(self.folder, {aside.name: file.read()})
+        owned.claim(self.folder, [file.name])
         stored.put_json(file, {"step": step, _NAMES_KEY: names, **as_json(results)})

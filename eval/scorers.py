@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -12,10 +13,13 @@ from scipy.sparse import csr_array
 from eval import clusters
 from fire_dist import arrays
 from fire_dist.families.base import HasField, HasPeaks, HasVectors, require_field
+from fire_dist.families.settings import Shape
 from fire_dist.kernels import backends
 from fire_dist.profiles.model import Profiles
-from fire_dist.query import senses
-from fire_dist.query.model import Model
+from fire_dist.query import neighbor_senses
+from fire_dist.query.model import Model, parts_of
+from fire_dist.query.parts import Parts
+from fire_dist.storage.model_folder import Contents
 from fire_dist.text.nltk_rules import nltk_tokens
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -34,9 +38,13 @@ class Scorer(ABC):
     Attributes:
         vocabulary: Decides which words count as known.
         tasks: Those that the model can be scored on.
+        part: What is scored, of a model that has two parts: "vectors" or "field".
+        parameters: How many numbers a word the scores use, where that is known.
     """
 
     vocabulary: Vocabulary
+    part = ""
+    parameters: int | None = None
     tasks = frozenset({"words", "sts", "wic", "senses", "pairs", "heldout", "analogies", "search"})
 
     @abstractmethod
@@ -166,29 +174,29 @@ class SumScorer(Scorer):
 class TableScorer(SumScorer):
     """For any family, by its similarity alone."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.vocabulary = model.vocabulary
+    def __init__(self, model: Parts) -> None:
+        self.model, self.vocabulary, self.rows = model, model.vocabulary, model.table.rows
+        self.parameters = model.family.width
 
     def paired_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return self.model.kernels.paired(self.model.table[a], self.model.table[b])
+        return self.model.table.kernels.paired(self.rows[a], self.rows[b])
 
     def cross_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return self.model.kernels.cross(self.model.table[a], self.model.table[b])
+        return self.model.table.kernels.cross(self.rows[a], self.rows[b])
 
     def _row(self, word: str) -> np.ndarray:
         """[1, width]"""
-        return self.model.table[self.vocabulary.rows_or_zero([word])]
+        return self.rows[self.vocabulary.rows_or_zero([word])]
 
 
 class RowScorer(TableScorer, ReducedScorer):
     """For a family with neither a field nor vectors: its rows stand for vectors."""
 
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
-        candidates = self.model.table[:SENSE_AMONG]
-        (similarities,) = self.model.kernels.cross(self._row(word), candidates)
+        candidates = self.rows[:SENSE_AMONG]
+        (similarities,) = self.model.table.kernels.cross(self._row(word), candidates)
         best = arrays.highest(similarities, SENSE_POINTS)
-        return [self.model.words[row] for row in best], candidates[best]
+        return [self.vocabulary.words[row] for row in best], candidates[best]
 
 
 class FieldScorer(TableScorer):
@@ -197,22 +205,26 @@ class FieldScorer(TableScorer):
     def neighborhood(self, word: str) -> Neighborhood:
         """The points j of highest |m_j| f_word(s_j), each labelled with its word."""
         family = require_field(self.model.family)
-        locations, masses = family.measure(self.model.table[:SENSE_AMONG])
+        locations, masses = family.measure(self.rows[:SENSE_AMONG])
         points = locations.reshape(-1, family.dim)
         (field,) = backends.for_fields(family).field(self._row(word), points)
         best = arrays.highest(masses.ravel() * field, SENSE_POINTS)
-        return [self.model.words[row] for row in best // family.locations], points[best]
+        return [self.vocabulary.words[row] for row in best // family.locations], points[best]
 
     def picture(self, word: str) -> Neighborhood:
         """Whole words by similarity: with K > 1 the strongest points belong to unrelated words."""
-        if word not in self.model or self.model.family.locations == 1:
+        if word not in self.vocabulary or self.model.family.locations == 1:
             return self.neighborhood(word)
-        near = [neighbor for neighbor, _ in self.model.neighbors(word, senses.NEIGHBORS)]
-        return near, senses.places(self.model, self.model[word], near)
+        table, query = self.model.table, self.model.look_up(word)
+        near = [neighbor for neighbor, _ in table.nearest(query, neighbor_senses.NEIGHBORS)]
+        return near, neighbor_senses.places(table, query, near)
 
 
 class PeakScorer(FieldScorer):
     """For a family with peaks. As with vectors, texts are compared by their cosine."""
+
+    part = "field"
+    tasks = Scorer.tasks - {"analogies", "search"}
 
     def _unit(self, texts: Encoded) -> Encoded:
         lengths = np.sqrt(np.maximum(self.paired(texts, texts), 1e-12))
@@ -226,8 +238,8 @@ class PeakScorer(FieldScorer):
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
         """Its own senses, which need no radius."""
-        is_known = word in self.vocabulary
-        return np.full(len(radii), self.model.count_senses(word) if is_known else 1)
+        row = self.vocabulary.find(word)
+        return np.full(len(radii), 1 if row is None else self.model.senses.count(row))
 
 
 class CosineScorer(ReducedScorer):
@@ -243,24 +255,21 @@ class CosineScorer(ReducedScorer):
 class VectorScorer(CosineScorer):
     """For a family of vectors. A sentence is the SIF-weighted sum of its words' vectors."""
 
-    def __init__(self, model: Model) -> None:
-        assert isinstance(model.family, HasVectors)
-        self.model = model
-        self.vocabulary = model.vocabulary
-        self.vectors = model.family.vectors(model.table)
-        self.units = arrays.unit(self.vectors)
+    def __init__(self, model: Parts, part: str = "") -> None:
+        self.model, self.vocabulary, self.part = model, model.vocabulary, part
+        self.parameters = model.family.width
 
     def words(self, words: Sequence[str]) -> Encoded:
-        return self.units[self.vocabulary.rows_or_zero(words)]
+        return self.model.vectors.units[self.vocabulary.rows_or_zero(words)]
 
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
         weights = sif_matrix(self.vocabulary, sentence_tokens(self.vocabulary, sentences))
-        return arrays.unit(weights @ self.vectors)
+        return arrays.unit(weights @ self.model.vectors.values)
 
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
         (unit,) = self.words([word])
-        best = arrays.highest(self.units[:SENSE_AMONG] @ unit, SENSE_POINTS)
-        return [self.vocabulary.words[row] for row in best], self.units[best]
+        best = arrays.highest(self.model.vectors.units[:SENSE_AMONG] @ unit, SENSE_POINTS)
+        return [self.vocabulary.words[row] for row in best], self.model.vectors.units[best]
 
 
 class ProfileScorer(SumScorer, ReducedScorer):
@@ -300,12 +309,19 @@ class ProfileScorer(SumScorer, ReducedScorer):
         return np.full(len(radii), count)
 
 
-def scorer_of(model: Model | Profiles) -> Scorer:
-    """The scorer for what `fire_dist.load` returns, chosen by what the model can do."""
+def scorers_of(model: Model | Profiles, with_vectors: bool = True) -> list[Scorer]:
+    """Return a model's scorer. A potential model has two: of its vectors and of its field."""
     if isinstance(model, Profiles):
-        return ProfileScorer(model)
-    if isinstance(model.family, HasVectors):
-        return VectorScorer(model)
-    if isinstance(model.family, HasPeaks):
-        return PeakScorer(model)
-    return FieldScorer(model) if isinstance(model.family, HasField) else RowScorer(model)
+        return [ProfileScorer(model)]
+    parts = parts_of(model)
+    if isinstance(parts.family, HasVectors):
+        return [VectorScorer(parts)]
+    if not isinstance(parts.family, HasPeaks):
+        return [FieldScorer(parts) if isinstance(parts.family, HasField) else RowScorer(parts)]
+    # Each is sent to every task, and so holds no more than it scores.
+    field = replace(parts.contents.without_corpus(), vectors=None, dataset=parts.contents.dataset)
+    if not with_vectors:
+        return [PeakScorer(Parts(field))]
+    shape = Shape(model="vectors", dim=parts.vectors.dim).to_dict()
+    vectors = Contents(parts.vectors.values, parts.vocabulary, shape)
+    return [VectorScorer(Parts(vectors), "vectors"), PeakScorer(Parts(field))]

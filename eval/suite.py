@@ -17,11 +17,11 @@ from eval.scorers import Scorer, TableScorer, VectorScorer
 from eval.task_names import OTHER_TASKS, USUAL_TASKS
 from fire_dist.errors import UserError, suggestion
 from fire_dist.executor import Executor, in_process
-from fire_dist.query.model import Model
+from fire_dist.query.parts import Parts
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 TASKS = (*USUAL_TASKS, *OTHER_TASKS)
 PUBLIC_TASKS = frozenset(TASKS) - {"heldout", "analogies"}  # those that need the downloaded files
@@ -64,7 +64,7 @@ def _on_pairs(task: str, pairs: Pairs) -> Benchmark:
     return Benchmark(task, partial(tasks.similarity, task=task, pairs=pairs), pairs)
 
 
-def _of_the_model(score: Callable[[Model], list[Result]], scorer: Scorer) -> list[Result]:
+def _of_the_model(score: Callable[[Parts], list[Result]], scorer: Scorer) -> list[Result]:
     """For a task that needs more than similarities. Other scorers have no results."""
     return score(scorer.model) if isinstance(scorer, TableScorer | VectorScorer) else []
 
@@ -190,4 +190,5 @@ def evaluate(
     parts = executor(partial(_score, scorer, bootstrap), fitting, "score")
     results = [result for part in parts for result in part]
     results.sort(key=lambda result: ("pairs", *TASKS).index(result.task))
-    return results + _means(results)
+    results += _means(results)
+    return [replace(each, part=scorer.part, parameters=scorer.parameters) for each in results]

@@ -12,7 +12,7 @@ from eval.results import Result, Subject
 from eval.scorers import Scorer, SumScorer, VectorScorer
 from eval.statistics import mean, partial_pearson, pearson, spearman
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 RADII = np.array([0.05, 0.1, 0.15, 0.2, 0.25, 0.3, EPS, 0.5, 0.6, 0.8, 1.0])
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from eval.results import Result
 from eval.score_files import ScoreFiles
-from eval.scorers import scorer_of
+from eval.scorers import scorers_of
 from eval.suite import Benchmark, evaluate
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor
@@ -18,12 +18,12 @@ from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage import stored
 from fire_dist.storage.location import PathLike
-from fire_dist.storage.lock import sign_of_life
+from fire_dist.storage.lock import heartbeat
 from fire_dist.storage.run import Run
 from fire_dist.storage.tensorboard import TensorBoard
 from fire_dist.viz.scene import is_drawable
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 POLL_SECONDS = 1.0
 PATIENCE_SECONDS = 30.0  # with a run that no process holds: one may be starting
@@ -45,16 +45,19 @@ def _picture(model: Model, word: str) -> np.ndarray:
     return plot.picture(model, word)
 
 
+def _tag(result: Result) -> str:
+    """A potential model's vectors continue its teacher's curves, and its field has its own."""
+    part = "field_" if result.part == "field" and result.task != "heldout" else ""
+    return f"{result.task}/{result.dataset}/{part}{result.protocol}_{result.metric}"
+
+
 def _scalars(results: list[Result]) -> dict[str, float]:
-    return {
-        f"{result.task}/{result.dataset}/{result.protocol}_{result.metric}": result.score
-        for result in results
-        if result.score is not None and not result.is_curve_point
-    }
+    scored = (result for result in results if not result.is_curve_point)
+    return {_tag(result): result.score for result in scored if result.score is not None}
 
 
-class _Pulse:
-    """Of a run that another process trains."""
+class _Liveness:
+    """Watches whether another process still trains a run."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -63,7 +66,7 @@ class _Pulse:
 
     def require(self) -> None:
         folder = self._run.folder  # `shift`, `extend` and `pseudowords` hold the one above it
-        signs = sign_of_life(folder), sign_of_life(folder.parent), self._run.checkpoints.names()
+        signs = heartbeat(folder), heartbeat(folder.parent), self._run.checkpoints.names()
         if signs != self._signs:
             self._signs, self._changed_at = signs, time.monotonic()
         elif time.monotonic() - self._changed_at > PATIENCE_SECONDS:
@@ -87,9 +90,9 @@ class Watcher:
             if not run.folder.is_folder():
                 raise UserError(f"there is no run at {run.folder}: start fire-dist train first")
             log.info("waiting for a run to begin in %s", run.folder)
-            pulse = _Pulse(run)
+            liveness = _Liveness(run)
             while not stored.is_committed(run.folder):
-                pulse.require()
+                liveness.require()
                 time.sleep(POLL_SECONDS)
         stored.Stored.open(run.folder, "run")
         return cls(run)
@@ -100,10 +103,12 @@ class Watcher:
         benchmarks: Sequence[Benchmark],
         executor: Executor,
         stem: str,
-        bootstrap: bool,
+        is_final: bool,
     ) -> list[Result]:
-        step = model.history["step"]
-        results = evaluate(scorer_of(model), benchmarks, executor, bootstrap)
+        step = model.info()["step"]
+        # A checkpoint's vectors are its teacher's, which have not moved since they were scored.
+        scorers = scorers_of(model, with_vectors=is_final)
+        results = [r for each in scorers for r in evaluate(each, benchmarks, executor, is_final)]
         words = _pictured_words(model)
         pictures = list(executor(partial(_picture, model), words, "draw"))
         with TensorBoard(self.run.tensorboard / "eval") as tensorboard:
@@ -124,9 +129,9 @@ class Watcher:
         except (UserError, FileNotFoundError) as error:
             log.info("step %d is not scored: %s", step, error)
             return
-        becomes_the_model = model.history["triples"] >= model.history["settings"]["triples"]
+        becomes_the_model = model.info()["triples"] >= model.info()["settings"]["triples"]
         if not becomes_the_model:
-            self._score(model, benchmarks, executor, checkpoint.name, bootstrap=False)
+            self._score(model, benchmarks, executor, checkpoint.name, is_final=False)
 
     def _pass_next_checkpoint(self, benchmarks: Sequence[Benchmark], executor: Executor) -> bool:
         """Deal with the oldest that is still open. Returns whether there was one."""
@@ -141,10 +146,10 @@ class Watcher:
         self, benchmarks: Sequence[Benchmark], executor: Executor, stop: threading.Event
     ) -> None:
         """Score checkpoints until the run is finished or `stop` is set. A dead run is an error."""
-        pulse = _Pulse(self.run)
+        liveness = _Liveness(self.run)
         while not stop.is_set() and not self.run.is_finished:
             if not self._pass_next_checkpoint(benchmarks, executor):
-                pulse.require()
+                liveness.require()
                 stop.wait(POLL_SECONDS)
 
     def finish(
@@ -170,4 +175,4 @@ class Watcher:
         while self._pass_next_checkpoint(for_checkpoints, executor):
             pass
         model = load_table_model(self.run.model)
-        return self._score(model, benchmarks, executor, "model", bootstrap=True)
+        return self._score(model, benchmarks, executor, "model", is_final=True)

@@ -3,7 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fire_dist import moved
 from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.packages import prefer_own_packages
 
@@ -42,8 +41,6 @@ _HOMES = {
     "shift": "entry_points",
     "train": "entry_points",
 }
-
-moved.keep_importable()
 
 
 def __getattr__(name: str) -> Any:

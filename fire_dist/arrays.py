@@ -1,14 +1,32 @@
 """Small functions of numpy arrays that queries and scoring share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 _TERMS_AT_ONCE = 2**19
+_SUMS_AT_ONCE = 64
+
+
+class SparseRows(NamedTuple):
+    """A matrix in scipy's CSR layout. Queries do without scipy, which is large and slow to load."""
+
+    data: np.ndarray  # [terms]
+    indices: np.ndarray  # the column of each [terms]
+    indptr: np.ndarray  # where each row's terms start [rows + 1]
+
+    def __matmul__(self, dense: np.ndarray) -> np.ndarray:
+        """Multiply by a matrix [columns, D]. A few rows at a time are made dense, for BLAS."""
+        products = np.empty((len(self.indptr) - 1, dense.shape[1]), np.float32)
+        for first in range(0, len(products), _SUMS_AT_ONCE):
+            starts = self.indptr[first : first + _SUMS_AT_ONCE + 1]
+            terms, height = slice(starts[0], starts[-1]), len(starts) - 1
+            used, columns = np.unique(self.indices[terms], return_inverse=True)
+            cells = np.repeat(np.arange(height) * len(used), np.diff(starts)) + columns
+            block = np.bincount(cells, self.data[terms], height * len(used)).astype(np.float32)
+            products[first : first + height] = block.reshape(height, len(used)) @ dense[used]
+        return products
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -36,7 +54,7 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def paired_sums(
-    a: "csr_array", b: "csr_array", similarity: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    a: SparseRows, b: SparseRows, similarity: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """sum_jk a[i, j] b[i, k] similarity(j, k) for each i, in time linear in the terms.
 
@@ -51,7 +69,7 @@ def paired_sums(
     term_counts = np.diff(a.indptr) * sizes_b
     first_terms = np.append(0, np.cumsum(term_counts))  # [n + 1]
     total = first_terms[-1]
-    sums = np.zeros(a.shape[0])
+    sums = np.zeros(len(term_counts))
     for start in range(0, total, _TERMS_AT_ONCE):
         terms = np.arange(start, min(start + _TERMS_AT_ONCE, total))
         pairs = first_terms.searchsorted(terms, "right") - 1

@@ -1,15 +1,18 @@
 """Whole jobs as Python functions. They run the command's pipeline, and so reach up to `jobs`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from loky.backend import resource_tracker
+
 from fire_dist.change.shift import Shift
-from fire_dist.errors import speaking_python
+from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
 from fire_dist.packages import own_packages
 from fire_dist.query.model import Model
+from fire_dist.signals import ending_after_cleanup
 from fire_dist.storage.corpus import Corpus, as_files
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.lock import exclusive
@@ -17,16 +20,32 @@ from fire_dist.storage.run import Run
 
 
 @contextmanager
-def _folder(out: PathLike | None) -> Iterator[Location]:
-    if out is None:
-        with TemporaryDirectory(prefix="fire-dist-") as scratch:
-            yield Location(scratch)
-    else:
-        yield Location(out)
+def _temporary_folder() -> Iterator[str]:
+    """It holds the corpus, so loky's tracker removes it even if this process is killed."""
+    with TemporaryDirectory(prefix="fire-dist-") as folder:
+        resource_tracker.register(folder, "folder")
+        try:
+            yield folder
+        finally:
+            resource_tracker.unregister(folder, "folder")
+
+
+@contextmanager
+def _job_folder(out: PathLike | None) -> Iterator[Location]:
+    try:
+        with (
+            ending_after_cleanup(),
+            _temporary_folder() if out is None else nullcontext(out) as path,
+        ):
+            yield Location(path)
+    except UserError as error:
+        if " --" in str(error):
+            error.add_note("In Python a flag is a keyword: --min-count 2 is min_count=2.")
+        raise
 
 
 def train(
-    corpus: Corpus, out: PathLike | None = None, recipe: str = "potential", **settings: Any
+    corpus: Corpus, out: PathLike | None = None, recipe: str | None = None, **settings: Any
 ) -> Model:
     """Train a model, as `fire-dist train` does.
 
@@ -35,7 +54,8 @@ def train(
             of strings or of token lists, which is read once and never held whole in memory.
         out: The run's folder. The same call resumes it, or gives its model if it is finished.
             Without one, the run is in a temporary folder, and only the model is kept.
-        recipe: `potential`, `vectors`, `default` (the paper's planar FIRE), another one or a file.
+        recipe: `potential` (the default), `vectors`, `planar` (the paper's FIRE), another one or a
+            file. A run that has begun goes on with its own settings.
         settings: The command's, with underscores: `min_count=2`, `parameters=100`, `triples="50M"`.
 
     Returns:
@@ -48,19 +68,18 @@ def train(
         >>> model = train(reviews["text"], min_count=2)
         >>> model.most_similar("battery")
     """
-    with speaking_python(), _folder(out) as folder:
+    with _job_folder(out) as folder:
         with own_packages():
             from jobs import from_python
 
-            order = from_python.Order.of(recipe, settings)
-        Run(folder).require_usable()
+            call = from_python.TrainingCall.of(Run(folder), recipe, settings)
         with (
-            exclusive(folder, remove_if_empty=True) as folder,
+            exclusive(folder) as folder,
             as_files(corpus, folder / ".corpus.txt") as text,
             own_packages(),
         ):
-            from_python.train(text, Run(folder), order)
-        return load_table_model(Run(folder).model)
+            from_python.train(text, Run(folder), call)
+        return load_table_model(folder)
 
 
 def shift(
@@ -81,13 +100,13 @@ def shift(
         >>> found = shift("news-1995/", "news-2020/")
         >>> [(change.word, change.sense) for change in found.changes[:10]]
     """
-    with speaking_python(), _folder(out) as folder:
+    with _job_folder(out) as folder:
         with own_packages():
             from jobs import from_python
 
-            request = from_python.order_of_shift(folder, settings)
+            request = from_python.request_of_shift(folder, settings)
         with (
-            exclusive(folder, remove_if_empty=True) as folder,
+            exclusive(folder) as folder,
             as_files(old, folder / ".old.txt") as old_text,
             as_files(new, folder / ".new.txt") as new_text,
             own_packages(),

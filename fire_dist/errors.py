@@ -2,13 +2,8 @@
 
 import difflib
 import importlib
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from types import ModuleType
-
-_FLAG = re.compile(r"(?:(?<=\s)|^)--([a-z][a-z-]*)")
-_FLAG_WITH_VALUE = re.compile(r"\b(pass|use) --(format|encoding|device) ([\w-]+)")
 
 
 class UserError(ValueError):
@@ -56,23 +51,6 @@ def require_one_text(sentence: object) -> None:
         raise UserError(
             f"a sentence is one string, not {sentence!r:.100}: join its words with spaces"
         )
-
-
-def in_python(message: str) -> str:
-    """A message for the command line, with keyword arguments in place of its flags."""
-    message = _FLAG_WITH_VALUE.sub(r"\1 `\2='\3'`", message)
-    message = _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", message)
-    return message.replace("run the same command", "make the same call")
-
-
-@contextmanager
-def speaking_python() -> Iterator[None]:
-    """A `UserError` that leaves the block has its message `in_python`."""
-    try:
-        yield
-    except UserError as error:
-        error.args = (in_python(str(error)),)
-        raise
 
 
 def require(module: str, extra: str) -> ModuleType:

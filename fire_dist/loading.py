@@ -30,7 +30,9 @@ def load(path: PathLike) -> Model | Profiles:
             f"{location} is in the FIRE authors' format: convert it with fire-dist import"
         )
     folder = stored.Stored.open(location, *model_folder.KINDS, PROFILE_SET)
-    return Profiles.read(folder) if folder["kind"] == PROFILE_SET else Model.read(folder)
+    return (
+        Profiles.read(folder) if folder["kind"] == PROFILE_SET else Model(model_folder.read(folder))
+    )
 
 
 def load_table_model(path: PathLike) -> Model:

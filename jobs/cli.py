@@ -5,11 +5,11 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
-from types import FrameType
 from typing import NoReturn
 
 import click
 
+from fire_dist import signals
 from fire_dist.errors import UserError
 from jobs import display
 from jobs.commands import converting, querying, scoring, training
@@ -32,14 +32,6 @@ for module in training, scoring, querying, converting:
             commands.add_command(command)
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which unwinds like Ctrl-C."""
-
-
-def _terminate(number: int, frame: FrameType | None) -> NoReturn:
-    raise _Terminated
-
-
 def _fail(message: str, status: int) -> NoReturn:
     print(f"fire-dist: {' '.join(message.splitlines())}", file=sys.stderr)
     sys.exit(status)
@@ -54,18 +46,24 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has every letter
         sys.stdout.reconfigure(errors="backslashreplace")
     display.start_log()
-    signal.signal(signal.SIGTERM, _terminate)
     try:
         name = "fire-dist" if command is commands else None
-        command.main(arguments, name, standalone_mode=False)
+        with signals.unwinding():
+            command.main(arguments, name, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         print(error.format_message())
     except click.ClickException as error:
         _fail(f"{error.format_message()} (see --help)", 2)
     except (UserError, OSError) as error:
         _fail(str(error), 2)
+    except ModuleNotFoundError as error:
+        _fail(f"this needs {error.name}, which is not installed: run pip install fire-dist", 2)
     except click.Abort as error:
-        number = signal.SIGTERM if isinstance(error.__cause__, _Terminated) else signal.SIGINT
+        number = (
+            cause.args[0]
+            if isinstance(cause := error.__cause__, signals.Terminated)
+            else signal.SIGINT
+        )
         _fail("stopped; run the same command again to go on", 128 + number)
     except Exception as error:
         if not type(error).__module__.startswith(_STORAGE_LIBRARIES):

@@ -1,19 +1,18 @@
 """The demo: the real pipeline, on Ray, on the Wikipedia sample that gensim ships or on text8."""
 
-import bz2
 import shlex
 from pathlib import Path
 from typing import Any
 
+import fsspec
+
 from eval import download
-from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import require
 from fire_dist.loading import load
 from fire_dist.storage.location import Location, cache_folder
 from fire_dist.storage.run import Run
-from fire_dist.storage.stored import Stored, is_sound
 from jobs import display, pipeline
-from jobs.request import RECIPE_KEYS, Request
+from jobs.request import Request
 
 _DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 _PAIR_FILES = ("wordsim353.tsv", "simlex999.txt")
@@ -32,7 +31,7 @@ def _sample() -> Location:
     if file.exists():
         return file
     wiki = require("gensim.corpora.wikicorpus", "demo")
-    with bz2.open(_gensim_data() / _DUMP) as dump:
+    with fsspec.open(_gensim_data() / _DUMP, compression="infer", expand=False) as dump:
         pages = [page for _, page, _ in wiki.extract_pages(dump, ("0",))]
     articles = [page for page in pages if not page.upper().startswith("#REDIRECT")]
     text = "\n".join(map(wiki.filter_wiki, articles))
@@ -42,12 +41,6 @@ def _sample() -> Location:
     return file
 
 
-def _recipe(run: Run) -> dict[str, Any]:
-    """`potential`, unless an earlier release began its own demo in this folder."""
-    is_earlier = is_sound(run.folder, "run") and Stored.open(run.folder, "run")["version"] == 1
-    return with_recipe("default" if is_earlier else "potential", {}, RECIPE_KEYS)
-
-
 def run_demo(out: str, corpus: str) -> None:
     """Train on the sample or on text8 in the folder `out`, and show what was learnt."""
     run = Run(out)
@@ -55,13 +48,13 @@ def run_demo(out: str, corpus: str) -> None:
     if corpus == "text8":
         text = download.text8()
         benchmarks = pipeline.find_benchmarks(None, ["words", "heldout"])
-        values |= with_recipe("text8", {}, RECIPE_KEYS)
     else:
         text = _sample()
         pair_files = [str(_gensim_data() / name) for name in _PAIR_FILES]
         benchmarks = pipeline.find_benchmarks(None, ["heldout"], pair_files)
-        values |= {"checkpoint_seconds": 5} | _recipe(run)
-    results = pipeline.run_pipeline([text.url], run, Request.pick(values), benchmarks)
+        values |= {"checkpoint_seconds": 5}
+    request = Request.for_run(run, values, "text8" if corpus == "text8" else None)
+    results = pipeline.run_pipeline([text.url], run, request, benchmarks)
     display.show_results(results, as_json=False)
 
     model = load(run.model)

@@ -12,17 +12,15 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from fire_dist.errors import in_python
 from fire_dist.executor import Item, Output
-from fire_dist.packages import BESIDE_FIRE_DIST
 
 if TYPE_CHECKING:
     from eval.results import Result
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
+_ALL_OURS = logging.getLogger("fire_dist")  # the loggers of all four packages lie below it
 _LINE_SECONDS = 10.0
-_PACKAGES = ("fire_dist", *BESIDE_FIRE_DIST)
 # In a notebook, rich would make a block of HTML of each line.
 _errors = Console(
     stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False
@@ -30,38 +28,29 @@ _errors = Console(
 
 
 class _Handler(logging.Handler):
-    def __init__(self, reword: Callable[[str], str] = str) -> None:
-        super().__init__()
-        self.reword = reword
-
     def emit(self, record: logging.LogRecord) -> None:
         warning = "warning: " if record.levelno >= logging.WARNING else ""
-        _errors.print(f"{time.strftime('%H:%M:%S')} {warning}{self.reword(record.getMessage())}")
+        _errors.print(f"{time.strftime('%H:%M:%S')} {warning}{record.getMessage()}")
 
 
 def start_log(handler: logging.Handler | None = None) -> None:
-    """Send our packages' log to a handler, or else to standard error."""
-    for package in _PACKAGES:
-        logger = logging.getLogger(package)
-        logger.handlers = [handler or _Handler()]
-        logger.propagate = False
-        logger.setLevel(logging.INFO)
+    """Send the log to a handler, or else to standard error."""
+    _ALL_OURS.handlers, _ALL_OURS.propagate = [handler or _Handler()], False
+    _ALL_OURS.setLevel(logging.INFO)
 
 
 @contextmanager
 def log_for_python() -> Iterator[None]:
-    """Show the log during the block, at the level of the logger `fire_dist` if that has one."""
-    loggers = list(map(logging.getLogger, _PACKAGES))
-    before = [(logger.handlers, logger.propagate, logger.level) for logger in loggers]
-    handler = _Handler(in_python)
-    handler.setLevel(loggers[0].level)
-    start_log(handler)
+    """Show the log during the block. A handler or a level that the user gave `fire_dist` holds."""
+    handlers, propagate, level = _ALL_OURS.handlers, _ALL_OURS.propagate, _ALL_OURS.level
+    if not handlers:
+        start_log()
+    _ALL_OURS.setLevel(level or logging.INFO)
     try:
         yield
     finally:
-        for logger, (handlers, propagate, level) in zip(loggers, before, strict=True):
-            logger.handlers, logger.propagate = handlers, propagate
-            logger.setLevel(level)
+        _ALL_OURS.handlers, _ALL_OURS.propagate = handlers, propagate
+        _ALL_OURS.setLevel(level)
 
 
 @contextmanager

@@ -2,20 +2,24 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fire_dist.approximation import approximate_vectors, regression
 from fire_dist.config.recipes import overridden
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasVectors, Trainable
 from fire_dist.families.settings import Settings
 from fire_dist.loading import load_table_model
-from fire_dist.query.model import Model
-from fire_dist.storage import stored
+from fire_dist.query.model import parts_of
+from fire_dist.query.parts import Parts
+from fire_dist.storage import model_folder, owned, stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
+from fire_dist.storage.model_folder import Contents, Vectors
 from fire_dist.storage.renumbering import joined
 from fire_dist.storage.run import Run
 from fire_dist.storage.sense_files import Inventory
@@ -27,42 +31,53 @@ from jobs.pipeline import check_inputs, train_on
 from jobs.request import Request
 from preprocessing.prepare import prepare
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
+_AMONG_OLD_WORDS = "among-old-words"
 _FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
 
 
-def _joined_senses(old: Model, trained: Model, vocabulary: Vocabulary) -> Inventory | None:
+def _joined_senses(old: Contents, trained: Contents, vocabulary: Vocabulary) -> Inventory | None:
     """Old words keep their senses, and so their ids. Training found those of the new words."""
     parts = [
-        model.inventory.renumbered(vocabulary.rows_or_zero(model.words))
+        model.senses.renumbered(vocabulary.rows_or_zero(model.vocabulary.words))
         for model in (old, trained)
-        if model.inventory
+        if model.senses
     ]
-    if not parts:
-        return None
-    joined = sum(parts[1:], parts[0])
-    return joined if trained.history["settings"]["examples"] else joined.without_examples()
+    return sum(parts[1:], parts[0]) if parts else None
 
 
-def merged(old: Model, trained: Model, freeze: bool, of_text: Vocabulary | None = None) -> Model:
-    """All words of both, with their counts added. Old words that the text lacks keep their rows.
+def merged(old: Parts, trained: Contents, freeze: bool, of_text: Vocabulary) -> Contents:
+    """Return a model with all words of both. Old words that the text lacks keep their rows.
 
-    `of_text` has the new text's own counts, where the trained model has others.
+    Args:
+        old: The model that was trained further.
+        trained: What that training gave.
+        freeze: Whether all old words keep their rows and their vectors.
+        of_text: The new text's own counts, which are added to the old ones.
     """
-    vocabulary = old.vocabulary + (of_text or trained.vocabulary)
+    before, vocabulary = old.contents, old.vocabulary + of_text
     old_rows = old.vocabulary.rows_of_all(vocabulary)
     new_rows = trained.vocabulary.rows_of_all(vocabulary)
-    stays = (new_rows == 0) | (freeze & (old_rows > 0))
-    table = np.where(stays[:, None], old.table[old_rows], trained.table[new_rows])
-    history = {key: old.history[key] + trained.history[key] for key in ("step", "triples")}
-    if "settings" in trained.history:
-        history["settings"] = trained.history["settings"]
-    senses = _joined_senses(old, trained, vocabulary)
-    return Model(table, vocabulary, old.shape, old.tokenizer, history, senses)
+    stays = ((new_rows == 0) | (freeze & (old_rows > 0)))[:, None]
+    table = np.where(stays, before.table[old_rows], trained.table[new_rows])
+    history = {key: before.history[key] + trained.history[key] for key in ("step", "triples")}
+    history["settings"] = trained.history["settings"]
+    senses = _joined_senses(before, trained, vocabulary)
+    model = Contents(table, vocabulary, before.shape, history, senses)
+    if before.teacher is not None and trained.teacher is not None:
+        return model.with_teacher(
+            np.where(stays, before.teacher[old_rows], trained.teacher[new_rows])
+        )
+    if isinstance(old.family, HasVectors):
+        return model
+    # A new approximation has axes of its own, so it is mapped onto those of the old vectors.
+    fresh, kept = approximate_vectors(old.family, table), old.vectors.values[old_rows]
+    mapped = fresh @ regression(fresh[old_rows > 0], kept[old_rows > 0])
+    return replace(model, vectors=Vectors(np.where(stays, kept, mapped)))
 
 
-def _fixed_path(path: str, model: Model) -> str:
+def _fixed_path(path: str, model: Contents) -> str:
     """An unfinished run may have a newer checkpoint by the time that the workers read it."""
     run = Run(path)
     if run.checkpoint_steps() and not run.is_finished:
@@ -70,26 +85,29 @@ def _fixed_path(path: str, model: Model) -> str:
     return run.folder.url
 
 
-def _request(old: Model, given: dict[str, Any]) -> Request:
+def _request(old: Contents, run: Run, given: dict[str, Any]) -> Request:
     before = Settings.pick(old.history["settings"]).to_dict() if "settings" in old.history else {}
     inherited = {key: value for key, value in before.items() if key not in _FROM_THE_NEW_TEXT}
-    if old.tokenizer["kind"] == "whitespace" and not given.get("format"):
+    inherited |= old.shape | {"holdout": 0}
+    if old.teacher is None:
+        inherited["teacher_share"] = 0
+    if old.vocabulary.rules.kind == "whitespace" and not given.get("format"):
         log.info(
             "the model's corpus was already tokenised, so the new text is read so; --format says "
             "otherwise"
         )
         inherited["format"] = "tokenized"
-    return Request.pick(overridden(inherited | old.shape.to_dict() | {"holdout": 0}, given))
+    return Request.pick(overridden(inherited | run.settings, given))
 
 
-def _among_old_words(text: Dataset, old: Model, run: Run) -> Dataset:
+def _among_old_words(text: Dataset, old: Parts, run: Run) -> Dataset:
     """The text with both corpora's counts, by which words are subsampled and negatives are drawn.
 
     Against the text's own few words, the old ones would be pushed apart in ways that suit it alone.
     """
-    if run.fingerprint == text.fingerprint:  # a run that release 0.1.0 began goes on as it was
+    if run.fingerprint == text.fingerprint:  # a run that began on the bare text goes on so
         return text
-    return joined([text], old.vocabulary + text.vocabulary, run.dataset / "among-old-words")
+    return joined([text], old.vocabulary + text.vocabulary, run.dataset / _AMONG_OLD_WORDS)
 
 
 def extend(
@@ -107,34 +125,42 @@ def extend(
     Returns:
         The new model's `vocab_size` and `new_words`, and the `triples` that were trained.
     """
-    old = load_table_model(model)
+    old = parts_of(load_table_model(model))
     # Vectors from elsewhere were trained against a second table, which is lost.
-    are_foreign_vectors = isinstance(old.family, HasVectors) and "settings" not in old.history
+    are_foreign_vectors = (
+        isinstance(old.family, HasVectors) and "settings" not in old.contents.history
+    )
     if are_foreign_vectors or not isinstance(old.family, Trainable):
         raise UserError(f"{model} holds {old.shape.model} that cannot be trained further here")
-    request = _request(old, given)
     result = Location(out)
     run = Run(result / "training")
-    stored.require_empty(result, but=(run.folder.name,))
+    interrupted = () if stored.is_committed(result) else owned.listed(result)
+    stored.require_empty(result, but=(run.folder.name, *interrupted))
+    request = _request(old.contents, run, given)
     check_inputs(texts, run, [])
-    with exclusive(result, remove_if_empty=True) as held, open_engine(request.execution) as engine:
+    with exclusive(result) as held, open_engine(request.execution) as engine:
         run = Run(held / run.folder.name)
-        with exclusive(run.folder, remove_if_empty=True):
+        with exclusive(run.folder):
             text = prepare(
                 texts,
                 run.dataset,
                 request.preparation,
                 engine.execute,
-                keep_words=old.words[1:],
+                keep_words=old.vocabulary.words[1:],
                 rules=old.vocabulary.rules,
             )
         dataset = _among_old_words(text, old, run)
-        plan = make_plan(dataset, request.settings, is_continued=True)
-        execution, is_tethered = engine.place(request.execution), dataset is not text
-        job = Job(dataset, run, plan, execution, _fixed_path(model, old), freeze, is_tethered)
+        plan = make_plan(dataset, request.settings)
+        execution, is_anchored = engine.place(request.execution), dataset is not text
+        job = Job(
+            dataset, run, plan, execution, _fixed_path(model, old.contents), freeze, is_anchored
+        )
         job.begin()
         train_on(engine, job)
-        new = merged(old, load_table_model(run.model), freeze, text.vocabulary)
-        new.save(held, beside=(run.folder.name,))
-        run.folder.remove()
-    return {"vocab_size": len(new), "new_words": len(new) - len(old), "triples": plan.triples}
+        new = merged(old, model_folder.read_path(run.folder), freeze, text.vocabulary)
+        model_folder.write(new if given.get("examples") else new.without_corpus(), held)
+        owned.drop_ledgers(held)
+        owned.remove(run.dataset / _AMONG_OLD_WORDS)
+        run.remove()
+    added = len(new.vocabulary) - len(old.vocabulary)
+    return {"vocab_size": len(new.vocabulary), "new_words": added, "triples": plan.triples}

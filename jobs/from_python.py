@@ -9,7 +9,6 @@ from eval.suite import Benchmark, parse_tasks
 from eval.task_names import USUAL_TASKS
 from fire_dist.change.shift import Shift
 from fire_dist.config.declaration import only_set
-from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import UserError, suggestion
 from fire_dist.storage.corpus import Files
 from fire_dist.storage.location import Location
@@ -17,7 +16,7 @@ from fire_dist.storage.run import Run
 from jobs import display, pipeline
 from jobs.engines.choice import open_engine
 from jobs.request import RECIPE_KEYS, Request
-from jobs.shift import Folder, shift_request
+from jobs.shift import Folder
 from preprocessing.settings import Preparation
 
 _SCORING = ("benchmarks", "tasks", "pairs")
@@ -49,7 +48,7 @@ def _benchmarks(given: Mapping[str, Any]) -> list[Benchmark]:
 
 
 @dataclass(frozen=True)
-class Order:
+class TrainingCall:
     """A call's settings, checked before its corpus is read."""
 
     request: Request
@@ -57,37 +56,36 @@ class Order:
     preparation_names: list[str]  # those that the caller gave
 
     @classmethod
-    def of(cls, recipe: str, settings: Mapping[str, Any]) -> "Order":
+    def of(cls, run: Run, recipe: str | None, settings: Mapping[str, Any]) -> "TrainingCall":
         _require_known(list(settings), [*RECIPE_KEYS, *_SCORING])
         given = only_set(settings)
-        request = Request.pick(with_recipe(str(recipe), given, RECIPE_KEYS))
+        request = Request.for_run(run, given, recipe and str(recipe))
         return cls(request, _benchmarks(given), [*given.keys() & Preparation.names()])
 
 
-def train(text: Files, run: Run, order: Order) -> None:
+def train(text: Files, run: Run, call: TrainingCall) -> None:
     """Do whatever is left of a run. The caller holds its folder."""
-    request = order.request.for_stream(text.settings)
+    request = call.request.for_stream(text.settings)
     with display.log_for_python(), open_engine(request.execution) as engine:
         if not text.checksum:  # a stream's file lies in the run's folder
-            pipeline.check_inputs(text.paths, run, order.preparation_names)
+            pipeline.check_inputs(text.paths, run, call.preparation_names)
         dataset = pipeline.dataset_of(text.paths, run.dataset, request, engine, text.checksum)
-        if order.benchmarks:
-            results = pipeline.train_and_score(dataset, run, request, engine, order.benchmarks)
+        if call.benchmarks:
+            results = pipeline.train_and_score(dataset, run, request, engine, call.benchmarks)
             display.show_results(results, as_json=False)
         else:
             pipeline.train_unscored(dataset, run, request, engine)
 
 
-def order_of_shift(folder: Location, settings: Mapping[str, Any]) -> Request:
+def request_of_shift(folder: Location, settings: Mapping[str, Any]) -> Request:
     """Check a call before its corpora are read."""
     _require_known(list(settings), RECIPE_KEYS)
-    Folder(folder).require_usable()
-    return shift_request(only_set(settings))
+    return Folder(folder).request(only_set(settings))
 
 
 def shift(old: Files, new: Files, folder: Location, request: Request, top: int) -> Shift:
     """The caller holds the folder."""
     with display.log_for_python():
         found = Folder(folder).compare(old, new, request)
-        Folder(folder).write(found, found.changes[:top])
+        Folder(folder).write(found, found.changes[:top], request.settings.examples)
     return found

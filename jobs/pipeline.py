@@ -17,6 +17,7 @@ from eval.results import Result
 from eval.suite import PUBLIC_TASKS, Benchmark, gather_benchmarks
 from eval.watcher import Watcher
 from fire_dist.errors import UserError
+from fire_dist.signals import stop_on_signal
 from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
@@ -30,11 +31,10 @@ from jobs.engines.base import Engine
 from jobs.engines.choice import open_engine
 from jobs.engines.placement import MOST_THREADS
 from jobs.request import Request
-from jobs.signals import stop_on_signal
 from preprocessing.inputs import find_files
 from preprocessing.prepare import is_begun, prepare
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _FEW_STEPS = 100
 _QUICK_TASKS = ("words", "pairs", "heldout")  # all that one machine's idle time allows
@@ -190,9 +190,7 @@ def run_pipeline(
         The model's scores.
     """
     run.require_usable()
-    holding = (
-        nullcontext(run.folder) if run.is_whole else exclusive(run.folder, remove_if_empty=True)
-    )
+    holding = nullcontext(run.folder) if run.is_whole else exclusive(run.folder)
     with holding as folder, open_engine(request.execution) as engine:
         run = Run(folder)
         dataset = dataset_of(inputs, run.dataset, request, engine)

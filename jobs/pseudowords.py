@@ -14,6 +14,7 @@ from eval.scorers import VectorScorer
 from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
+from fire_dist.query.model import parts_of
 from fire_dist.storage import stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
@@ -24,7 +25,7 @@ from jobs.pipeline import train_unscored
 from jobs.request import RECIPE_KEYS, Request
 
 _HOLDOUT = 0.05
-_RECIPES = ("potential", "default")  # each is trained into a folder of its name
+_RECIPES = ("potential", "planar")  # each is trained into a folder of its name
 _CLUSTERS = (2, 3)
 
 
@@ -44,14 +45,14 @@ def run_pseudowords(path: str, out: str, count: int, given: dict[str, Any]) -> l
     original, folder = Dataset(path), Location(out)
     stored.require_empty(folder, but=("dataset", *_RECIPES))
     pairs = choose_pairs(original, count, requests[0].settings.seed)
-    with exclusive(folder, remove_if_empty=True) as folder:
+    with exclusive(folder) as folder:
         potential, planar = runs = [Run(folder / recipe) for recipe in _RECIPES]
         merged = merged_dataset(original, pairs, folder / "dataset")
         for run, request in zip(runs, requests, strict=True):
             with open_engine(request.execution) as engine:
                 train_unscored(merged, run, request, engine)
 
-    teacher = VectorScorer(load_table_model(potential.teacher))
+    teacher = VectorScorer(parts_of(load_table_model(potential.teacher)))
     methods: dict[str, scoring.Method] = {
         "potential": partial(scoring.own_senses, load_table_model(potential.model)),
         "planar": partial(scoring.own_senses, load_table_model(planar.model)),

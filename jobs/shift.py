@@ -2,8 +2,8 @@
 
 import json
 import logging
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from rich.table import Table
@@ -11,35 +11,26 @@ from rich.text import Text
 
 from eval.results import as_csv
 from fire_dist.change.shift import ERROR_RATE, Change, Shift
-from fire_dist.config.recipes import with_recipe
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
 from fire_dist.loading import load_table_model
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.corpus import Files
-from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.renumbering import joined
 from fire_dist.storage.run import Run
 from jobs import display, pipeline
 from jobs.engines.choice import open_engine
-from jobs.request import RECIPE_KEYS, Request
+from jobs.request import Request
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 Report = dict[str, Any]
 
+_RANKING, _REPORT = "changes.csv", "changes.json"
 _OWN_PHRASES = "with --phrases each corpus has its own, which looks like change: use --phrase-list"
-
-
-def shift_request(given: Mapping[str, Any]) -> Request:
-    request = Request.pick(with_recipe("potential", given, RECIPE_KEYS))
-    if not isinstance(request.settings.family, HasPeaks):
-        raise UserError("shift needs the senses of potential fields: leave out --model and --field")
-    if request.preparation.phrases:
-        raise UserError(_OWN_PHRASES)
-    return request
 
 
 def _require_comparable(old: Dataset, new: Dataset) -> None:
@@ -54,10 +45,14 @@ def _require_comparable(old: Dataset, new: Dataset) -> None:
         raise UserError(_OWN_PHRASES)
 
 
-def _explained(found: Shift, change: Change) -> Report:
+def _explained(found: Shift, change: Change, with_examples: bool) -> Report:
     sense_words = found.model.senses(change.sense)[0].words if change.sense else []
     sides = {
-        name: {"shares": usage.shares, "words": usage.words, "examples": usage.examples}
+        name: {
+            "shares": usage.shares,
+            "words": usage.words,
+            "examples": usage.examples * with_examples,
+        }
         for name, usage in zip(("old", "new"), found.usage(change.word), strict=True)
     }
     return vars(change) | {"sense_words": sense_words} | sides
@@ -71,11 +66,32 @@ class Folder:
         self.datasets = location / "old-dataset", location / "new-dataset"
         self.run = Run(location / "run")
 
-    def require_usable(self) -> None:
-        self.run.require_usable()
+    def request(self, given: Mapping[str, Any]) -> Request:
+        """Check the settings, and that the folder is new or a comparison's."""
+        request = Request.for_run(self.run, given)
+        if not isinstance(request.settings.family, HasPeaks):
+            raise UserError(
+                "shift needs the senses of potential fields: leave out --model and --field, and "
+                "use an --out that holds no other run"
+            )
+        if request.preparation.phrases:
+            raise UserError(_OWN_PHRASES)
         if not self.run.fingerprint:
             ours = *self.datasets, self.run.folder
             stored.require_empty(self.location, but=tuple(each.name for each in ours))
+        return request
+
+    def _claim(self, inputs: list[str]) -> None:
+        """Take the folder, unless it holds another's run, or a file is where a result will be."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            earlier = json.loads((self.location / _REPORT).read())
+            if "error_rate" in earlier and not owned.listed(self.location):  # it is its own ledger
+                pictures = [entry["picture"] for entry in earlier["words"]]
+                owned.record(self.location, [_RANKING, _REPORT, *pictures])
+        is_begun = _REPORT in owned.listed(self.location) or any(map(is_dataset, self.datasets))
+        if not is_begun and not all(is_dataset(Location(name)) for name in inputs):
+            stored.require_empty(self.run.folder)
+        owned.require_free(self.location, [_RANKING, _REPORT])
 
     def _check(self, inputs: list[str]) -> None:
         for name in inputs:
@@ -88,6 +104,7 @@ class Folder:
         for text in old, new:
             if not text.checksum:  # a stream's file lies in the folder
                 self._check(text.paths)
+        self._claim([*old.paths, *new.paths])
         with open_engine(request.execution) as engine:
             before, after = (
                 pipeline.dataset_of(
@@ -97,35 +114,34 @@ class Folder:
             )
             _require_comparable(before, after)
             both = joined([before, after], before.vocabulary + after.vocabulary, self.run.dataset)
+            owned.record(self.location, [_RANKING, _REPORT])
             pipeline.train_unscored(both, self.run, request, engine)
         log.info("comparing each word's contexts")
-        found = Shift(load_table_model(self.run.model), before, after, request.settings.seed)
+        found = Shift(load_table_model(self.run.folder), before, after, request.settings.seed)
         log.info(f"{len(found.significant):,} of {len(found.changes):,} words moved beyond chance")
         return found
 
-    def _remove_pictures(self) -> None:
-        """Those of an earlier call, and no file that the user has put beside them."""
-        pictures = self.location / "pictures"
-        for name in pictures.names():
-            if re.fullmatch(r"\d{5,}-.+\.png", name):
-                (pictures / name).remove()
-
-    def write(self, found: Shift, chosen: Sequence[Change]) -> Report:
-        """The whole ranking, and the examples and pictures of the chosen words."""
+    def write(self, found: Shift, chosen: Sequence[Change], with_examples: bool) -> Report:
+        """Write the whole ranking, and the chosen words' report and pictures. Earlier ones stay."""
         from fire_dist.viz import plot  # matplotlib is slow to import
 
-        ranking = as_csv([vars(change) for change in found.changes])
-        (self.location / "changes.csv").write(ranking.encode())
-        words = []
-        self._remove_pictures()
-        for change in display.with_bar(iter(chosen), len(chosen), "draw"):
-            rank = found.changes.index(change) + 1
-            picture = f"pictures/{rank:05d}-{plot.file_name(change.word)}"
-            plot.save(found.figure(change.word), self.location / picture)
-            words.append({"rank": rank} | _explained(found, change) | {"picture": picture})
+        ranks = [found.changes.index(change) + 1 for change in chosen]
+        words: list[Report] = [
+            {"rank": rank}
+            | _explained(found, change, with_examples)
+            | {"picture": f"pictures/{rank:05d}-{plot.file_name(change.word)}"}
+            for rank, change in zip(ranks, chosen, strict=True)
+        ]
+        owned.claim(self.location, [entry["picture"] for entry in words])
+        for entry in display.with_bar(iter(words), len(words), "draw"):
+            (self.location / entry["picture"]).write(
+                plot.to_bytes(found.figure(entry["word"]), "png")
+            )
         counts = {"compared": len(found.changes), "significant": len(found.significant)}
         report = counts | {"error_rate": ERROR_RATE, "words": words}
-        (self.location / "changes.json").write(json.dumps(report, indent=1).encode())
+        ranking = as_csv([vars(change) for change in found.changes])
+        files = {_RANKING: ranking.encode(), _REPORT: json.dumps(report, indent=1).encode()}
+        owned.put(self.location, files)
         return report
 
 
@@ -133,9 +149,8 @@ def run_shift(
     old: str, new: str, out: str, top: int, words: Sequence[str], given: Mapping[str, Any]
 ) -> Report:
     """The command. The report has the `top` words, and then the named ones."""
-    request, folder = shift_request(given), Folder(Location(out))
-    folder.require_usable()
-    with exclusive(folder.location, remove_if_empty=True) as location:
+    request = Folder(Location(out)).request(given)
+    with exclusive(Location(out)) as location:
         folder = Folder(location)
         found = folder.compare(Files([old]), Files([new]), request)
         chosen = found.changes[:top]
@@ -144,7 +159,7 @@ def run_shift(
                 chosen.append(found[word])
             except UserError as error:  # one word must not cost the report
                 log.warning("%s", error)
-        return folder.write(found, list(dict.fromkeys(chosen)))
+        return folder.write(found, list(dict.fromkeys(chosen)), request.settings.examples)
 
 
 def _what_moved(entry: Report) -> str:

@@ -43,7 +43,7 @@ def _from_environment(keys: list[str]) -> dict[str, str]:
 def _defaults() -> dict[str, Any]:
     """By the names of `train`'s parameters. Its `inputs` are called `corpus` outside."""
     keys = ["corpus" if option.name == "inputs" else str(option.name) for option in train.params]
-    values = {"recipe": "wacky", "engine": "ray"} | _from_file(keys) | _from_environment(keys)
+    values = {"engine": "ray"} | _from_file(keys) | _from_environment(keys)
     for key in LIST_KEYS:
         if isinstance(values.get(key), str):
             values[key] = [values[key]]
@@ -59,7 +59,9 @@ def job(arguments: tuple[str, ...]) -> None:
     command = copy.copy(train)
     command.help = __doc__
     try:
-        command.main(arguments, "train_wacky.py", standalone_mode=False, default_map=defaults)
+        command.main(
+            arguments, "train_wacky.py", standalone_mode=False, default_map=defaults, obj="wacky"
+        )
     except click.MissingParameter as error:
         if error.param and error.param.name == "inputs":
             raise UserError(NO_CORPUS) from None

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-import pyarrow as pa
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
@@ -138,10 +137,6 @@ def without_clutter(
     return [file for file in files if file.url in kept]
 
 
-def compression_of(name: str) -> str | None:
-    return "zstd" if name.lower().endswith(".zst") else infer_compression(name)
-
-
 @dataclass(frozen=True)
 class Member:
     """A file, or one inside a zip archive."""
@@ -151,13 +146,9 @@ class Member:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Decompressed."""
-        compression = compression_of(self.name)
+        """Open it, decompressed as its name's ending says."""
         with self.raw() as raw:
-            if compression == "zstd":  # Arrow's reader, since it notices a truncated file
-                yield pa.input_stream(raw, compression="zstd")
-            else:
-                yield compr[compression](raw, mode="rb")
+            yield compr[infer_compression(self.name)](raw, mode="rb")
 
 
 def _in_archive(archive: Member, survey: Survey) -> Iterator[Member]:
@@ -166,7 +157,7 @@ def _in_archive(archive: Member, survey: Survey) -> Iterator[Member]:
         paths = {f"{archive.name}/{name}": name for name in names}
         for path in sorted(_corpus_among(list(paths), survey)):
             _require_readable(path)
-            if compression_of(path) == "zip":
+            if infer_compression(path) == "zip":
                 raise UserError(f"{path} is an archive inside an archive: unpack it")
             yield Member(path, partial(opened.open, paths[path]))
 
@@ -176,7 +167,7 @@ def members(file: InputFile, survey: Survey) -> Iterator[Member]:
     member = Member(file.url, Location(file.url).open)
     if not file.size:
         survey.pass_over(file.url, "empty")
-    elif compression_of(file.url) == "zip":
+    elif infer_compression(file.url) == "zip":
         yield from _in_archive(member, survey)
     else:
         yield member

@@ -1,10 +1,7 @@
 """From files to pieces: stretches of plain text of about one size, each in one format."""
 
-import gzip
-import lzma
 import re
 import zipfile
-import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +11,7 @@ from typing import IO, NamedTuple
 import pyarrow as pa
 
 from fire_dist.errors import CorpusError, UserError
+from fire_dist.storage.text_files import DECOMPRESSION_ERRORS
 from fire_dist.text.rules import Kind, Rules
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.inputs import InputFile, Member, members
@@ -24,14 +22,7 @@ from preprocessing.spans import Span
 from preprocessing.survey import Survey
 
 _BEFORE_A_WORD = re.compile(rf"\s(?=[^\s{SENTENCE_MARK}])")
-_DECODERS_ERRORS = (
-    EOFError,
-    zlib.error,
-    gzip.BadGzipFile,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    pa.ArrowInvalid,
-)
+_DECODERS_ERRORS = (*DECOMPRESSION_ERRORS, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
 class Block(NamedTuple):

@@ -8,7 +8,7 @@ from functools import partial
 
 from fire_dist.errors import CorpusError, DamagedError, UserError
 from fire_dist.executor import Executor, in_process
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.arrow_files import VOCABULARY
 from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
@@ -21,13 +21,12 @@ from preprocessing.settings import Preparation
 from preprocessing.spans import Span, divide
 from preprocessing.stages import Stages
 from preprocessing.survey import Survey
-from preprocessing.tasks import WORK, Group, Tasks, rules_of, source_file
+from preprocessing.tasks import BEGUN, WORK, Group, Tasks, rules_of
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 PIECE_CHARS = 8_000_000
 _FEW_SHARDS = 100  # are checked sooner than workers start
-_OUR_FILES = (WORK, "shards", VOCABULARY)
 
 
 def prepare(
@@ -73,18 +72,16 @@ def prepare(
         rules = Rules.of(before.tokenizer)
 
     survey = Survey()
-    # Release 0.1.0 passed over no file, and divided none.
-    if not before or before.report:
+    if not before or before.stored["skips_clutter"]:
         files = without_clutter(files, inputs, survey)
-    may_divide = not before or before.stored.manifest.get("spans", False)
-    if (folder / WORK).exists() and not is_begun(folder):
-        raise UserError(f"{folder / WORK} is not ours, and is in the way: move it elsewhere")
     is_mending = stored.is_committed(folder) or (is_dataset(folder) and not is_begun(folder))
-    with exclusive(folder, remove_if_empty=True) as held:
-        tasks = Tasks(held, settings, rules or rules_of(settings), piece_chars)
-        groups = _groups(files, tasks, may_divide)
-        facts = {"source": source} | ({"spans": True} if _has_spans(groups) else {})
-        _claim(held, stored.digest([facts, vars(tasks.rules), len(files)]), is_mending)
+    with exclusive(folder) as held:
+        rules = rules or rules_of(settings)
+        groups = _groups(files, settings, piece_chars, not before or before.stored["spans"])
+        facts = {"source": source, "spans": any(isinstance(group[0], Span) for group in groups)}
+        checksum = stored.digest([facts, vars(rules), len(files)])[:12]
+        tasks = Tasks(held, settings, rules, piece_chars, checksum)
+        _begin(tasks, is_mending)
         try:
             stages = Stages(tasks, executor, keep_words, phrases, may_overwrite=bool(before))
             stages.run(groups, survey, **facts)
@@ -93,9 +90,7 @@ def prepare(
             raise
         _remove_work(held)
     if before and before.fingerprint != Dataset(folder).fingerprint:
-        log.warning(
-            "this release reads the files otherwise, so runs on the old shards cannot resume"
-        )
+        log.warning("the files are now read otherwise, so runs on the old shards cannot resume")
     return Dataset(folder)
 
 
@@ -104,15 +99,18 @@ def _finished_before(folder: Location) -> Dataset | None:
     if stored.is_committed(folder):
         with suppress(DamagedError):
             return Dataset(folder)
-    is_ours = is_begun(folder) or is_dataset(folder)
-    stored.require_empty(folder, but=(*_OUR_FILES, stored.MANIFEST) if is_ours else ())
+    if not (is_begun(folder) or is_dataset(folder)):
+        stored.require_empty(folder)
     return None
 
 
+def _work(folder: Location) -> list[str]:
+    return [name for name in owned.listed(folder) if name.startswith(f"{WORK}/")]
+
+
 def is_begun(folder: Location) -> bool:
-    """Whether `prepare` has been at work in a folder, and has not finished."""
-    of_an_earlier_release = folder / WORK / "source.json"
-    return source_file(folder).exists() or of_an_earlier_release.exists()
+    """Return whether `prepare` has been at work in a folder, and has not finished."""
+    return bool(_work(folder))
 
 
 def _is_sound(dataset: stored.Stored, name: str) -> bool:
@@ -139,41 +137,38 @@ def _is_current(dataset: Dataset, source: str, executor: Executor) -> bool:
 
 
 def _remove_work(out: Location) -> None:
-    """The claim is voided first, so that a kill leaves no work that seems whole."""
-    source_file(out).write(b"null")
-    (out / WORK).remove()
-    source_file(out).remove()
+    for entry in (work := _work(out)):  # first, so that a kill leaves no work that seems whole
+        (out / WORK).remove_files([entry.partition("/")[2].replace(owned.ANY_ENDING, BEGUN)])
+    owned.remove(out, work)
 
 
 def _start_over(out: Location, is_mending: bool) -> None:
     """A dataset that is being mended stays, since its manifest says how it must be made."""
     if not is_mending:
-        (out / "shards").remove()
-        (out / VOCABULARY).remove()
+        shards = [name for name in owned.listed(out) if name.startswith("shards/")]
+        owned.remove(out, [*shards, VOCABULARY, stored.MANIFEST])
     _remove_work(out)
 
 
-def _claim(out: Location, source: str, is_mending: bool) -> None:
+def _begin(tasks: Tasks, is_mending: bool) -> None:
     """Keep the finished work of an interrupted call only if it had the same input."""
-    file, claim = source_file(out), f'"{source}"'.encode()
-    if not file.exists() or file.read() != claim:
-        _start_over(out, is_mending)
-        file.write(claim)
+    if not tasks.file(BEGUN).exists():
+        _start_over(tasks.out, is_mending)
+        owned.claim(tasks.out, [f"{WORK}/{tasks.file(owned.ANY_ENDING).name}"])
+        tasks.file(BEGUN).write(b"")
 
 
-def _groups(files: list[InputFile], tasks: Tasks, may_divide: bool) -> list[Group]:
+def _groups(
+    files: list[InputFile], settings: Preparation, piece_chars: int, may_divide: bool
+) -> list[Group]:
     """What each task cuts. Small files share a task, and a large one may have many."""
     groups: list[Group] = []
     room = 0
     for file in files:
-        for part in divide(file, tasks.settings, tasks.piece_chars) if may_divide else [file]:
+        for part in divide(file, settings, piece_chars) if may_divide else [file]:
             if part.size > room or not groups or isinstance(part, Span):
                 groups.append([])
-                room = tasks.piece_chars // 2
+                room = piece_chars // 2
             groups[-1].append(part)
             room -= part.size
     return groups
-
-
-def _has_spans(groups: list[Group]) -> bool:
-    return any(isinstance(group[0], Span) for group in groups)

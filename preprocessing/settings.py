@@ -13,7 +13,7 @@ FORMATS = (
 )
 # These decide how words are spelled, and so stay with a model.
 OF_THE_TOKENIZER = ("language", "keep_case", "phrases", "phrase_threshold", "phrase_list")
-_OF_THE_FIRST_RELEASE = ("format", "encoding", "text_field", "min_count")
+_ALWAYS_IN_THE_CHECKSUM = ("format", "encoding", "text_field", "min_count")
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class Preparation(Declared):
             raise UserError(f"column must be word, lemma or a number from 1, not {self.column!r}")
 
     def identity(self) -> dict[str, Any]:
-        """For a dataset's checksum. A later setting counts only if it is used."""
+        """Return the settings that identify a dataset. Most count only if they are changed."""
         usual = Preparation().to_dict()
         return {
             name: value
             for name, value in self.to_dict().items()
-            if name in _OF_THE_FIRST_RELEASE or value != usual[name]
+            if name in _ALWAYS_IN_THE_CHECKSUM or value != usual[name]
         }

@@ -8,11 +8,12 @@ from itertools import pairwise
 from typing import IO
 
 import pyarrow as pa
+from fsspec.utils import infer_compression
 
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
 from fire_dist.storage.text_files import codec
-from preprocessing.inputs import InputFile, compression_of
+from preprocessing.inputs import InputFile
 from preprocessing.readers import formats
 from preprocessing.readers.head import HEAD_BYTES, Head, NoCorpusError
 from preprocessing.readers.text import PlainText
@@ -54,7 +55,7 @@ class Span:
 def _plain_format(file: InputFile, settings: Preparation) -> str | None:
     """The file's format, if its text can be entered anywhere."""
     is_simple = _SIMPLE_CODECS.fullmatch(codec(settings.encoding or "utf-8"))
-    if compression_of(file.url) or not is_simple:
+    if infer_compression(file.url) or not is_simple:
         return None
     data = Location(file.url).fs.cat_file(file.url, start=0, end=HEAD_BYTES)
     try:

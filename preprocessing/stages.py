@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fire_dist.errors import CorpusError, UserError
 from fire_dist.executor import Executor
-from fire_dist.storage import arrow_files, stored
+from fire_dist.storage import arrow_files, owned, stored
 from fire_dist.storage.arrow_files import VOCABULARY
 from fire_dist.storage.dataset import shard_name
 from fire_dist.text import vocabulary
@@ -20,9 +20,9 @@ from fire_dist.text.rules import Rules
 from fire_dist.text.vocabulary import Vocabulary
 from preprocessing import collocations
 from preprocessing.survey import Survey
-from preprocessing.tasks import BUCKETS, PHRASES, SINGLE_WORDS, Group, Marker, Tasks
+from preprocessing.tasks import BUCKETS, PHRASES, SINGLE_WORDS, WORK, Group, Marker, Tasks
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _COUNTS_A_MERGE = 1_000_000  # (piece, word) counts that one merge task reads
 
@@ -52,7 +52,7 @@ class Stages:
     def _run_rest(self, work: Callable[[Any], Marker], items: Sequence[Any]) -> dict[str, Marker]:
         """The markers of all items, by the name that each begins with."""
         tasks, label = self.tasks, work.__name__
-        present = set(tasks.work.names())
+        present = set((tasks.out / WORK).names())
         rest = {item[0]: item for item in items if tasks.marker(item[0]).name not in present}
         if done := len(items) - len(rest):
             log.info("%s: %d of %d tasks are already done", label, done, len(items))
@@ -83,7 +83,7 @@ class Stages:
 
     def _collocations(self, pieces: Pieces) -> list[str]:
         words, _ = self._merge(pieces)
-        (self.tasks.work / SINGLE_WORDS).write(arrow_files.vocabulary_bytes(words))
+        self.tasks.file(SINGLE_WORDS).write(arrow_files.vocabulary_bytes(words))
         pairs = self._run_rest(self.tasks.pair, [(f"{name}-pairs", name) for name in pieces])
         score = partial(self.tasks.score, pieces=list(pairs))
         strong = list(self.executor(score, _bucket_ranges(pairs), "score"))
@@ -98,14 +98,19 @@ class Stages:
         is_split_at_spaces = kinds == {"whitespace"} and not survey.has_treebank_tokens
         return replace(self.tasks.rules, kind="whitespace" if is_split_at_spaces else "nltk")
 
-    def _put_vocabulary(self, words: Vocabulary) -> stored.Receipt:
-        file, content = self.tasks.out / VOCABULARY, arrow_files.vocabulary_bytes(words)
-        if not self.may_overwrite and file.exists() and file.read() != content:
-            raise UserError(
-                f"{self.tasks.out} holds a dataset of other text, other settings or an earlier "
-                "release, whose manifest is damaged: restore that from a copy, or use a new --out"
-            )
-        return stored.put(file, content)
+    def _put_vocabulary(self, words: Vocabulary, shards: int) -> stored.Receipt:
+        """Write it, and claim the dataset's other files."""
+        out, content = self.tasks.out, arrow_files.vocabulary_bytes(words)
+        names = [stored.MANIFEST, VOCABULARY, *map(shard_name, range(shards))]
+        if not self.may_overwrite and (out / VOCABULARY).exists():
+            if (out / VOCABULARY).read() != content:
+                raise UserError(
+                    f"{out} holds a dataset of other text or other settings, whose manifest is "
+                    "damaged: restore that from a copy, or use a new --out"
+                )
+            owned.record(out, [VOCABULARY] if VOCABULARY in owned.listed(out) else names)
+        owned.claim(out, names)
+        return stored.put(out / VOCABULARY, content)
 
     def run(self, groups: list[Group], listing: Survey, **facts: Any) -> None:
         """`listing` has the files that were passed over by name. `facts` are for the manifest."""
@@ -128,7 +133,7 @@ class Stages:
             facts |= {"collocations": len(found)} if settings.phrases else {}
 
         words, rare_words = self._merge(pieces)
-        receipts = {VOCABULARY: self._put_vocabulary(words)}
+        receipts = {VOCABULARY: self._put_vocabulary(words, len(pieces))}
         to_encode = [(f"{name}-shard", name, index) for index, name in enumerate(pieces)]
         shards = self._run_rest(tasks.encode, to_encode).values()
         receipts |= {shard_name(index): receipt for index, receipt in enumerate(shards)}
@@ -144,6 +149,7 @@ class Stages:
             sentences=sum(piece["sentences"] for piece in pieces.values()),
             vocab_size=len(words),
             min_count=settings.min_count,
+            preparation=settings.identity(),
             dropped={reason: count for reason, count in survey.dropped.items() if count},
             formats=survey.formats,
             tokenizer=rules.to_dict(),

@@ -11,7 +11,7 @@ from fire_dist.text.rules import Rules
 from preprocessing.readers.base import Reader
 from preprocessing.settings import Preparation
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _SAMPLE_CHARS = 2000
 _SHOWN_TOKENS = 24

@@ -40,6 +40,7 @@ from preprocessing.survey import Survey
 BUCKETS = 64
 SINGLE_WORDS, PHRASES = "single-words", "phrases"  # files that the tasks for phrases read
 WORK = "work"
+BEGUN = "begun"  # the first working file to be written, and the first to be removed
 _FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
 
 Marker = dict[str, Any]
@@ -64,11 +65,6 @@ def rules_of(settings: Preparation) -> Rules:
     return Rules("nltk", not settings.keep_case, VERSION, settings.language, has_phrases)
 
 
-def source_file(out: Location) -> Location:
-    """It says which input the work is of. It lies outside the work, and so outlasts its removal."""
-    return out / ".source.json"
-
-
 @dataclass(frozen=True)
 class Tasks:
     """The tasks of one dataset. The first element of a task's argument names its marker."""
@@ -77,44 +73,45 @@ class Tasks:
     settings: Preparation
     rules: Rules  # but each piece has its own kind
     piece_chars: int
+    checksum: str  # of the input. It begins each working file's name, and so marks it as ours
 
-    @property
-    def work(self) -> Location:
-        return self.out / WORK
+    def file(self, name: str) -> Location:
+        """Return where a working file lies."""
+        return self.out / WORK / f"{self.checksum}-{name}"
 
     def marker(self, name: str) -> Location:
-        return self.work / f"{name}.done"
+        return self.file(f"{name}.done")
 
     def _finish(self, name: str, facts: Marker) -> Marker:
         stored.put_json(self.marker(name), facts)
         return facts
 
     def finished(self, name: str) -> Marker:
-        with self._opened(self.marker(name).name) as file:
+        with self._opened(f"{name}.done") as file:
             return json.load(file)
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[IO[bytes]]:
         """A file that an earlier task left."""
         try:
-            with (self.work / name).open() as file:
+            with self.file(name).open() as file:
                 yield file
         except Exception as error:
             if isinstance(error, FileNotFoundError | ValueError) or pieces.is_bad_content(error):
                 raise DamagedError(
-                    f"{self.work / name} is damaged: run the same command again, which starts over"
+                    f"{self.file(name)} is damaged: run the same command again, which starts over"
                 ) from error
             raise
 
     def _require_shared(self) -> None:
-        if not source_file(self.out).exists():
+        if not self.file(BEGUN).exists():
             raise UserError(
                 f"the cluster's nodes do not share {self.out}: use a shared disk or an s3:// or "
                 "gs:// URL"
             )
 
     def save(self, name: str, *batches: pa.RecordBatch) -> None:
-        (self.work / name).write(arrow_files.to_bytes(*batches, compression="lz4"))
+        self.file(name).write(arrow_files.to_bytes(*batches, compression="lz4"))
 
     def _load(self, name: str) -> pa.RecordBatch:
         with self._opened(name) as file:

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+from fire_dist.moved import MOVED
 
 import fire_dist
-from fire_dist.moved import MOVED
 from fire_dist.viz.explore.server import Explorer
 from jobs.cli import commands
 

@@ -24,7 +24,7 @@ from eval.scorers import (
     sif_matrix,
 )
 from fire_dist import arrays
-from fire_dist.storage import arrow_files, stored, tensor_files
+from fire_dist.storage import arrow_files, owned, stored, tensor_files
 from fire_dist.storage.location import Location
 from fire_dist.text.vocabulary import Vocabulary
 
@@ -72,8 +72,7 @@ def train(training: Training, folder: Location, window: int = glove.WINDOW) -> N
         _FILE: tensor_files.to_bytes(found._asdict()),
         arrow_files.VOCABULARY: training.dataset.stored.read(arrow_files.VOCABULARY),
     }
-    files = {name: stored.put(folder / name, data) for name, data in contents.items()}
-    stored.commit(folder, _KIND, files)
+    owned.store(folder, _KIND, contents)
 
 
 def read(folder: Location) -> Histograms:

@@ -50,4 +50,4 @@ class Training:
 
     def model(self, vectors: np.ndarray) -> Model:
         """From vectors [words - 1, D] for all rows but <unk>."""
-        return model_of_vectors(vectors, self.dataset.vocabulary, self.dataset.tokenizer)
+        return model_of_vectors(vectors, self.dataset.vocabulary)

@@ -12,7 +12,7 @@ from eval.baselines.training import Training
 from eval.baselines.transformer import MAX_TOKENS, Encoder, best_device
 from eval.pair_files import Pairs
 from fire_dist.errors import require
-from fire_dist.text.vocabulary import normalize
+from fire_dist.text.rules import normalize
 
 _SUBWORDS, _LAYERS, _HEADS = 8000, 2, 4
 _SUBWORD_SAMPLE_TOKENS = 3e6

@@ -24,12 +24,12 @@ from eval.scorers import Scorer
 from eval.suite import Benchmark, evaluate
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 REPORT_FILES = ("report.html", "report.json", "report.csv", "neighbors.png")
 MOST_TRAININGS = 1000
@@ -73,6 +73,19 @@ def _words_to_draw(listed: str, dataset: Dataset) -> list[str]:
     return list({dataset.vocabulary.spelled(word): word for word in words}.values())
 
 
+def _require_usable(out: Location) -> None:
+    """Refuse a folder in which the report would replace a file that is no report of ours."""
+    with suppress(OSError, ValueError, TypeError):
+        if not owned.listed(out) and set(json.loads((out / "report.json").read())) == {
+            "dataset",
+            "models",
+        }:
+            owned.record(out, REPORT_FILES)
+    if not owned.listed(out):
+        stored.require_empty(out, but=("models",))
+    owned.require_free(out, REPORT_FILES)
+
+
 @dataclass(frozen=True)
 class Contest:
     conditions: Conditions
@@ -111,7 +124,7 @@ class Contest:
         for kind, _ in names:
             if KINDS[kind].needs_labelled_pairs and not tune_on:
                 raise UserError(f"a {kind} model needs labelled pairs: name them with --tune-on")
-        stored.require_empty(Location(out), but=("models", *REPORT_FILES))
+        _require_usable(Location(out))
         data = Dataset(dataset)
         conditions = Conditions(
             dataset=data,
@@ -188,21 +201,24 @@ def _panels(scorer: Scorer, words: list[str]) -> Iterator[Panel]:
 
 def _train(contestant: Contestant) -> float | None:
     """The seconds that it took."""
-    contestant.folder.remove()
+    contestant.discard()
     began = time.process_time()
     contestant.train()
     return time.process_time() - began if contestant.is_trained_here else None
 
 
 def _score(
-    contestant: Contestant, benchmarks: list[Benchmark], training_seconds: float | None
+    contestant: Contestant,
+    scorer: Scorer,
+    benchmarks: list[Benchmark],
+    training_seconds: float | None,
 ) -> dict[str, Any]:
-    scorer = contestant.scorer()
     entry = Entry(
         name=contestant.name,
+        part=scorer.part,
         budget=contestant.budget if contestant.has_a_length else None,
         had_other_text=contestant.had_other_text(),
-        parameters=contestant.parameters(),
+        parameters=scorer.parameters or contestant.parameters(),
         training_seconds=training_seconds,
         query_microseconds=_query_microseconds(scorer),
         disk_bytes=contestant.disk_bytes(),
@@ -224,51 +240,58 @@ def _checksum_of_the_code() -> str:
 def _remembered(file: Location, make: Callable[[], Any]) -> Any:
     with suppress(FileNotFoundError, ValueError):
         return json.loads(file.read())
-    stored.put_json(file, make())
+    owned.put(file.parent, {file.name: json.dumps(make()).encode()})
     return json.loads(file.read())
 
 
-def _entry(contestant: Contestant, words_only: bool) -> Entry:
+def _entries(contestant: Contestant, words_only: bool) -> list[Entry]:
     home, benchmarks = contestant.home, contestant.benchmarks()
     if words_only:
         benchmarks = [benchmark for benchmark in benchmarks if benchmark.task in ("words", "pairs")]
     seconds = _remembered(home / "training.json", partial(_train, contestant))
     names = [benchmark.name for benchmark in benchmarks]
     key = stored.digest([names, contestant.conditions.words, _checksum_of_the_code()])[:12]
-    score = partial(_score, contestant, benchmarks, seconds)
-    return Entry.from_json(_remembered(home / f"scores-{key}.json", score))
+
+    def score() -> list[dict[str, Any]]:
+        return [_score(contestant, each, benchmarks, seconds) for each in contestant.scorers()]
+
+    return list(map(Entry.from_json, _remembered(home / f"scores-{key}.json", score)))
 
 
-def _guarded_entry(contestant: Contestant, words_only: bool, call: str) -> Entry:
+def _guarded_entries(contestant: Contestant, words_only: bool, call: str) -> list[Entry]:
     """An engine tries a crashed task again, and at last would fail the whole call."""
-    attempts = contestant.home / "attempts"
-    before = attempts.read().decode() if attempts.exists() else ""
-    if before.count(call) >= 2:
+    attempts = contestant.home / f"attempts-{call}"
+    before = attempts.read() if attempts.exists() else b""
+    if len(before) >= 2:
         raise UserError("its process died twice, perhaps for lack of memory")
-    attempts.write((before + call).encode())
+    owned.put(contestant.home, {attempts.name: before + b"."})
     try:
-        return _entry(contestant, words_only)
+        return _entries(contestant, words_only)
     finally:
-        attempts.remove()
+        owned.remove(contestant.home, [attempts.name])
 
 
-def _compete(contest: Contest, call: str, start: Start) -> Entry:
+def _compete(contest: Contest, call: str, start: Start) -> list[Entry]:
     contestant = contest.contestant(start)
     try:
-        entry = _guarded_entry(contestant, start.name in contest.words_only, call)
+        entries = _guarded_entries(contestant, start.name in contest.words_only, call)
     except Exception as error:  # whatever one model's library raises, the others go on
-        entry = Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
+        entries = [
+            Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
+        ]
     seeds = [start.seed] if "seed" in contestant.settings_taken else []
-    return replace(entry, swept=start.swept, seeds=seeds)
+    return [replace(entry, swept=start.swept, seeds=seeds) for entry in entries]
 
 
 def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
     """An entry for each model and swept value, in the order given. A failed one has an `error`."""
     rows = contest.rows
     with exclusive(contest.out) as out:
+        owned.claim(out, REPORT_FILES)
         compete = partial(_compete, replace(contest, out=out), uuid.uuid4().hex)
         runs = iter(list(executor(compete, [start for row in rows for start in row], "compare")))
-    entries = [over_seeds([next(runs) for _ in row]) for row in rows]
+    by_seed = ([next(runs) for _ in row] for row in rows)
+    entries = [over_seeds(part) for row in by_seed for part in zip(*row, strict=False)]
     note_idle_settings(entries)
     for entry in entries:
         for remark in entry.remarks:

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Literal
 
 from eval.baselines.training import Training
 from eval.pair_files import Pairs
-from eval.scorers import Scorer, scorer_of
+from eval.scorers import Scorer, scorers_of
 from eval.suite import Benchmark
 from fire_dist.config.declaration import Declared
 from fire_dist.config.recipes import overridden
 from fire_dist.families.settings import Settings
 from fire_dist.loading import load
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.training.plan import Plan, make_plan
@@ -125,15 +125,20 @@ class Contestant(ABC):
     @abstractmethod
     def train(self) -> None: ...
 
-    def scorer(self) -> Scorer:
-        return scorer_of(load(self.model_folder))
+    def discard(self) -> None:
+        """Delete what an interrupted training left, so that the next is timed from its start."""
+        owned.remove(self.folder)
+
+    def scorers(self) -> list[Scorer]:
+        """Return one for each of the model's rows in the report."""
+        return scorers_of(load(self.model_folder))
 
     def benchmarks(self) -> list[Benchmark]:
         return self.conditions.benchmarks
 
     def parameters(self) -> float | None:
-        """A word's."""
-        return load(self.model_folder).info().get("parameters")
+        """Return a word's parameters, for a model whose scorer does not know them."""
+        return None
 
     def disk_bytes(self) -> int:
         return self.model_folder.fs.du(self.model_folder.url)

@@ -1,8 +1,12 @@
 """The kinds of model that `compare` knows. Every family that our loop trains is among them."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,7 +30,7 @@ from fire_dist.profiles.model import KIND as PROFILE_SET
 from fire_dist.profiles.model import Profiles
 from fire_dist.profiles.settings import VARIANTS, ProfileSettings
 from fire_dist.profiles.sources import Source
-from fire_dist.storage import stored
+from fire_dist.storage import owned
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Stored
@@ -102,8 +106,10 @@ class OwnFamily(Contestant):
         job.begin()
         use_threads(1)
         loop.train(job)
-        run.checkpoints.remove()
-        run.teacher.remove()
+        run.remove_all_but_the_model()
+
+    def discard(self) -> None:
+        Run(self.folder).remove()
 
 
 class TrainedElsewhere(Contestant):
@@ -211,9 +217,9 @@ class ContextMover(_Counted):
     def train(self) -> None:
         context_mover.train(self.training, self.folder, self.window)
 
-    def scorer(self) -> Scorer:
+    def scorers(self) -> list[Scorer]:
         vocabulary = self.conditions.dataset.vocabulary
-        return context_mover.MoverScorer(context_mover.read(self.folder), vocabulary)
+        return [context_mover.MoverScorer(context_mover.read(self.folder), vocabulary)]
 
     def parameters(self) -> float:
         return len(context_mover.read(self.folder).centres)
@@ -286,17 +292,23 @@ class _Transformer(Contestant):
             self.folder.url if self.is_trained_here else self.argument or self.pretrained
         )
 
-    def _local_folder(self) -> str:
+    @contextmanager
+    def _saving(self) -> Iterator[str]:
+        """Yield a folder for transformers to save into. Its files then become the model's."""
         if not self.folder.is_local:
             raise UserError("transformers can save only to a disk: give --out a path")
-        return self.folder.url
+        with TemporaryDirectory() as scratch:
+            yield scratch
+            owned.put(
+                self.folder, {file.name: file.read_bytes() for file in Path(scratch).iterdir()}
+            )
 
     @property
     def _contexts(self) -> int:
         return max(round(self.budget * SENSE_POINTS), 10)
 
-    def scorer(self) -> Scorer:
-        return TransformerScorer(self.encoder, self.conditions.dataset, self._contexts)
+    def scorers(self) -> list[Scorer]:
+        return [TransformerScorer(self.encoder, self.conditions.dataset, self._contexts)]
 
     def notes(self) -> list[str]:
         return [f"by --budget, its senses come from {self._contexts} contexts"] * (self.budget < 1)
@@ -324,12 +336,10 @@ class Roberta(Bert):
 class CorpusRoberta(_Transformer):
     takes = LENGTH | _OF_ANY_FIT
 
-    def own_inputs(self) -> list[Any]:
-        return [_LOSSES]  # one that was stored without them is trained again
-
     def train(self) -> None:
-        losses = transformer_training.pretrain_roberta(self.training, self._local_folder())
-        stored.put_json(self.folder / _LOSSES, losses)
+        with self._saving() as folder:
+            losses = transformer_training.pretrain_roberta(self.training, folder)
+            Path(folder, _LOSSES).write_text(json.dumps(losses))
 
     def notes(self) -> list[str]:
         losses = json.loads((self.folder / _LOSSES).read())
@@ -352,9 +362,12 @@ class Siamese(_Transformer):
         return [[self._pairs.left, self._pairs.right, self._pairs.gold.tolist()]]
 
     def train(self) -> None:
-        folder, seed = self._local_folder(), self.conditions.plan.settings.seed
-        encoder = Encoder(self.argument or self.pretrained)
-        transformer_training.tune_siamese(encoder, self._pairs, folder, seed)
+        encoder, seed = (
+            Encoder(self.argument or self.pretrained),
+            self.conditions.plan.settings.seed,
+        )
+        with self._saving() as folder:
+            transformer_training.tune_siamese(encoder, self._pairs, folder, seed)
 
     def had_other_text(self) -> bool:
         return True

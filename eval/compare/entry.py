@@ -28,6 +28,7 @@ class Panel:
 class Entry:
     name: str
     error: str | None = None
+    part: str = ""  # of a potential model, which has two rows: "vectors" or "field"
     swept: dict[str, Any] = field(default_factory=dict)  # its values of the swept settings
     seeds: list[int] = field(default_factory=list)  # none, if it takes no seed
     budget: float | None = None  # if training has a length
@@ -51,7 +52,9 @@ class Entry:
     @property
     def title(self) -> str:
         """Such as `word2vec window=3`."""
-        return " ".join([self.name, *self.assignments])
+        return " ".join(
+            filter(None, [self.name, self.part and f"({self.part})", *self.assignments])
+        )
 
     @property
     def assignments(self) -> list[str]:

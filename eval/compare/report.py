@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from eval.compare import charts, columns, tables
 from eval.compare.contest import REPORT_FILES, Contest
 from eval.compare.contestant import SHARED_SETTINGS, Conditions
-from eval.compare.entry import Entry, Key, Panel, key_of
+from eval.compare.entry import Entry, Key, key_of
 from eval.results import as_csv
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location
@@ -145,8 +145,7 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
 def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
     """The columns of seeds and of swept settings are there only if those flags were given."""
     for entry in entries:
-        facts = _as_json(entry)
-        costs = {name: facts[name] for name in _COSTS}
+        costs = {name: getattr(entry, name) for name in _COSTS}
         swept = {f"swept_{name}": entry.swept.get(name) for name in contest.sweep}
         seeds = " ".join(map(str, entry.seeds))
         for result in entry.results:
@@ -156,18 +155,11 @@ def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, A
             yield record | spread if contest.seeds > 1 else record
 
 
-def _as_json(entry: Entry) -> dict[str, Any]:
-    """As in release 0.1.0, there is always a `budget`, and `neighbors` is the first panel."""
-    first = entry.panels[0] if entry.panels else Panel("", "", [], [])
-    neighbors = list(zip(first.labels, first.places, strict=True))
-    return asdict(entry) | {"budget": entry.budget or 1.0, "neighbors": neighbors}
-
-
 def write(contest: Contest, entries: Sequence[Entry]) -> Location:
     """Write all files into the contest's folder, and return where the page is."""
     conditions = contest.conditions
     page, json_file, csv_file, sheet = (contest.out / name for name in REPORT_FILES)
-    models = list(map(_as_json, entries))
+    models = list(map(asdict, entries))
     stored.put_json(json_file, {"dataset": conditions.dataset.info(), "models": models})
     csv_file.write(as_csv(list(_records(contest, entries))).encode())
     sheet.write(_png(charts.neighbor_sheet(conditions.words, entries), 90))

@@ -13,7 +13,7 @@ from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
 from fire_dist.storage.text_files import read_text
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 MAX_BYTES = 100_000_000
 _PARTS_OF_SPEECH = ("-n", "-v", "-j")  # as MEN marks them

@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 
 from eval.pseudowords.choice import Pair
-from fire_dist.errors import UserError
 from fire_dist.storage import stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
@@ -36,9 +35,5 @@ def _merged_vocabulary(vocabulary: Vocabulary, pairs: list[Pair]) -> tuple[Vocab
 def merged_dataset(dataset: Dataset, pairs: list[Pair], folder: Location) -> Dataset:
     """Every token keeps its place, so the old dataset has the true word of each use."""
     source = stored.digest([dataset.fingerprint, pairs])
-    if stored.is_sound(folder, "dataset"):
-        if Dataset(folder).stored["source"] != source:
-            raise UserError(f"{folder.parent} holds other pseudo-words: use a new --out")
-        return Dataset(folder)
     vocabulary, new_rows = _merged_vocabulary(dataset.vocabulary, pairs)
     return renumbered([(dataset, new_rows)], vocabulary, folder, source)

@@ -84,7 +84,9 @@ def k_means(vectors: VectorScorer, clusters: int, case: Case) -> Tags:
 
     def contexts(part: Sentences) -> np.ndarray:
         others = [text.replace(case.word, "") for text in part.texts]
-        return unit(sif_matrix(vectors.vocabulary, map(str.split, others)) @ vectors.vectors)
+        return unit(
+            sif_matrix(vectors.vocabulary, map(str.split, others)) @ vectors.model.vectors.values
+        )
 
     training, held_out = contexts(case.training), contexts(case.held_out)
     fitted = KMeans(clusters, n_init=10, random_state=0).fit(training)

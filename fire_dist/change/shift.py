@@ -14,7 +14,7 @@ from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import ContextSpace, probabilities_of_senses
 from fire_dist.induction.uses import WORDS_WITH_SENSES
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
 from fire_dist.query.sense import sense_id
 from fire_dist.storage.dataset import Dataset
 
@@ -64,14 +64,19 @@ class Shift:
     """
 
     def __init__(self, model: Model, old: Dataset, new: Dataset, seed: int = 0) -> None:
-        if not (isinstance(model.family, HasPeaks) and model.inventory):
+        parts = parts_of(model)
+        if not (isinstance(parts.family, HasPeaks) and parts.contents.senses):
             raise UserError("only a finished model of the recipe potential shows what changed")
-        self.model, self._inventory = model, model.inventory
-        self._space = ContextSpace(model.family, model.inventory.basis)
+        self.model, self._inventory, self._vocabulary = (
+            model,
+            parts.contents.senses,
+            parts.vocabulary,
+        )
+        self._space = ContextSpace(parts.family, self._inventory.basis)
         vectors = self._space.of_rows(model.table)
-        is_shared = is_in_both(old, new, model.vocabulary)
-        features = Features.of(vectors, model.vocabulary.frequencies, is_shared, seed)
-        self._periods = [Period.of(each, model.vocabulary, features, seed) for each in (old, new)]
+        is_shared = is_in_both(old, new, parts.vocabulary)
+        features = Features.of(vectors, parts.vocabulary.frequencies, is_shared, seed)
+        self._periods = [Period.of(each, parts.vocabulary, features, seed) for each in (old, new)]
         self.changes = self._ranked(seed)
 
     def _candidates(self) -> np.ndarray:
@@ -123,11 +128,11 @@ class Shift:
         return iter(self.changes)
 
     def __contains__(self, word: str) -> bool:
-        row = self.model.vocabulary.find(word)
+        row = self._vocabulary.find(word)
         return row is not None and self.model.words[row] in self._by_word
 
     def __getitem__(self, word: str) -> Change:
-        (row,) = self.model[word].rows % len(self.model)
+        (row,) = self.model[word].rows
         if change := self._by_word.get(self.model.words[row]):
             return change
         old, new = (f"{each.counts[row] or 'hardly any'}" for each in self._periods)
@@ -143,8 +148,8 @@ class Shift:
         Example:
             >>> before, after = found.usage("bank")
         """
-        row = self.model.vocabulary.row(self[word].word)
-        return usages(self.model, self._space, self._periods, row)
+        row = self._vocabulary.row(self[word].word)
+        return usages(parts_of(self.model), self._space, self._periods, row)
 
     def figure(self, word: str) -> "Figure":
         """A word's field before and after, as a matplotlib figure."""

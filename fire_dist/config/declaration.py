@@ -1,17 +1,19 @@
 """A setting is a dataclass field, declared once. Its flag, its check and its docs come from it."""
 
 import dataclasses
-import math
 import typing
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
 
 from fire_dist.errors import UserError
 
 _UNBOUNDED = 2**62
 _SUFFIXES = {"k": 10**3, "m": 10**6, "b": 10**9}
-_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_TRUTHS = {"yes": "true", "no": "false"}
 
 
 def setting(
@@ -39,43 +41,31 @@ def only_set(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _choice(name: str, value: Any, meanings: Mapping[str, Any]) -> Any:
-    text = str(value).strip().lower()
-    if text not in meanings:
-        raise UserError(f"{name} must be one of {', '.join(meanings)}, not {value!r}")
-    return meanings[text]
-
-
-def _decimal(value: Any) -> Decimal:
-    """410M, 4.1e8 and 410_000_000 are the same number."""
-    text = str(value).strip().lower()
-    if text[-1:] in _SUFFIXES:
-        return Decimal(text[:-1]) * _SUFFIXES[text[-1]]
-    return Decimal(text)
-
-
-def _number(field: dataclasses.Field[Any], value: Any) -> int | float:
-    kind = value_type(field)
-    low, high = field.metadata["low"], field.metadata["high"]
-    try:
-        number = float(_decimal(value))
-    except (ArithmeticError, ValueError):
-        number = math.nan
-    if low <= number <= high and (kind is float or number.is_integer()):
-        return kind(_decimal(value))
-    noun = "a whole number" if kind is int else "a number"
-    span = f"of at least {low:g}" if high == _UNBOUNDED else f"from {low:g} to {high:g}"
-    raise UserError(f"{field.name} must be {noun} {span}, not {value!r}")
+def _plain(text: str) -> str:
+    """Spell 410M, 4.1e8 and 410_000_000 alike, and yes as true. Any other text stays."""
+    factor = _SUFFIXES.get(text[-1:])
+    with suppress(ArithmeticError):
+        return str(Decimal(text[:-1]) * factor if factor else Decimal(text))
+    return _TRUTHS.get(text, text)
 
 
 def _converted(field: dataclasses.Field[Any], value: Any) -> Any:
-    if choices := field.metadata["choices"]:
-        return _choice(field.name, value, {choice: choice for choice in choices})
-    if value_type(field) is bool:
-        return _choice(field.name, value, _TRUTHS)
-    if value_type(field) is str:
+    kind, text = value_type(field), str(value).strip().lower()
+    low, high, choices = (field.metadata[key] for key in ("low", "high", "choices"))
+    if choices:
+        kind, expected = Literal[choices], f"one of {', '.join(choices)}"
+    elif kind is str:
         return str(value)
-    return _number(field, value)
+    elif kind is bool:
+        text, expected = _plain(text), "one of true, yes, false, no"
+    else:
+        span = f"of at least {low:g}" if high == _UNBOUNDED else f"from {low:g} to {high:g}"
+        text, expected = _plain(text), f"a {'whole ' * (kind is int)}number {span}"
+        kind = Annotated[kind, msgspec.Meta(ge=low, le=high)]
+    try:
+        return msgspec.convert(text, kind, strict=False)
+    except msgspec.ValidationError:
+        raise UserError(f"{field.name} must be {expected}, not {value!r}") from None
 
 
 @dataclasses.dataclass(frozen=True)

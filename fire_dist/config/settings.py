@@ -1,4 +1,4 @@
-"""The groups of settings that know no family. The defaults are the `default` recipe."""
+"""The groups of settings that know no family. A recipe changes their defaults."""
 
 from dataclasses import dataclass
 
@@ -99,7 +99,7 @@ class Hyperparameters(Declared):
         None, "Potential fields: places on the map. Default: from the corpus.", low=1, high=512
     )
     examples: bool = setting(
-        True, "Potential fields: store a few of the corpus's sentences with each sense."
+        True, "Potential fields: keep a few of the corpus's sentences for each sense, in the run."
     )
 
     def __post_init__(self) -> None:

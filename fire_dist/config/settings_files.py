@@ -14,7 +14,7 @@ LIST_KEYS = ("corpus", "pairs")  # these may have several values
 
 
 def _parse_yaml(text: str) -> Any:
-    import yaml  # a machine that only checks its GPU need not have it
+    import yaml  # slow to import
 
     class Loader(yaml.SafeLoader):
         """Leaves whole numbers as they are typed: to YAML, 1:4 is 64 and 010 is 8."""

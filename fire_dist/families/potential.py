@@ -31,7 +31,7 @@ class Potential(HasPeaks, Taught):
         if self.dim != 2 or self.fixed_mass:
             raise UserError(
                 "a potential field lies in the plane and learns its masses: leave out --dim and "
-                "--fixed-mass"
+                "--fixed-mass, or add --recipe planar"
             )
 
     @property

@@ -64,7 +64,7 @@ def _lifts(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) ->
     return lifts
 
 
-def borne_out(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) -> np.ndarray:
+def confirmed(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) -> np.ndarray:
     """The clusters that are senses: [uses, senses]. A word with one sense may get none.
 
     Args:

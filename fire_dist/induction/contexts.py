@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fire_dist.arrays import blocks, softmax, unit
+from fire_dist.arrays import SparseRows, blocks, softmax, unit
 from fire_dist.families.base import HasPeaks
 from fire_dist.kernels import backends
 from fire_dist.storage.dataset import Text
@@ -92,6 +92,22 @@ def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) ->
     from fire_dist.kernels.cpu.context_sums import context_sums  # loading a model needs no numba
 
     return context_sums(*text, places, vectors, reach)
+
+
+def plain_contexts(text: Text, places: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Do what `contexts` does within sentences, in numpy alone, so that tagging needs no numba."""
+    tokens, is_end = text
+    bounds = np.append(0, np.flatnonzero(is_end) + 1)
+    sums = []
+    for some in blocks(places, _WORDS_AT_ONCE):
+        after = bounds.searchsorted(some, "right")
+        firsts = np.maximum(bounds[after - 1], some - SENTENCE_REACH)
+        sizes = np.minimum(bounds[after], some + SENTENCE_REACH + 1) - firsts
+        starts, centres = np.append(0, sizes.cumsum()), np.repeat(some, sizes)
+        others = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)
+        weights = (tokens[others] != tokens[centres]) / np.sqrt(abs(others - centres).clip(1))
+        sums.append(SparseRows(weights, tokens[others], starts) @ vectors)
+    return unit(np.concatenate(sums))
 
 
 def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:

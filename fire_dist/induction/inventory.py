@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fire_dist.arrays import blocks, unit
 from fire_dist.induction import clusters
@@ -82,7 +83,7 @@ class _Finder:
         usual = unit(passages.mean(0, keepdims=True))
         starts = np.vstack([usual, self.space.of_measures(locations, peaks * masses)])
         members = clusters.gather(passages, starts)
-        members = clusters.borne_out(sentences, clusters.merge(sentences, members), self.background)
+        members = clusters.confirmed(sentences, clusters.merge(sentences, members), self.background)
         members = members[:, : len(live)]  # each sense needs a point
         if members.shape[1] < 2:
             return self._one_sense(row)
@@ -133,8 +134,6 @@ def find_inventory(
     threads: int,
 ) -> Inventory:
     """The senses of the words in these `rows` of the table."""
-    from threadpoolctl import threadpool_limits  # a machine that only checks its GPU may lack it
-
     weights = weights_of(vocabulary.frequencies)
     vectors = weights[:, None] * space.of_rows(table)
     background = contexts(uses.sentences, _any_places(uses, weights), vectors, SENTENCE_REACH)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +14,11 @@ import pyarrow.parquet as pq
 from fsspec.utils import infer_compression
 
 from fire_dist import arrays
+from fire_dist.approximation import approximate_vectors
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasVectors
-from fire_dist.query.approximation import approximate_vectors
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
 from fire_dist.storage import archives, stored
 from fire_dist.storage.location import Location, PathLike
 
@@ -26,15 +27,17 @@ log = logging.getLogger(__name__)
 _WORDS_AT_ONCE = 10_000
 
 _PROJECTOR_CONFIG = (
-    'embeddings { tensor_name: "approximate vectors" '
-    'tensor_path: "vectors.tsv" metadata_path: "words.tsv" }\n'
+    'embeddings { tensor_name: "vectors" tensor_path: "vectors.tsv" metadata_path: "words.tsv" }\n'
 )
 
 
 def _parquet(model: Model) -> bytes:
-    parameters = dict(zip(model.family.column_names, model.table.T, strict=True))
-    columns = {"word": model.words, "count": model.counts, **parameters}
-    metadata = {name: str(value) for name, value in model.shape.to_dict().items()}
+    parts = parts_of(model)
+    columns: dict[str, Any] = {"word": model.words, "count": model.counts}
+    columns |= zip(parts.family.column_names, model.table.T, strict=True)
+    if parts.contents.teacher is not None:
+        columns |= {f"vector{index}": column for index, column in enumerate(model.vectors.T)}
+    metadata = {name: str(value) for name, value in parts.shape.to_dict().items()}
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(columns, metadata=metadata), sink)
     return sink.getvalue().to_pybytes()
@@ -79,17 +82,27 @@ def _write_projector(
     )
 
 
+def _vectors(model: Model, dimensions: int | None, executor: Executor) -> np.ndarray:
+    parts = parts_of(model)
+    if not dimensions or isinstance(parts.family, HasVectors):
+        return model.vectors
+    if parts.contents.teacher is None:
+        return approximate_vectors(parts.family, model.table, dimensions, executor)
+    _, axes = np.linalg.eigh(parts.vectors.units.T @ parts.vectors.units)
+    return model.vectors @ axes[:, ::-1][:, :dimensions]
+
+
 def _write_vectors(
-    model: Model, format: str, out: Location, dimensions: int, executor: Executor
+    model: Model, format: str, out: Location, dimensions: int | None, executor: Executor
 ) -> None:
     if format != "projector":
         _require_single_words(model.words)
-    vectors = approximate_vectors(model, dimensions, executor)
+    vectors = _vectors(model, dimensions, executor)
     if format == "projector":
         _write_projector(model.words, vectors, out, executor)
     else:
         out.write(_word2vec(model.words, vectors, format == "word2vec-binary", executor))
-    if not isinstance(model.family, HasVectors):
+    if not parts_of(model).has_cosine:
         log.info(
             "%s is an approximation: its cosines follow the model's similarities, and do not "
             "equal them",
@@ -100,9 +113,9 @@ def _write_vectors(
 def _require_free(out: Location, format: str) -> None:
     if format in ("firelang", "projector"):
         stored.require_empty(out)
-    elif out.exists():
-        raise UserError(f"{out} already exists: remove it, or choose another name")
-    elif format == "zip":
+        return
+    stored.require_absent(out)
+    if format == "zip":
         if not archives.is_archive(out):
             raise UserError(f"the name {out.name} must end in .zip")
     elif format != "parquet" and infer_compression(out.url):  # Parquet's readers go by content
@@ -113,23 +126,25 @@ def export(
     model: Model,
     format: str,
     path: PathLike,
-    dimensions: int = 100,
+    dimensions: int | None = None,
     executor: Executor = in_process,
+    examples: bool = False,
 ) -> None:
     """Write a model for another tool. Nothing is overwritten.
 
     Args:
         model: Of any family, but `firelang` holds only planar FIRE.
         format: `zip`, `parquet` or `firelang`, which are exact; or `word2vec`, `word2vec-binary`
-            or `projector`, which hold the `approximate_vectors`.
+            or `projector`, which hold its vectors.
         path: A folder for `firelang` and `projector`, else a file.
-        dimensions: Of the approximate vectors.
+        dimensions: Of those vectors, if not the model's own. A model of vectors keeps its own.
         executor: Works through the blocks of words, and may show its progress.
+        examples: Whether a zip includes the senses' examples.
     """
     out = Location(path)
     _require_free(out, format)
     if format == "zip":
-        model.save(out)
+        model.save(out, examples=examples)
     elif format == "firelang":
         from fire_dist.interop import firelang  # the only format that needs torch
 

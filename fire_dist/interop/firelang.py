@@ -13,9 +13,10 @@ from torch import Tensor
 from fire_dist.errors import UserError
 from fire_dist.families.planar import Planar
 from fire_dist.families.settings import Shape
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.model_folder import Contents
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary, zipf_counts
 
 # Their settings are Python expressions. These patterns are all that we take from them.
@@ -93,7 +94,7 @@ def _read(folder: Location) -> Model:
     table = _read_table((folder / "pytorch_model.bin").read(), shape)
     if len(table) != len(order):
         raise UserError(f"vocab.json has {len(order)} words and pytorch_model.bin {len(table)}")
-    return Model(table[order], vocabulary, shape)
+    return Model(Contents(table[order], vocabulary, shape.to_dict()))
 
 
 def read(path: PathLike) -> Model:
@@ -117,7 +118,7 @@ def _their_tensors(model: Model, family: Planar) -> dict[str, Tensor]:
     table = torch.tensor(model.table)
     parts = family.part(table, "field").split(family.layer_widths * family.layers, 1)
     tensors = {}
-    for name, part in zip(_field_tensor_names(model.shape), parts, strict=True):
+    for name, part in zip(_field_tensor_names(parts_of(model).shape), parts, strict=True):
         tensors[name] = part[:, 0] if name.endswith("b") else part
     locations, masses = family.measure(table)
     if not family.fixed_mass:  # `measure` gives their sizes, and the export is exact
@@ -148,7 +149,7 @@ def _their_config(family: Planar) -> dict[str, Any]:
 
 def write(model: Model, path: PathLike) -> None:
     """Write a planar FIRE model into a new or empty folder. Fixed masses are written as ones."""
-    folder, family = Location(path), model.family
+    folder, family = Location(path), parts_of(model).family
     if not isinstance(family, Planar):
         raise UserError("the authors' format holds only FIRE models with planar fields")
     stored.require_empty(folder)

@@ -1,9 +1,5 @@
 """Published vectors: word2vec (text or .bin), GloVe and fastText (.vec) files."""
 
-import lzma
-import zlib
-from typing import Any
-
 import numpy as np
 
 from fire_dist.errors import UserError
@@ -11,6 +7,8 @@ from fire_dist.families.settings import Shape
 from fire_dist.interop import vector_rows
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
+from fire_dist.storage.model_folder import Contents
+from fire_dist.storage.text_files import DECOMPRESSION_ERRORS
 from fire_dist.text.rules import VERSION, Rules, composed
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary, zipf_counts
 
@@ -38,7 +36,7 @@ def _checked_vectors(file: Location) -> Vectors:
         spellings, vectors = _vectors(file)
     except UserError:
         raise
-    except (ValueError, EOFError, OSError, MemoryError, zlib.error, lzma.LZMAError) as error:
+    except (ValueError, OSError, MemoryError, *DECOMPRESSION_ERRORS) as error:
         raise UserError(
             f"{file} is not a word2vec, GloVe or fastText .vec file: {error!s:.100}"
         ) from error
@@ -49,12 +47,10 @@ def _checked_vectors(file: Location) -> Vectors:
     return spellings, vectors
 
 
-def model_of_vectors(
-    vectors: np.ndarray, vocabulary: Vocabulary, tokenizer: dict[str, Any] | None = None
-) -> Model:
+def model_of_vectors(vectors: np.ndarray, vocabulary: Vocabulary) -> Model:
     """From vectors [words - 1, D] for all rows but <unk>, which takes their mean."""
     table = np.vstack([vectors.mean(0), vectors])
-    return Model(table, vocabulary, Shape(model="vectors", dim=table.shape[1]), tokenizer)
+    return Model(Contents(table, vocabulary, Shape(model="vectors", dim=table.shape[1]).to_dict()))
 
 
 def _stand_in_counts(words: list[str]) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fire_dist import forks  # noqa: F401  (it keeps torch from hanging after a fork)
 from fire_dist.families.base import Family, require_field
 from fire_dist.families.settings import Settings
 from fire_dist.kernels.contract import AdamStep

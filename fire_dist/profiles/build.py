@@ -12,14 +12,14 @@ from fire_dist.errors import UserError
 from fire_dist.executor import Executor, in_process
 from fire_dist.profiles import mathematics, terms
 from fire_dist.profiles.counts import Counts, Neighborhood
-from fire_dist.profiles.model import FILE_PREFIX, KIND, Category, Profile, Profiles
+from fire_dist.profiles.model import KIND, Category, Profile, Profiles
 from fire_dist.profiles.settings import ProfileSettings
 from fire_dist.profiles.snippets import cache_snippets
 from fire_dist.profiles.sources import Source
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.lock import exclusive
-from fire_dist.text.vocabulary import normalize
+from fire_dist.text.rules import normalize
 
 log = logging.getLogger(__name__)
 
@@ -122,9 +122,8 @@ def build(
     """
     folder = Location(out)
     if not stored.is_committed(folder):
-        leftovers = tuple(name for name in folder.names() if name.startswith(FILE_PREFIX))
-        stored.require_empty(folder, but=leftovers)
-    with exclusive(folder, remove_if_empty=True) as folder:
+        stored.require_empty(folder, but=tuple(owned.listed(folder)))
+    with exclusive(folder) as folder:
         profiles = _profiles_so_far(folder, source, settings)
         missing = [word for word in dict.fromkeys(map(normalize, words)) if word not in profiles]
         if missing:

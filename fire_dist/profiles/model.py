@@ -12,16 +12,15 @@ import pyarrow as pa
 from fire_dist.errors import UserError, unknown_word
 from fire_dist.profiles.settings import ProfileSettings
 from fire_dist.profiles.terms import stems
-from fire_dist.query.senses import Sense
-from fire_dist.storage import arrow_files, stored
+from fire_dist.query.sense import Sense
+from fire_dist.storage import arrow_files, owned, stored
 from fire_dist.storage.location import Location
+from fire_dist.text.rules import Rules, normalize
 from fire_dist.text.tokenizer import split
-from fire_dist.text.vocabulary import normalize
 
 log = logging.getLogger(__name__)
 
 KIND = "profile set"
-FILE_PREFIX = "profiles-"
 
 
 @dataclass(frozen=True)
@@ -72,12 +71,13 @@ class Profiles:
         """The file has a new name each time, so the set is sound while it is being replaced."""
         records = [{"word": word, **asdict(profile)} for word, profile in self.profiles.items()]
         data = arrow_files.to_bytes(pa.RecordBatch.from_pylist(records), compression="zstd")
-        name = f"{FILE_PREFIX}{len(records)}.arrow"
-        receipts = {name: stored.put(folder / name, data)}
-        stored.commit(folder, KIND, receipts, settings=self.settings.to_dict(), source=self.source)
-        for old in folder.names():
-            if old.startswith(FILE_PREFIX) and old != name:
-                (folder / old).remove()
+        name = f"profiles-{len(records)}.arrow"
+        earlier = owned.listed(folder) - {stored.MANIFEST, name}
+        owned.record(folder, earlier)
+        owned.store(
+            folder, KIND, {name: data}, settings=self.settings.to_dict(), source=self.source
+        )
+        owned.remove(folder, earlier)
 
     def info(self) -> dict[str, Any]:
         empty = sum(not profile.categories for profile in self.profiles.values())
@@ -144,7 +144,7 @@ class Profiles:
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """The one of `senses(word)` that weighs the sentence's other words most."""
-        context = set(stems(split(sentence, "nltk"))) - set(stems([normalize(word)]))
+        context = set(stems(split(sentence, Rules()))) - set(stems([normalize(word)]))
         overlaps = [
             sum(category.unit.get(stem, 0) for stem in context)
             for category in self[word].categories

@@ -74,16 +74,11 @@ class SearXNG:
 
 
 def cache_snippets(folder: Location, source: SnippetSource, words: list[str]) -> None:
-    """Ask only for the words that have no file yet. A file has one snippet on each line.
-
-    A word with none gets an empty line. Release 0.1.0 left no bytes at all, and did so after an
-    outage too, so such a word is asked for again.
-    """
-    filled = [name for name in folder.names() if (folder / name).size()]
-    present = {name.lower().removesuffix(".txt") for name in filled}
+    """Ask only for the words that have no file yet. A file has one snippet on each line."""
+    present = {name.lower().removesuffix(".txt") for name in folder.names()}
     for word in words:
         # A word never leaves the folder, or hides in it.
         name = quote(word, safe="").replace(".", "%2E")
         if word not in present and name.lower() not in present:
             lines = (" ".join(snippet.split()) + "\n" for snippet in source.snippets(word))
-            (folder / f"{name}.txt").write(("".join(lines) or "\n").encode(errors="replace"))
+            (folder / f"{name}.txt").write("".join(lines).encode(errors="replace"))

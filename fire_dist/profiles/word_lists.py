@@ -8,8 +8,8 @@ from itertools import islice
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.text_files import read_text
+from fire_dist.text.rules import normalize
 from fire_dist.text.tokenizer import MAX_TOKEN_LENGTH
-from fire_dist.text.vocabulary import normalize
 
 MAX_BYTES = 10_000_000
 MAX_WORDS = 100_000

@@ -1,51 +1,96 @@
-"""Weighted sums of words."""
+"""Weighted sums of words and senses."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from fire_dist.query.sense import Sense
 
 
-class Lexicon(Protocol):
-    """What a blend needs of its model."""
+class Term(NamedTuple):
+    """A word or a sense, as a part of a sum."""
 
-    def name_of(self, row: int) -> str: ...
-
-    def blend(self, query: "Query") -> "Blend": ...
+    name: str  # the word, or the sense's id
+    row: int  # of the word
+    parameters: np.ndarray  # [width]. A sense has no mass at the points of the word's other senses
+    sense: int | None = None  # its index among the word's senses
+    near_rows: tuple[int, ...] = ()  # of the words whose vectors lead from the word to the sense
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
-    """The weighted sum of some words' fields and measures: a word, a sum of words or a sentence.
-
-    Blends and words add and subtract, and a blend times or over a number is a blend.
+class Sum:
+    """Terms with their weights [terms].
 
     Attributes:
-        model: The model whose words they are.
-        rows: The words' rows in its table [n]. A row may repeat. In a potential model,
-            sense number s of row r is r + s len(model).
-        weights: [n]
-        stand_ins: Those of the rows that only stand in for a word that `infer` placed.
+        stand_ins: The rows of terms that only stand in for a word that `infer` placed.
+        text: What was read, if the sum is a sentence. Its spellings count in its cosine.
+    """
+
+    terms: tuple[Term, ...]
+    weights: np.ndarray
+    stand_ins: frozenset[int] = frozenset()
+    text: str | None = None
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each term's word [terms]."""
+        return np.array([term.row for term in self.terms], np.int64)
+
+    @property
+    def parameters(self) -> np.ndarray:
+        """The parameters of each term [terms, width]."""
+        return np.array([term.parameters for term in self.terms], np.float32)
+
+    @property
+    def words(self) -> list[str]:
+        """The word, or the sense's id, of each term."""
+        return [term.name for term in self.terms]
+
+    def with_parameters(self, parameters: np.ndarray) -> Self:
+        """Return a copy whose terms have other parameters [terms, width]."""
+        pairs = zip(self.terms, parameters, strict=True)
+        return replace(self, terms=tuple(term._replace(parameters=new) for term, new in pairs))
+
+    def __repr__(self) -> str:
+        terms = [
+            word if weight == 1 else f"{weight:.2g}*{word}"
+            for word, weight in zip(self.words, self.weights, strict=True)
+        ]
+        return " + ".join(terms)
+
+
+class Lexicon(Protocol):
+    """What reads words and sentences into blends: a `Model`."""
+
+    def __contains__(self, word: object) -> bool: ...
+
+    def __getitem__(self, query: "Query") -> "Blend": ...
+
+    def tokens(self, text: str) -> list[str]: ...
+
+    def sentence(self, text: str) -> "Blend": ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Blend(Sum):
+    """A word, a sense, a weighted sum of them or a sentence, of one model.
+
+    Blends and words add and subtract, and a blend times or over a number is a blend.
 
     Example:
         >>> model["river"] + 0.5 * model["bank"] - "money"
         river + 0.5*bank + -1*money
     """
 
-    model: Lexicon
-    rows: np.ndarray
-    weights: np.ndarray
-    stand_ins: frozenset[int] = frozenset()
+    model: Lexicon = field(kw_only=True)
 
     __array_ufunc__ = None  # so that a numpy number times a blend is a blend
 
     def __add__(self, other: "Query") -> "Blend":
-        other = self.model.blend(other)
-        rows = np.append(self.rows, other.rows)
-        weights = np.append(self.weights, other.weights)
-        return Blend(self.model, rows, weights, self.stand_ins | other.stand_ins)
+        other = self.model[other]
+        terms, weights = self.terms + other.terms, np.append(self.weights, other.weights)
+        return Blend(terms, weights, self.stand_ins | other.stand_ins, model=self.model)
 
     def __radd__(self, other: "Query | int") -> "Blend":
         if isinstance(other, int) and other == 0:  # where `sum` starts
@@ -53,7 +98,8 @@ class Blend:
         return self + other  # type: ignore[operator]
 
     def __mul__(self, factor: float) -> "Blend":
-        return Blend(self.model, self.rows, self.weights * float(factor), self.stand_ins)
+        weights = self.weights * float(factor)
+        return replace(self, weights=weights, text=self.text if factor > 0 else None)
 
     __rmul__ = __mul__
 
@@ -64,19 +110,7 @@ class Blend:
         return self * -1
 
     def __sub__(self, other: "Query") -> "Blend":
-        return self + -self.model.blend(other)
-
-    @property
-    def words(self) -> list[str]:
-        """The word, or the sense, of each row."""
-        return [self.model.name_of(row) for row in self.rows]
-
-    def __repr__(self) -> str:
-        terms = [
-            word if weight == 1 else f"{weight:.2g}*{word}"
-            for word, weight in zip(self.words, self.weights, strict=True)
-        ]
-        return " + ".join(terms)
+        return self + -self.model[other]
 
 
 Query = str | Sense | Blend

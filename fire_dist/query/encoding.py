@@ -1,7 +1,9 @@
 """Texts as unit vectors, for search and for classifiers.
 
-A word has two parts. Its vector makes related words alike, but it blurs names and numbers, by which
-texts are mostly told apart. So random signs that follow from its spelling stand beside it.
+A text's vector has two parts: the weighted sum of its words' vectors, and a 416-dimensional hash of
+the words themselves, so that names and numbers match exactly. The hash is scaled by how evenly the
+text's weight is spread over its words. So a text of one word is that word's vector, and words and
+texts are on one scale.
 """
 
 from collections.abc import Sequence
@@ -11,19 +13,17 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fire_dist import arrays
-from fire_dist.query.space import WordSpace
-from fire_dist.text.vocabulary import sif
+from fire_dist.text.vocabulary import Vocabulary, sif
 
 SPELLING_DIMENSIONS = 416  # half are of the whole word, and half of its stem
-
 _STEM_LETTERS = 5
-_VECTOR_SHARE = 0.35  # of a word's squared length
+_SPELLING_WEIGHT = 2.0  # the squared length of a word's hash in a long text. Its vector's is 1
 _SIF_CONSTANT = 3e-3
 _PUNCTUATION = r"^[\pP`]+$"
 
 
-def _spellings(words: list[str]) -> np.ndarray:
-    """[words, SPELLING_DIMENSIONS] float32 of -1 and 1, the same in every model and process."""
+def _hashes(words: list[str]) -> np.ndarray:
+    """Return signs [words, SPELLING_DIMENSIONS] that are the same in every model and process."""
     size = SPELLING_DIMENSIONS // 16  # bytes for each half
 
     def digests(texts: list[str], person: bytes) -> np.ndarray:
@@ -36,30 +36,32 @@ def _spellings(words: list[str]) -> np.ndarray:
     return (2 * bits.view(np.int8) - 1).astype(np.float32)
 
 
-def encode(model: WordSpace, unit_vectors: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """The SIF-weighted sum of each text's distinct words: [texts, D + SPELLING_DIMENSIONS]"""
-    from scipy.sparse import csr_array  # slow to import
-
-    distinct, ids, starts = model.vocabulary.tokenize_each(texts)
+def encode(vocabulary: Vocabulary, vectors: np.ndarray, texts: Sequence[str]) -> np.ndarray:
+    """Encode texts with the words' vectors [words, D]: [texts, D + SPELLING_DIMENSIONS]"""
+    distinct, ids, starts = vocabulary.tokenize_each(texts)
     words = distinct.to_pylist()
-    rows = model.vocabulary.rows_or_zero(words)
+    rows = vocabulary.rows_or_zero(words)
     is_word = ~np.asarray(pc.match_substring_regex(distinct, _PUNCTUATION), bool)
     is_known = is_word & (rows > 0)
-    frequencies = model.vocabulary.frequencies[rows] * is_known
-    weights = (is_word * sif(frequencies, _SIF_CONSTANT)).astype(np.float32)
 
-    has_word = csr_array((np.ones(len(ids), bool), ids, starts), (len(texts), len(words)))
-    has_word.sum_duplicates()
-    weighted = has_word.astype(np.float32)
-    weighted.data = weights[weighted.indices]
+    # A word counts once in a text.
+    text_of = np.repeat(np.arange(len(texts)), np.diff(starts))
+    text_of, ids = np.divmod(np.unique(text_of * len(words) + ids), max(len(words), 1))
+    weights = (is_word * sif(vocabulary.frequencies[rows] * is_known, _SIF_CONSTANT))[ids]
+    matrix = arrays.SparseRows(weights, ids, text_of.searchsorted(np.arange(len(texts) + 1)))
+    sums = matrix @ np.hstack([arrays.unit(vectors[rows]) * is_known[:, None], _hashes(words)])
 
-    vectors = _VECTOR_SHARE**0.5 * unit_vectors[rows] * is_known[:, None]
-    spellings = ((1 - _VECTOR_SHARE) / SPELLING_DIMENSIONS) ** 0.5 * _spellings(words)
-    sums = weighted @ np.hstack([vectors, spellings])
-    sums[~(has_word @ is_known)] = 0
+    def by_text(values: np.ndarray) -> np.ndarray:
+        return np.bincount(text_of, values, len(texts))[:, None]
+
+    # Simpson's diversity: 0 for one word, and 1 - 1/n for n words of equal weight.
+    diversity = 1 - by_text(weights**2) / np.maximum(by_text(weights) ** 2, 1e-30)
+    scale = np.sqrt(_SPELLING_WEIGHT * diversity.clip(0) / SPELLING_DIMENSIONS)
+    sums[:, -SPELLING_DIMENSIONS:] *= scale.astype(np.float32)
+    sums[by_text(is_known[ids])[:, 0] == 0] = 0
     return arrays.unit(sums)
 
 
 def spelling_alone(encoded: np.ndarray) -> np.ndarray:
-    """Encoded texts without their words' vectors."""
+    """Return encoded texts without their words' vectors."""
     return arrays.unit(encoded[:, -SPELLING_DIMENSIONS:])

@@ -11,9 +11,7 @@ import numpy as np
 
 from fire_dist import arrays
 from fire_dist.errors import UserError
-from fire_dist.query.blend import Blend
-from fire_dist.query.space import WordSpace
-from fire_dist.text.vocabulary import sif
+from fire_dist.text.vocabulary import Vocabulary, sif
 
 _REACH = 30  # tokens on each side
 _DISTANCE_POWER = 0.7
@@ -26,40 +24,40 @@ _RIDGE = 0.02
 
 @dataclass(frozen=True)
 class Placer:
-    model: WordSpace
+    vocabulary: Vocabulary
     units: np.ndarray  # the words' unit vectors [words, D]
     weights: np.ndarray  # of each word in a context [words]
     centre: np.ndarray  # the mean context [D]
     whitening: np.ndarray  # [D, D], so that no broad topic rules
 
     @classmethod
-    def of(cls, model: WordSpace, units: np.ndarray) -> "Placer":
-        frequencies = model.vocabulary.frequencies
+    def of(cls, vocabulary: Vocabulary, units: np.ndarray) -> "Placer":
+        frequencies = vocabulary.frequencies
         weights = sif(frequencies)
         weights[0] = 0
-        shares = (weights * frequencies)[: model.common_words]
+        shares = (weights * frequencies)[: vocabulary.common_words]
         shares /= shares.sum()
         centre = shares @ units[: len(shares)]
         centred = units[: len(shares)] - centre
         variances, directions = np.linalg.eigh((centred.T * shares) @ centred)
         variances = np.maximum(variances, _SMALLEST_VARIANCE * variances[-1] + 1e-12)
         whitening = (directions / variances**_WHITENING_POWER) @ directions.T
-        return cls(model, units, weights, centre, whitening)
+        return cls(vocabulary, units, weights, centre, whitening)
 
     def _context(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The rows [n] and the weights [n] of the words around the word."""
-        all_tokens = self.model.vocabulary.tokenize_each(sentences).lists()
+        all_tokens = self.vocabulary.tokenize_each(sentences).lists()
         if not any(word in tokens for tokens in all_tokens):
             raise UserError(f"no sentence has the word {word!r:.100}, as one token in that form")
         rows, weights = [], []
         for tokens in all_tokens:
-            rows.append(self.model.vocabulary.rows_or_zero(tokens))
+            rows.append(self.vocabulary.rows_or_zero(tokens))
             weights.append(self.weights[rows[-1]] * _nearness(word, tokens))
         return np.concatenate(rows), np.concatenate(weights)
 
     def _stand_ins(self, target: np.ndarray, but: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and weights whose sum is near a unit vector, by orthogonal matching pursuit."""
-        candidates = self.units[: self.model.common_words]
+        candidates = self.units[: self.vocabulary.common_words]
         is_free = np.arange(len(candidates)) > 0
         is_free[but : but + 1] = False
         rows, rest = [], target
@@ -72,17 +70,17 @@ class Placer:
             rest = (target - weights @ chosen).astype(np.float32)
         return np.array(rows), weights
 
-    def place(self, word: str, sentences: Sequence[str]) -> Blend:
-        """If the model has the word after all, its own row takes no part."""
-        rows, weights = self._context(self.model.vocabulary.spelled(word), sentences)
+    def place(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows and weights of the words that stand in for it, the heaviest first."""
+        rows, weights = self._context(self.vocabulary.spelled(word), sentences)
         if not weights.any():
             raise UserError(f"no known word stands near {word!r:.100}, so it cannot be placed")
         target = weights @ (self.units[rows] - self.centre) @ self.whitening
         (target,) = arrays.unit(arrays.unit(target[None]) + _COMMON_PART * self.centre)
         target = target.astype(np.float32)
-        rows, weights = self._stand_ins(target, but=self.model.vocabulary.find(word) or 0)
+        rows, weights = self._stand_ins(target, but=self.vocabulary.find(word) or 0)
         heaviest = np.argsort(-weights, kind="stable")
-        return Blend(self.model, rows[heaviest], weights[heaviest], frozenset(rows.tolist()))
+        return rows[heaviest], weights[heaviest]
 
 
 def _nearness(word: str, tokens: list[str]) -> np.ndarray:

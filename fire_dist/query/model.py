@@ -1,174 +1,375 @@
-"""The model that people query."""
+"""The model that people query. This is its whole public face; `Parts` does the work."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fire_dist.errors import UnknownWordError, UserError, refuse_one_text
-from fire_dist.families.base import HasPeaks
-from fire_dist.families.settings import Shape
+from fire_dist.errors import UserError, refuse_one_text, require, require_one_text
+from fire_dist.families.base import require_field
 from fire_dist.query import tagging
-from fire_dist.query.blend import Blend, Query
+from fire_dist.query.blend import Blend, Query, Sum
 from fire_dist.query.parsing import parse_query
-from fire_dist.query.peak_senses import BarePeaks, ConfirmedPeaks
-from fire_dist.query.sense import Sense, sense_id
-from fire_dist.query.senses import NeighborSenses, mean_of_words
-from fire_dist.query.vector_space import VectorSpace
-from fire_dist.storage import archives, model_folder
+from fire_dist.query.parts import Parts
+from fire_dist.query.sense import Sense
+from fire_dist.query.table import WordTable, best_words
+from fire_dist.query.vectors import Hit, WordVectors, batches
+from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location, PathLike
-from fire_dist.storage.sense_files import Inventory
-from fire_dist.storage.stored import Stored
-from fire_dist.text.vocabulary import Vocabulary
+from fire_dist.storage.model_folder import Contents
 
 if TYPE_CHECKING:
     from fire_dist.query.torch_module import WordRows
 
-log = logging.getLogger(__name__)
+Terms = Query | np.ndarray | Iterable[Query | np.ndarray | tuple[Query | np.ndarray, float]] | None
 
 
-class Model(VectorSpace):
-    """A trained or imported model, as `fire_dist.load` returns it.
+def _weighted(terms: Terms, sign: int) -> list[tuple[Any, float]]:
+    """Read gensim's forms of `positive` and `negative` as (term, weight)."""
+    is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
+    if is_vector or isinstance(terms, Query):
+        return [(terms, sign)]
+
+    def has_weight(term: Any) -> bool:
+        return isinstance(term, tuple | list) and len(term) == 2 and isinstance(term[1], Real)
+
+    if isinstance(terms, Real):
+        raise UserError(f"{terms} is no word: give the number of results as topn={terms}")
+    listed: Iterable[Any] = () if terms is None else terms
+    return [(term[0], term[1]) if has_weight(term) else (term, sign) for term in listed]
+
+
+def parts_of(model: "Model") -> Parts:
+    """Return what lies behind a model, for fire-dist's own modules."""
+    return model._parts
+
+
+class Model:
+    """A trained or imported model, as `fire_dist.load` and `fire_dist.train` return it.
 
     Wherever a method takes a word, it also takes a `Blend`, a `Sense`, or a sense's id such as
     `bank#2`. Letter case does not matter, unless the model kept it and has both spellings.
 
-    Args:
-        table: A row for each word [words, shape.width].
-        vocabulary: The words and their counts.
-        shape: What a row means.
-        tokenizer: How the corpus was split, as its dataset records it.
-        history: How the model was trained.
-        inventory: The senses that training found, for a family with peaks.
+    Attributes:
+        words: The word of each row. Row 0 is <unk>, and the others go by falling count.
+        counts: How often each word stood in the corpus [words].
+        table: Each word's parameters [words, parameters] float32.
     """
 
-    inventory: Inventory | None = (
-        None  # a model that an earlier release pickled has none of its own
-    )
+    def __init__(self, contents: Contents) -> None:
+        self._parts = Parts(contents)
+        self.words, self.counts = contents.vocabulary.words, contents.vocabulary.counts
+        self.table = self._parts.table.rows
 
-    def __init__(
-        self,
-        table: np.ndarray,
-        vocabulary: Vocabulary,
-        shape: Shape,
-        tokenizer: dict[str, Any] | None = None,
-        history: dict[str, Any] | None = None,
-        inventory: Inventory | None = None,
-    ) -> None:
-        super().__init__(table, vocabulary, shape, tokenizer, history)
-        self.inventory = inventory
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._parts.contents.without_corpus(),)
 
-    @classmethod
-    def read(cls, folder: Stored) -> "Model":
-        """From an opened model, checkpoint or run folder."""
-        contents = model_folder.read(folder)
-        shape = Shape.pick(contents.shape)
-        facts = contents.tokenizer, contents.history
-        return cls(contents.table, contents.vocabulary, shape, *facts, contents.senses)
+    def __repr__(self) -> str:
+        shape = self._parts.shape
+        return f"<{shape.model} model: {len(self):,} words x {shape.width} parameters>"
 
-    def save(self, path: PathLike, beside: tuple[str, ...] = ()) -> None:
+    def save(self, path: PathLike, *, examples: bool = False) -> None:
         """Write a folder, or one .zip file, that `fire_dist.load` opens.
 
         Args:
             path: A new or empty folder, or a new name that ends in .zip, on a disk or in a bucket.
-            beside: Names of entries that the folder may already hold.
+            examples: Include the senses' examples, which are sentences of the corpus.
         """
-        facts = self.shape.to_dict(), self.tokenizer, self.history
-        contents = model_folder.Contents(self.table, self.vocabulary, *facts, self.inventory)
-        if archives.is_archive(Location(path)):
-            model_folder.write_archive(contents, Location(path))
-        else:
-            model_folder.write(contents, Location(path), beside)
+        model_folder.require_new(Location(path))
+        contents = self._parts.with_vectors()
+        model_folder.save(contents if examples else contents.without_corpus(), Location(path))
 
     def info(self) -> dict[str, Any]:
-        """Its sizes, shape and history, as `fire-dist info --json` prints them."""
-        sizes = {"vocab_size": len(self), "parameters": self.shape.width}
-        if self.inventory:
-            sizes["senses"] = len(self.inventory.senses)
-        return {"kind": "model", **sizes, **self.shape.to_dict(), **self.history}
+        """Return its sizes, shape and history, as `fire-dist info --json` prints them."""
+        contents, shape = self._parts.contents, self._parts.shape
+        facts: dict[str, Any] = {"vocab_size": len(self), "parameters": shape.width}
+        if contents.vectors:
+            facts["vector_dimensions"] = contents.vectors.values.shape[1]
+        if contents.senses:
+            facts["senses"] = len(contents.senses.senses)
+        origin = {"dataset": contents.dataset} if "fingerprint" in contents.history else {}
+        return {"kind": "model", **facts, **shape.to_dict(), **contents.history, **origin}
 
-    def __repr__(self) -> str:
-        return f"<{self.shape.model} model: {len(self):,} words x {self.shape.width} parameters>"
+    # Words, sums and sentences
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        if word in self._parts.vocabulary:
+            return True
+        named = self._parts.split_id(word)
+        return named is not None and named[1] in range(self._parts.senses.count(named[0]))
+
+    def __getitem__(self, query: Query) -> Blend:
+        """Return a word or a sense as a `Blend`, ready for sums. Raises `UnknownWordError`."""
+        if not isinstance(query, Blend):
+            return self._blend(self._parts.look_up(query))
+        if query.model is not self:
+            raise UserError(f"{query!r} is a sum of another model's words")
+        return query
+
+    def _blend(self, terms: Sum, **changes: Any) -> Blend:
+        return Blend(**vars(terms) | changes, model=self)
+
+    def _blends(self, queries: Sequence[Query]) -> list[Blend]:
+        refuse_one_text(queries)
+        return [self[query] for query in queries]
+
+    def tokens(self, text: str) -> list[str]:
+        """Return a text's tokens, known or not, as the model's corpus would have them."""
+        return self._parts.vocabulary.tokens(text)
+
+    def sentence(self, text: str) -> Blend:
+        """Read a text as the sum of its known words, with SIF weights that favour rare ones."""
+        require_one_text(text)
+        rows = self._parts.vocabulary.rows_or_zero(self.tokens(text))
+        known = rows[rows > 0]
+        if not len(known):
+            raise UserError(f"no word of {text[:100]!r} is in the vocabulary")
+        weights = self._parts.vocabulary.sif_weights(known)
+        return self._blend(self._parts.table.sum_of(known, weights), text=text)
 
     def parse(self, text: str) -> Blend:
-        """Read a query as the command line does.
+        """Read a word, a sum such as `river + 0.5*bank` or a sentence, as the command line does."""
+        return parse_query(self, text.strip())
+
+    def infer(self, word: str, sentences: Iterable[str]) -> Blend:
+        """Place a word that the model lacks. The model does not change.
 
         Args:
-            text: A word, a sum such as `river + 0.5*bank - money`, or else a sentence.
+            word: One token.
+            sentences: Some that use it. Ten are a good number.
+
+        Returns:
+            A sum of known words that stands in for it, wherever a word can stand.
         """
-        return parse_query(self, text.strip())
+        require_one_text(word)
+        texts = [text for batch in batches(sentences) for text in batch]
+        rows, weights = self._parts.placer.place(word, texts)
+        stand_ins = frozenset(rows.tolist())
+        return self._blend(self._parts.table.sum_of(rows, weights), stand_ins=stand_ins)
+
+    # Similarity
+
+    @property
+    def _measure(self) -> WordVectors | WordTable:
+        return self._parts.vectors if self._parts.has_cosine else self._parts.table
+
+    def similarity(self, a: Query, b: Query) -> float:
+        """Return how alike two words, senses or blends are.
+
+        For potential fields and for vectors this is their `cosine`. Any other model gives its own
+        measure: for planar FIRE, the paper's formula 3, which has no bounds.
+        """
+        return float(self._measure.cross([self[a]], [self[b]])[0, 0])
+
+    def paired_similarity(self, a: Sequence[Query], b: Sequence[Query]) -> np.ndarray:
+        """Return the `similarity` of a[i] and b[i], for two lists of n queries: [n]"""
+        left, right = self._blends(a), self._blends(b)
+        if len(a) != len(b):
+            raise UserError(f"pairs need two lists of one length, not of {len(a)} and {len(b)}")
+        return self._measure.paired(left, right)
+
+    def cross_similarity(self, a: Sequence[Query], b: Sequence[Query]) -> np.ndarray:
+        """Return the `similarity` of a[i] and b[j], for lists of n and of m queries: [n, m]"""
+        return self._measure.cross(self._blends(a), self._blends(b))
+
+    def neighbors(
+        self, query: Query, count: int = 10, among: int | None = None
+    ) -> list[tuple[str, float]]:
+        """Return the words of highest `similarity` to a query, without the query's own.
+
+        Args:
+            query: A word, a sense or a blend.
+            count: How many to return at most.
+            among: How many of the most frequent words to search; `len(model)` searches all. The
+                default passes over rare words, which reach high similarities by chance.
+
+        Returns:
+            (word, similarity), best first.
+        """
+        if among is not None and (not isinstance(among, Integral) or among < 0):
+            raise UserError(
+                f"among is how many of the most frequent words to search, not {among!r:.100}"
+            )
+        blend, vocabulary = self[query], self._parts.vocabulary
+        if not self._parts.has_cosine:
+            return self._parts.table.nearest(blend, count, among)
+        cosines = self._parts.vectors.cosines([(blend, 1)], among or vocabulary.common_words)
+        return best_words(vocabulary, cosines, count, blend)
+
+    def odd_one_out(self, words: Sequence[str]) -> str:
+        """Return the one of three words or more that is least like them all."""
+        if len(words) < 3:
+            raise UserError("an odd one out needs at least three words")
+        similarities = self.cross_similarity(words, words)
+        closeness = similarities.mean(1) - similarities.diagonal() / 2  # up to a constant
+        return words[int(closeness.argmin())]
+
+    # Vectors
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """The vector of each of the `words`: [words, D] float32"""
+        return self._parts.vectors.values
+
+    def vector(self, query: Query) -> np.ndarray:
+        """Return the unit vector [D] of a word, a sense or a blend."""
+        return self._parts.vectors.embed([replace(self[query], text=None)])[0]
+
+    def _word_or_text(self, query: Query) -> Blend:
+        is_other = isinstance(query, str) and query not in self and not self._parts.split_id(query)
+        if isinstance(query, str) and is_other and len(self.tokens(query)) > 1:
+            return self.sentence(query)
+        return self[query]
+
+    def cosine(self, a: Query, b: Query) -> float:
+        """Return how alike two words, senses, blends or texts are: from -1 to 1, and 1 for equals.
+
+        Example:
+            >>> model.cosine("A boat on the lake.", "river")
+        """
+        return float(
+            self._parts.vectors.cross([self._word_or_text(a)], [self._word_or_text(b)])[0, 0]
+        )
+
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int | None = 10,
+        restrict_vocab: int | None = None,
+    ) -> Any:
+        """Return the words of highest `cosine` to a sum of unit vectors, as gensim's method does.
+
+        Args:
+            positive, negative: A term, or a list of terms or of (term, weight). A term is a word, a
+                sense, a blend or a vector [D].
+            topn: How many to return at most. With None, the result is an array with the cosine of
+                each of the model's `words`.
+            restrict_vocab: How many of the most frequent words to search. The default passes over
+                rare words, as `neighbors` does.
+
+        Returns:
+            (word, cosine), best first, without the words that were given.
+
+        Example:
+            >>> model.most_similar(positive=["king", "woman"], negative=["man"], topn=3)
+        """
+        terms = [
+            (term if isinstance(term, np.ndarray) else self[term], weight)
+            for term, weight in _weighted(positive, 1) + _weighted(negative, -1)
+        ]
+        if not terms:
+            raise UserError("give at least one positive or negative word")
+        vocabulary = self._parts.vocabulary
+        usual = None if topn is None else vocabulary.common_words
+        cosines = self._parts.vectors.cosines(
+            terms, restrict_vocab + 1 if restrict_vocab else usual
+        )
+        given = [term for term, _ in terms if isinstance(term, Blend)]
+        return cosines if topn is None else best_words(vocabulary, cosines, topn, *given)
+
+    def encode(self, texts: Iterable[str]) -> np.ndarray:
+        """Turn texts into rows for scikit-learn or FAISS. The product of two is their `cosine`.
+
+        Args:
+            texts: Any iterable of strings, such as a column. An empty cell is an empty text.
+
+        Returns:
+            [texts, D + 416] float32: the words' vectors, and a hash of their spellings. A row has
+            length 1, or is zero if the text has no known word.
+        """
+        return self._parts.vectors.encode(texts)
+
+    def search(self, query: str, texts: Iterable[str], count: int = 10) -> list[Hit]:
+        """Return the texts of highest `cosine` to a query, best first. Only those are kept.
+
+        Args:
+            query: A word or a text, with at least one known word.
+            texts: Any iterable of strings. One with no known word is never found.
+            count: How many to return at most.
+        """
+        return self._parts.vectors.search(query, texts, count)
+
+    def to_gensim(self) -> Any:
+        """Return gensim's `KeyedVectors`, with a copy of the vectors and counts, and no <unk>."""
+        keyed = require("gensim.models", "baselines").KeyedVectors(self.vectors.shape[1])
+        keyed.add_vectors(self.words[1:], self.vectors[1:])
+        keyed.allocate_vecattrs(["count"], [np.int64])
+        keyed.expandos["count"][:] = self.counts[1:]
+        return keyed
+
+    @cached_property
+    def wv(self) -> Any:
+        """gensim's view of the vectors, for code that was written for gensim."""
+        return self.to_gensim()
+
+    # Fields, and the paper's formulas
+
+    def field(self, query: Query, points: ArrayLike) -> np.ndarray:
+        """Return the field of a word or a blend at points [..., D]: [...]"""
+        return self._parts.table.field(self[query], points)
+
+    def measure(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
+        """Return the locations [n, D] and masses [n] of a query's points, K for each word."""
+        return self._parts.table.measure(self[query])
+
+    def overlap(self, a: Query, b: Query) -> float:
+        """Return each query's field summed over the other's points: the paper's formula 3.
+
+        It has no bounds, and is additive in both. For potential fields it is an inner product.
+        """
+        require_field(self._parts.family)
+        return self._parts.table.similarity(self[a], self[b])
+
+    def closeness(self, a: Query, b: Query) -> float:
+        """Return the paper's formula 9, overlap(a, b) - (overlap(a, a) + overlap(b, b)) / 2.
+
+        It is 0 for equals. A model with no field takes its own similarity in place of `overlap`.
+        """
+        own, left, right = self._parts.table.similarity, self[a], self[b]
+        return own(left, right) - (own(left, left) + own(right, right)) / 2
+
+    def sentence_similarity(self, a: str, b: str) -> float:
+        """Return the `closeness` of two texts, as the paper does. To rank texts, use `cosine`."""
+        return self.closeness(self.sentence(a), self.sentence(b))
+
+    def to_torch(self, trainable: bool = True) -> "WordRows":
+        """Return a copy of the `table` as a module like `nn.Embedding`, frozen or `trainable`."""
+        from fire_dist.query.torch_module import WordRows  # other queries need no torch
+
+        return WordRows(self.table, self._parts.vocabulary, self._parts.shape, trainable)
 
     # Senses
 
-    @cached_property
-    def _senses(self) -> NeighborSenses:
-        if not isinstance(self.family, HasPeaks):
-            return NeighborSenses(self)
-        if self.inventory:
-            return ConfirmedPeaks(self, self.family, self.inventory)
-        return BarePeaks(self, self.family)
-
-    def _sense_blend(self, row: int, number: int) -> Blend:
-        count, word = self._senses.count(row), self.words[row]
-        if not 1 <= number <= count:
-            ids = ", ".join(sense_id(word, index) for index in range(count))
-            raise UnknownWordError(f"{word!r} has no sense {number}: it has {ids}")
-        return self._senses.blend(row, number - 1)
-
-    def __contains__(self, word: object) -> bool:
-        if word in self.vocabulary:
-            return True
-        named = self._split_id(word)
-        return named is not None and 1 <= named[1] <= self._senses.count(named[0])
-
-    def __getitem__(self, word: str | Sense) -> Blend:
-        """A word or a sense as a `Blend`, ready for sums. Raises `UnknownWordError`."""
-        if isinstance(word, Sense):
-            named = self._split_id(word.id)
-            return self._sense_blend(*named) if named else mean_of_words(self, word)
-        named = None if word in self.vocabulary else self._split_id(word)
-        return self._sense_blend(*named) if named else super().__getitem__(word)
-
-    def blend(self, query: Query) -> Blend:
-        """A word or a sense as a `Blend`, or a blend of this model's words as it is."""
-        return self[query] if isinstance(query, Sense) else super().blend(query)
-
-    def name_of(self, row: int) -> str:
-        number, row = divmod(row, len(self))
-        return sense_id(self.words[row], number - 1) if number else self.words[row]
-
-    def rows_of(self, rows: np.ndarray) -> np.ndarray:
-        numbers, rows = np.divmod(rows, len(self))
-        parameters = self.table[rows]
-        for i in np.flatnonzero(numbers):
-            assert isinstance(self._senses, BarePeaks), "only its senses have such rows"
-            parameters[i] = self._senses.parameters(rows[i], numbers[i] - 1)
-        return parameters
-
     def senses(self, query: Query) -> list[Sense]:
-        """The senses of a word or a blend, heaviest first.
+        """Return the senses of a word or a blend, heaviest first.
 
-        In a potential model they are the peaks of the field: for a word, those that its contexts
-        in the corpus bore out. In any other they are the groups into which the neighbours fall.
-
-        Example:
-            >>> [(sense.id, sense.words[:2]) for sense in model.senses("rock")]
+        In a potential model they are the peaks of the field: for a word, those that its contexts in
+        the corpus confirmed. In any other they are the groups into which the neighbours fall.
         """
-        blend = self.blend(query)
-        if len(blend.rows) > 1 or blend.weights[0] != 1:
-            return self._senses.of_sum(blend)
-        number, row = divmod(int(blend.rows[0]), len(self))
-        senses = self._senses.of_word(row)
-        return [senses[number - 1]] if number else senses
+        blend = self[query]
+        if len(blend.terms) > 1 or blend.weights[0] != 1:
+            return self._parts.senses.of_sum(blend)
+        (term,) = blend.terms
+        senses = self._parts.senses.of_word(term.row)
+        return senses if term.sense is None else [senses[term.sense]]
 
     def count_senses(self, word: str) -> int:
-        """`len(senses(word))`. A potential model answers at once."""
-        return self._senses.count(self.vocabulary.row(word))
+        """Return `len(senses(word))`. A potential model answers at once."""
+        return self._parts.senses.count(self._parts.vocabulary.row(word))
 
     def tag(self, word: str, sentences: Iterable[str]) -> np.ndarray:
-        """Which sense each sentence uses.
+        """Say which sense of a word each sentence uses.
 
         Args:
             word: The word in question.
@@ -177,47 +378,18 @@ class Model(VectorSpace):
         Returns:
             Probabilities [sentences, senses], in the order of `senses(word)`. A sentence with no
             other known word gets the senses' weights.
-
-        Example:
-            >>> model.tag("bank", ["The bank gave a loan.", "A boat by the bank."]).argmax(1)
         """
         refuse_one_text(sentences, "sentences")
-        return tagging.tag_word(self, self._senses, self.vocabulary.row(word), list(sentences))
+        row = self._parts.vocabulary.row(word)
+        return tagging.tag_word(self._parts.senses, row, list(sentences))
 
     def sense_in(self, word: str, sentence: str) -> Sense:
-        """The likeliest sense, by `tag`.
-
-        Args:
-            word: The word in question.
-            sentence: It needs the word, and at least one other known word. A model without peaks
-                only warns if it lacks the word.
-        """
-        row, rows = self.vocabulary.row(word), self.sentence(sentence).rows
-        if (rows == row).all():
+        """Return the likeliest sense in a sentence that has the word and another known one."""
+        if (self.sentence(sentence).rows == self._parts.vocabulary.row(word)).all():
             raise UserError(f"the sentence has no known word but {word!r}, so it shows no sense")
-        if row not in rows and not isinstance(self.family, HasPeaks):  # as release 0.1.0 allowed
-            log.warning("the sentence lacks %r, so all of it is taken as the context", word)
-            text = np.append(row, rows), np.arange(len(rows) + 1) == len(rows)
-            (tags,) = self._senses.tag(text, {row: np.zeros(1, int)})[row]
-        else:
-            (tags,) = self.tag(word, [sentence])
-        return self.senses(word)[tags.argmax()]
+        return self.senses(word)[self.tag(word, [sentence]).argmax()]
 
     def tag_texts(self, texts: Iterable[str]) -> list[list[str]]:
-        """Each text's tokens, with a sense's id in place of each word that has several senses.
-
-        Example:
-            >>> model.tag_texts(["The bank gave a loan."])
-        """
+        """Return each text's tokens, with a sense's id for each word that has several senses."""
         refuse_one_text(texts, "texts")
-        return tagging.tag_texts(self, self._senses, list(texts))
-
-    def to_torch(self, trainable: bool = True) -> "WordRows":
-        """A copy of the rows as a `torch.nn.Module`, like `nn.Embedding`.
-
-        Args:
-            trainable: Whether the rows get gradients.
-        """
-        from fire_dist.query.torch_module import WordRows  # other queries need no torch
-
-        return WordRows(self.table, self.vocabulary, self.shape, trainable)
+        return tagging.tag_texts(self._parts.senses, list(texts))

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fire_dist.query.blend import Blend
-from fire_dist.query.space import WordSpace
+from fire_dist.query.blend import Blend, Lexicon, Sum
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ class Reading(NamedTuple):
     blend: Blend
 
 
-def _sum(model: WordSpace, terms: list[re.Match[str]]) -> Reading:
+def _sum(model: Lexicon, terms: list[re.Match[str]]) -> Reading:
     def weighted(term: re.Match[str]) -> Blend:
         weight = float((term["weight"] or "1").replace(",", "."))
         is_one = len(term["word"].split()) == 1 or term["word"] in model
@@ -38,12 +37,12 @@ def _sum(model: WordSpace, terms: list[re.Match[str]]) -> Reading:
     return Reading("sum", sum(others, first))
 
 
-def _is_known_phrase(model: WordSpace, text: str) -> bool:
+def _is_known_phrase(model: Lexicon, text: str) -> bool:
     words = text.split()
     return text in model or (len(words) <= _MOST_WORDS_A_TERM and all(w in model for w in words))
 
 
-def read_query(model: WordSpace, text: str) -> Reading:
+def read_query(model: Lexicon, text: str) -> Reading:
     """A word of the model, else a sum of words, else a sentence.
 
     With a plus sign and only known words, a sum may be written loosely: `0.5 bank + new york`.
@@ -64,12 +63,12 @@ def read_query(model: WordSpace, text: str) -> Reading:
     return Reading("sentence", model.sentence(text))
 
 
-def unknown_words(model: WordSpace, text: str) -> list[str]:
+def unknown_words(model: Lexicon, text: str) -> list[str]:
     """Those that a sentence loses."""
     return list(dict.fromkeys(word for word in model.tokens(text) if word not in model))
 
 
-def parse_query(model: WordSpace, text: str) -> Blend:
+def parse_query(model: Lexicon, text: str) -> Blend:
     """As `read_query`. A mistyped sum or word would pass unseen, so the log says what counts."""
     kind, blend = read_query(model, text)
     if kind == "sentence":
@@ -85,7 +84,7 @@ def _digits(weight: float) -> str:
     return np.format_float_positional(weight, 2, fractional=abs(weight) >= 0.1, trim="-")
 
 
-def written(blend: Blend) -> str:
+def written(blend: Sum) -> str:
     """As people write a sum, and as `read_query` reads it: river + 0.5*bank - money"""
     parts = []
     for word, weight in zip(blend.words, blend.weights.tolist(), strict=True):

@@ -6,49 +6,48 @@ import numpy as np
 
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import (
-    SENTENCE_REACH,
     ContextSpace,
-    contexts,
+    plain_contexts,
     probabilities_of_senses,
     weights_of,
 )
 from fire_dist.induction.peaks import find_peaks, heights
-from fire_dist.query.blend import Blend
-from fire_dist.query.sense import Sense, sense_id
-from fire_dist.query.senses import NeighborSenses
-from fire_dist.query.space import WordSpace
+from fire_dist.query.blend import Sum, Term
+from fire_dist.query.sense import Sense
+from fire_dist.query.senses import Senses
+from fire_dist.query.table import WordTable
 from fire_dist.storage.dataset import Text
 from fire_dist.storage.sense_files import Inventory
 
 _WORDS = 30  # of a sense at most. None is less than half as similar as the first
+_WORDS_OF_A_VECTOR = 10
 _RADIUS = 2.5  # of a peak that no corpus has confirmed
 _SMALLEST_SHARE = 0.1
 _MOST_POINTS = 2000  # of a long text, the heaviest
 
 
-class BarePeaks(NeighborSenses):
-    """The peaks of a checkpoint or of a sum, which no corpus has confirmed. Weights go by mass."""
+class PeakSenses(Senses):
+    """The peaks of a field, weighted by their mass. A checkpoint or a sum has no other senses."""
 
-    def __init__(self, model: WordSpace, family: HasPeaks) -> None:
-        super().__init__(model)
+    def __init__(self, table: WordTable, family: HasPeaks) -> None:
+        super().__init__(table)
         self.family = family
 
-    def _describe(self, blend: Blend, has_point: np.ndarray, weight: float, share: float) -> Sense:
-        """The sense that has these of a blend's points [n K]."""
-        rows = self.model.rows_of(blend.rows)
-        rows = self.family.only_points(rows, has_point.reshape(len(rows), -1))
-        nearest = self.model.nearest(blend, rows, _WORDS)
-        best = max((cosine for _, cosine in nearest), default=0)
-        words = [word for word, cosine in nearest if cosine >= min(best / 2, best)]
-        locations, masses = (each[has_point] for each in self.model.measure(blend))
+    def _describe(self, query: Sum, has_point: np.ndarray, weight: float, share: float) -> Sense:
+        """Return the sense that has these of a sum's points [n K]."""
+        part = self.family.only_points(query.parameters, has_point.reshape(len(query.terms), -1))
+        nearest = self.table.nearest(query.with_parameters(part), _WORDS)
+        best = max((score for _, score in nearest), default=0)
+        words = [word for word, score in nearest if score >= min(best / 2, best)]
+        locations, masses = (each[has_point] for each in self.table.measure(query))
         top = locations[heights(self.family, locations, masses).argmax()]
         return Sense(words, weight, tuple(top.tolist()), share=share)
 
-    def _peaks(self, blend: Blend) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each has each point [peaks, n K], and their shares [peaks], heaviest first."""
-        locations, masses = self.model.measure(blend)
+    def _peaks(self, query: Sum) -> tuple[np.ndarray, np.ndarray]:
+        """Return which points each peak has [peaks, n K], and its share, heaviest first."""
+        locations, masses = self.table.measure(query)
         heaviest = np.argsort(-masses, kind="stable")[:_MOST_POINTS]
-        ranks = self.model.field(blend, locations[heaviest])
+        ranks = self.table.field(query, locations[heaviest])
         found = find_peaks(locations[heaviest], ranks, _RADIUS)
         peaks = np.zeros((len(found), len(masses)), bool)
         peaks[:, heaviest] = found
@@ -57,59 +56,63 @@ class BarePeaks(NeighborSenses):
         kept = np.argsort(-sums, kind="stable")[: max(are_large.sum(), 1)]
         return peaks[kept], sums[kept] / sums.sum()
 
-    def of_sum(self, blend: Blend) -> list[Sense]:
-        peaks, shares = self._peaks(blend)
-        weights = shares / shares.sum()
-        each = zip(peaks, weights.tolist(), shares.tolist(), strict=True)
-        return [self._describe(blend, *peak) for peak in each]
+    def of_sum(self, query: Sum) -> list[Sense]:
+        peaks, shares = self._peaks(query)
+        each = zip(peaks, (shares / shares.sum()).tolist(), shares.tolist(), strict=True)
+        return [self._describe(query, *peak) for peak in each]
 
-    def points(self, row: int) -> np.ndarray:
-        """Whether each of a word's senses has each of its points: [senses, K]"""
-        return self._peaks(self.model.word_at(row))[0]
+    def _points(self, row: int) -> np.ndarray:
+        """Return whether each of a word's senses has each of its points: [senses, K]"""
+        return self._peaks(self.table.sum_of(row))[0]
 
-    def parameters(self, row: int, index: int) -> np.ndarray:
-        """Of a sense: its word's row, with no mass at the points of the other senses."""
-        return self.family.only_points(self.model.table[row], self.points(row)[index])
+    def as_sum(self, row: int, index: int) -> Sum:
+        """A word's only sense has the word's vector. Any other leans to its nearest words."""
+        senses = self.of_word(row)
+        near = senses[index].words[:_WORDS_OF_A_VECTOR] if len(senses) > 1 else []
+        near_rows = tuple(self.table.vocabulary.rows(near).tolist())
+        parameters = self.family.only_points(self.table.rows[row], self._points(row)[index])
+        return Sum((Term(senses[index].id, row, parameters, index, near_rows),), np.ones(1))
 
-    def blend(self, row: int, index: int) -> Blend:
-        return self.model.word_at(row + (index + 1) * len(self.model))
 
+class StoredSenses(PeakSenses):
+    """The peaks that the words' contexts in the corpus confirmed, at the end of training."""
 
-class ConfirmedPeaks(BarePeaks):
-    """The peaks that the corpus bore out at the end of training."""
-
-    def __init__(self, model: WordSpace, family: HasPeaks, inventory: Inventory) -> None:
-        super().__init__(model, family)
+    def __init__(self, table: WordTable, family: HasPeaks, inventory: Inventory) -> None:
+        super().__init__(table, family)
         self.inventory = inventory
         self.space = ContextSpace(family, inventory.basis)
-        self.context_weights = weights_of(model.vocabulary.frequencies)
+        # What each word adds to a context. A row is worked out when a text first has the word.
+        self._vectors = np.zeros((len(table.rows), inventory.basis.projection.shape[1]), np.float32)
+        self._has_vector = np.zeros(len(table.rows), bool)
 
     def count(self, row: int) -> int:
         return max(len(self.inventory[row]), 1)
 
-    def points(self, row: int) -> np.ndarray:
+    def _points(self, row: int) -> np.ndarray:
         has_point = np.zeros((self.count(row), self.family.locations), bool)
         for sense, points in enumerate(self.inventory[row]["points"].to_pylist()):
             has_point[sense, points] = True
         return has_point if has_point.any() else ~has_point
 
-    def of_word(self, row: int) -> list[Sense]:
-        word = self.model.word_at(row)
+    def _find(self, row: int) -> list[Sense]:
+        word = self.table.sum_of(row)
         lines = self.inventory[row].to_pylist() or [{"weight": 1.0, "examples": []}]
         senses = []
-        for index, (line, has_point) in enumerate(zip(lines, self.points(row), strict=True)):
+        for line, has_point in zip(lines, self._points(row), strict=True):
             sense = self._describe(word, has_point, line["weight"], line["weight"])
-            name = sense_id(self.model.words[row], index)
-            senses.append(replace(sense, id=name, examples=line["examples"]))
+            senses.append(replace(sense, examples=line["examples"]))
         return senses
 
     def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-        tokens, is_end = text
-        rows, renumbered = np.unique(tokens, return_inverse=True)
-        vectors = self.context_weights[rows, None] * self.space.of_rows(self.model.table[rows])
-        short_text = renumbered.astype(np.int32), is_end
-        tags = {}
-        for row, its_places in places.items():
-            around = contexts(short_text, its_places, vectors, SENTENCE_REACH)
-            tags[row] = probabilities_of_senses(around, self.inventory[row])
-        return tags
+        tokens, _ = text
+        new = np.unique(tokens[~self._has_vector[tokens]])
+        weights = weights_of(self.table.vocabulary.frequencies)[new, None]
+        self._vectors[new] = weights * self.space.of_rows(self.table.rows[new])
+        self._has_vector[new] = True
+
+        in_order = np.sort(np.concatenate([np.zeros(0, int), *places.values()]))
+        around = plain_contexts(text, in_order, self._vectors)
+        return {
+            row: probabilities_of_senses(around[in_order.searchsorted(its)], self.inventory[row])
+            for row, its in places.items()
+        }

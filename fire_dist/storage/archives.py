@@ -2,32 +2,30 @@
 
 import io
 import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO
 
 from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage.location import Location
+from fire_dist.storage.outages import OutageError
 
 MOST_GROWTH = 100  # of a file in unpacking, past its first megabyte. A model's hardly grow
 
 
 def is_archive(where: Location) -> bool:
-    """Whether it is one, or is to be. Release 0.1.0 wrote a folder under any name."""
+    """Return whether a path names a .zip file, which need not exist yet."""
     return where.name.lower().endswith(".zip") and not where.is_folder()
 
 
-def pack(folder: Path, archive: Location) -> None:
-    """The folder's files go to the top of a new archive. Numbers would hardly compress."""
-    if archive.exists():
-        raise UserError(f"{archive} already exists: remove it, or choose another name")
+def pack(files: Mapping[str, bytes]) -> bytes:
+    """Return an archive of files, given by name. It is not compressed: numbers hardly shrink."""
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as packed:
-        for file in sorted(folder.iterdir()):
-            packed.write(file, file.name)
-    archive.write(data.getvalue())
+        for name, content in files.items():
+            packed.writestr(name, content)
+    return data.getvalue()
 
 
 def read_zip(file: IO[bytes]) -> zipfile.ZipFile:
@@ -45,7 +43,9 @@ def _opened(archive: Location) -> Iterator[zipfile.ZipFile]:
     try:
         with archive.open() as file, read_zip(file) as opened:
             yield opened
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (UserError, OutageError, PermissionError, MemoryError):
+        raise
+    except Exception as error:  # zipfile raises a dozen kinds, by which byte is wrong
         raise DamagedError(f"{archive} cannot be read as a zip file: {error}") from error
 
 
@@ -58,6 +58,10 @@ class Member(Location):
 
     def __truediv__(self, name: str) -> "Member":
         return Member(self.archive, self.inside / name)
+
+    @property
+    def parent(self) -> "Member":
+        return Member(self.archive, self.inside.parent)
 
     def exists(self) -> bool:
         with _opened(self.archive) as opened:

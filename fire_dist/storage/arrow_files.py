@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from fire_dist.storage.stored import Stored
+from fire_dist.text.rules import Rules
 from fire_dist.text.vocabulary import Vocabulary
 
 VOCABULARY = "vocabulary.arrow"
@@ -27,5 +28,5 @@ def vocabulary_bytes(vocabulary: Vocabulary) -> bytes:
 
 
 def read_vocabulary(folder: Stored) -> Vocabulary:
-    batch = first_batch(folder.read(VOCABULARY))
-    return Vocabulary(batch["word"].to_pylist(), batch["count"].to_numpy())
+    batch, rules = first_batch(folder.read(VOCABULARY)), Rules.of(folder["tokenizer"])
+    return Vocabulary(batch["word"].to_pylist(), batch["count"].to_numpy(), rules)

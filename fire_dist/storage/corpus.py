@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from fire_dist.errors import UserError
+from fire_dist.storage import owned
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.text.columns import cell_value, refuse_table
@@ -92,7 +93,8 @@ def as_files(corpus: Corpus, spool: Location) -> Iterator[Files]:
     if first and all(map(_is_path, first)):
         yield Files([str(path) for path in chain(first, rest)])
         return
+    owned.claim(spool.parent, [spool.name])
     try:
         yield _write(chain(first, rest), spool)
     finally:
-        spool.remove()
+        owned.remove(spool.parent, [spool.name])

@@ -10,7 +10,6 @@ import pyarrow as pa
 from fire_dist.errors import DamagedError
 from fire_dist.storage import arrow_files, stored
 from fire_dist.storage.location import Location, PathLike, cache_folder
-from fire_dist.text.rules import Rules
 from fire_dist.text.vocabulary import Vocabulary
 
 Text = tuple[np.ndarray, np.ndarray]  # token ids [n] int32, and whether a context ends after each
@@ -60,11 +59,11 @@ class Dataset:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return arrow_files.read_vocabulary(self.stored).under(Rules.of(self.tokenizer))
+        return arrow_files.read_vocabulary(self.stored)
 
     @property
     def report(self) -> dict[str, Any]:
-        """How the files were read, and what was found. Earlier releases did not record it."""
+        """How the files were read and what was found, as far as the manifest says."""
         keys = "layouts", "passed_over", "collocations"
         return {key: self.stored[key] for key in keys if key in self.stored.manifest}
 

@@ -3,7 +3,8 @@
 import glob
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Union
 
@@ -12,10 +13,11 @@ from fsspec.core import strip_protocol
 from fsspec.spec import AbstractBufferedFile
 
 from fire_dist.errors import UserError
-from fire_dist.storage.outages import PatientFileSystem, patiently
+from fire_dist.storage.outages import RetryingFileSystem, retry
 
 PathLike = Union[str, "os.PathLike[str]", "Location"]
 
+PARTIAL = ".partial"  # ends the name of a file that is still being written
 _BLOCK_BYTES = 2**24  # of a bucket's file that one request fetches
 
 
@@ -72,10 +74,10 @@ class Location:
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
-        return self._plain_fs if self.is_local else PatientFileSystem(self._plain_fs)
+        return self._plain_fs if self.is_local else RetryingFileSystem(self._plain_fs)
 
     def _kind(self) -> str | None:
-        """fsspec's own `exists` and `isdir` take any error for a no, which might cost files."""
+        """Return "file", "directory" or None. fsspec's `exists` would take an outage for a no."""
         try:
             return self.fs.info(self.url)["type"]
         except (FileNotFoundError, NotADirectoryError):
@@ -93,7 +95,7 @@ class Location:
             paths = {path.rstrip("/") for path in self.fs.ls(self.url, detail=False)}
         except (FileNotFoundError, NotADirectoryError):
             return []
-        paths.discard(self.path)  # a bucket may list a marker for the folder itself
+        paths.discard(self.path)  # a file lists itself, and a bucket may list a folder's marker
         return sorted(map(os.path.basename, paths))
 
     def size(self) -> int:
@@ -114,14 +116,21 @@ class Location:
                 self.guard()
             change(*arguments)
 
-        patiently(attempt)
+        retry(attempt)
+
+    def require_no_file_above(self) -> None:
+        """Raise `UserError` if a file stands where a folder above this path would be."""
+        for above in Path(self.url).parents if self.is_local else ():
+            if above.is_file():
+                raise UserError(f"{above} is a file, so {self} cannot be made: choose another path")
 
     def write(self, data: bytes) -> None:
         """Write the whole file or nothing."""
         if not self.is_local:  # an object appears when its upload is complete
             self._change_bucket(self._plain_fs.pipe_file, self.url, data)
             return
-        partial = Path(self.url).with_name(f".{uuid.uuid4().hex}.partial")
+        self.require_no_file_above()
+        partial = Path(self.url).with_name(f".{self.name[:50]}.{uuid.uuid4().hex}{PARTIAL}")
         partial.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
@@ -132,25 +141,38 @@ class Location:
         finally:
             partial.unlink(missing_ok=True)
 
-    def remove(self) -> None:
-        """Delete a file, or a folder with all in it, if it exists."""
-        if not self.is_local:
-            self._change_bucket(self._remove_objects)
-        elif self.exists():
-            self.fs.rm(self.url, recursive=True)
+    def remove_files(self, names: Collection[str]) -> None:
+        """Delete these files of this folder, and then the folder if that leaves it empty.
 
-    def _remove_objects(self) -> None:
-        fs = self._plain_fs
-        if self.exists() and not glob.has_magic(self.url):  # `rm` would take run[1] for run1
-            fs.rm(self.url, recursive=True)
-        for path in fs.find(self.url):  # S3 does not fail a deletion of many that it refuses
+        Nothing deletes a folder with all in it: `owned` says which files are ours.
+        """
+        if not self.is_local:
+            self._change_bucket(self._remove_objects, names)
+            return
+        for name in names:
+            Path(self.url, name).unlink(missing_ok=True)
+        with suppress(OSError):
+            os.rmdir(self.url)
+
+    def _remove_objects(self, names: Collection[str]) -> None:
+        fs, urls = self._plain_fs, [f"{self.url}/{name}" for name in names]
+        if urls and not any(map(glob.has_magic, urls)):  # `rm` would take run[1] for run1
+            with suppress(FileNotFoundError):
+                fs.rm(urls)
+        # S3 does not fail a deletion of many that it refuses.
+        for name in set(names).intersection(self.names()):
             try:
-                fs.rm_file(path)
+                fs.rm_file(f"{self.url}/{name}")
             except PermissionError as error:
                 raise UserError(
-                    f"cannot delete {fs.unstrip_protocol(path)} ({error}): old checkpoints must "
-                    "go, so allow s3:DeleteObject, or storage.objects.delete at Google"
+                    f"cannot delete {self / name} ({error}): old checkpoints must go, so allow "
+                    "s3:DeleteObject, or storage.objects.delete at Google"
                 ) from error
+
+
+def final_name(name: str) -> str:
+    """Return the name that a partly written file was to get. Any other name stays as it is."""
+    return name[1:].rsplit(".", 2)[0] if name.startswith(".") and name.endswith(PARTIAL) else name
 
 
 def cache_folder() -> Location:

@@ -1,12 +1,13 @@
 """One writer for a folder. The claim ends with its process, so a killed job can start again."""
 
-import os
+import re
 import threading
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import filelock
 
@@ -16,7 +17,7 @@ from fire_dist.storage.outages import OutageError
 
 HEARTBEAT_SECONDS = 3.0
 LOCK = ".lock"
-_GLANCE_SECONDS = 0.5  # `sign_of_life` holds a free lock for far less than this
+_GLANCE_SECONDS = 0.5  # `heartbeat` holds a free lock for far less than this
 
 
 def _in_use(folder: Location) -> UserError:
@@ -25,10 +26,16 @@ def _in_use(folder: Location) -> UserError:
     )
 
 
+def _require_own_lock(folder: Location, is_ours: bool) -> None:
+    if not is_ours:
+        raise UserError(f"{folder / LOCK} is another program's: choose another folder")
+
+
 @contextmanager
-def _file_lock(folder: Location, remove_if_empty: bool) -> Iterator[Location]:
-    is_new = not folder.exists()
-    file = folder / LOCK
+def _file_lock(folder: Location) -> Iterator[Location]:
+    file, is_new = folder / LOCK, not folder.exists()
+    file.require_no_file_above()
+    _require_own_lock(folder, not (file.is_folder() or _content(file)))  # locking would empty it
     try:
         lock = filelock.FileLock(file.url).acquire(_GLANCE_SECONDS)
     except filelock.Timeout as error:
@@ -37,9 +44,9 @@ def _file_lock(folder: Location, remove_if_empty: bool) -> Iterator[Location]:
         try:
             yield folder
         finally:
-            if remove_if_empty and is_new and folder.names() == [file.name]:
-                file.remove()
-                os.rmdir(folder.url)
+            Path(file.url).unlink(missing_ok=True)  # whoever waits for it then makes a new one
+            if is_new:
+                folder.remove_files([])
 
 
 def _content(file: Location) -> bytes:
@@ -77,13 +84,14 @@ class _Lease:
         return folder
 
     def take(self) -> None:
-        file, trial = self.folder / LOCK, self.folder / ".may-delete"
+        file, trial = self.folder / LOCK, f".may-delete-{self.holder.decode()}"
         if before := _content(file):
+            _require_own_lock(self.folder, bool(re.fullmatch(rb"[\da-f]{32}[\d.]*", before)))
             time.sleep(4 * HEARTBEAT_SECONDS)
             if _content(file) not in (before, b""):
                 raise _in_use(self.folder)
-        trial.write(b"")
-        trial.remove()  # a role that may not is refused before any work
+        (self.folder / trial).write(b"")
+        self.folder.remove_files([trial])  # a role that may not is refused before any work
         file.write(self.holder)
         time.sleep(HEARTBEAT_SECONDS / 3)  # of two that start together, the later write wins
         if not self._is_ours:
@@ -96,7 +104,7 @@ class _Lease:
 
     def release(self) -> None:
         with suppress(LeaseLostError, OutageError):  # then it is another's, or it lapses
-            (self.guarded_folder / LOCK).remove()
+            self.guarded_folder.remove_files([LOCK])
 
 
 @contextmanager
@@ -113,22 +121,21 @@ def _leased(folder: Location) -> Iterator[Location]:
         lease.release()
 
 
-def exclusive(folder: Location, remove_if_empty: bool = False) -> AbstractContextManager[Location]:
+def exclusive(folder: Location) -> AbstractContextManager[Location]:
     """Hold a folder for writing, or raise `UserError` if another process does.
 
     Args:
-        folder: It is made if need be.
-        remove_if_empty: Leave no new folder behind if nothing was written into it.
+        folder: It is made if need be, and removed again if nothing is written into it.
 
     Returns:
         A context that gives the folder again. Write through that one: in a bucket it raises
         `LeaseLostError` once another process has taken over, as one may during an outage.
     """
-    return _file_lock(folder, remove_if_empty) if folder.is_local else _leased(folder)
+    return _file_lock(folder) if folder.is_local else _leased(folder)
 
 
-def sign_of_life(folder: Location) -> object:
-    """A value that changes every few seconds, for as long as any process holds the folder."""
+def heartbeat(folder: Location) -> object:
+    """Return a value that changes every few seconds while any process holds the folder."""
     file = folder / LOCK
     if not folder.is_local:
         return _content(file)
@@ -139,3 +146,8 @@ def sign_of_life(folder: Location) -> object:
             return None
     except filelock.Timeout:
         return time.monotonic()
+
+
+def is_held(folder: Location) -> bool:
+    """Return whether a process holds the folder. In a bucket, a killed one seems to."""
+    return bool(heartbeat(folder))

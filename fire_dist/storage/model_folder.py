@@ -1,32 +1,45 @@
 """A model's folder. A checkpoint or a run can be read as a model too."""
 
+import logging
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from fire_dist.errors import UserError
+from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage import (
     archives,
     arrow_files,
     checkpoint_folder,
+    owned,
     sense_files,
     stored,
     tensor_files,
 )
+from fire_dist.storage.arrow_files import VOCABULARY
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.lock import exclusive, is_held
 from fire_dist.storage.run import Run
-from fire_dist.storage.sense_files import Inventory
-from fire_dist.storage.stored import Stored
+from fire_dist.storage.sense_files import BASIS, SENSES, Inventory
+from fire_dist.storage.stored import MANIFEST, Stored
 from fire_dist.text.vocabulary import Vocabulary
 
+log = logging.getLogger(__name__)
+
 KINDS = ("model", "checkpoint", "run")
-TABLE = "table.safetensors"
-_HISTORY = ("step", "triples", "settings", "dataset", "fingerprint")
+TABLE, VECTORS, EXAMPLES = "table.safetensors", "vectors.safetensors", "examples.arrow"
+FILES = (MANIFEST, TABLE, VECTORS, VOCABULARY, SENSES, BASIS)
+_HISTORY = ("step", "triples", "settings", "fingerprint")
+
+
+class Vectors(NamedTuple):
+    """The vectors of a model whose rows are something else."""
+
+    values: np.ndarray  # [words, D]
+    biases: np.ndarray | None = None  # [words, 1] of a teacher's; approximate vectors have none
 
 
 @dataclass(frozen=True)
@@ -36,70 +49,151 @@ class Contents:
     table: np.ndarray  # [words, width] float32
     vocabulary: Vocabulary
     shape: dict[str, Any]
-    tokenizer: dict[str, Any]
-    history: dict[str, Any]  # how it was trained
+    history: dict[str, Any] = field(default_factory=lambda: {"step": 0, "triples": 0})
     senses: Inventory | None = None
+    vectors: Vectors | None = None
+    dataset: str | None = None  # the path of its corpus, where that is known. It is never written
+
+    @property
+    def teacher(self) -> np.ndarray | None:
+        """The teacher's rows [words, D + 1], if the vectors are a teacher's."""
+        if self.vectors and self.vectors.biases is not None:
+            return np.hstack([self.vectors.values, self.vectors.biases])
+        return None
+
+    def with_teacher(self, rows: np.ndarray) -> "Contents":
+        return replace(self, vectors=Vectors(rows[:, :-1], rows[:, -1:]))
+
+    def without_corpus(self) -> "Contents":
+        """Return a copy that holds no sentence of the corpus, and not its path."""
+        return replace(self, senses=self.senses and self.senses.without_examples(), dataset=None)
 
 
-def _history(folder: Stored) -> dict[str, Any]:
+def _dataset_path(folder: Stored, run: Run) -> str | None:
     """A run that was moved or copied has its dataset inside it, not where its manifests say."""
-    history = {key: folder[key] for key in _HISTORY if key in folder.manifest}
-    above = folder.folder.parent
-    inside = Run(above if folder["kind"] == "model" else above.parent).dataset
-    if history.get("dataset", inside.url) != inside.url:
-        with suppress(UserError, OSError):
-            if Dataset(inside).fingerprint == history["fingerprint"]:
-                history["dataset"] = inside.url
-    return history
+    fingerprint = folder.manifest.get("fingerprint")
+    with suppress(UserError, OSError):
+        if Dataset(run.dataset).fingerprint == fingerprint:
+            return run.dataset.url
+    with suppress(UserError, OSError):
+        if (record := Stored.open(run.folder, "run"))["fingerprint"] == fingerprint:
+            return record["dataset"]
+    return folder.manifest.get("dataset")
+
+
+def _with_teacher_of(run: Run, model: Contents) -> Contents:
+    """A checkpoint holds no vectors, nor does an older model. Their run's teacher gives them."""
+    if model.shape["field"] != "potential" or not stored.is_committed(run.teacher):
+        return model
+    try:
+        teacher = Stored.open(run.teacher, "model")
+        is_its_own = teacher["fingerprint"] == model.history.get("fingerprint")
+        if is_its_own and teacher["shape"] != model.shape:
+            return model.with_teacher(tensor_files.read(teacher, TABLE)["table"])
+    except DamagedError as error:
+        log.warning("%s; the vectors are approximated from the field", error)
+    return model
 
 
 def _read_run(run: Run) -> Contents:
-    contents = read_path(run.model) if run.is_finished else run.newest(read)
-    if contents is None:
+    if not run.is_finished:
+        if contents := run.newest(read):
+            return contents
         raise UserError(f"{run.folder} has no checkpoint yet: wait for one, or train it")
-    return contents
+    folder = Stored.open(run.model, "model")
+    model = read(folder)
+    if model.senses and stored.is_committed(run.examples):
+        examples = Stored.open(run.examples, "examples")
+        if examples["senses"] == folder["files"][SENSES]:
+            column = arrow_files.first_batch(examples.read(EXAMPLES))["examples"]
+            return replace(model, senses=model.senses.with_examples(column))
+    return model
 
 
 def read(folder: Stored) -> Contents:
-    """Of a folder of one of the `KINDS`. An unfinished run gives its newest sound checkpoint."""
+    """Read a folder of one of the `KINDS`. An unfinished run gives its newest sound checkpoint."""
     if folder["kind"] == "run":
         return _read_run(Run(folder.folder))
     if folder["kind"] == "checkpoint":
-        table = checkpoint_folder.read_table(folder)
+        table, run = checkpoint_folder.read_table(folder), Run(folder.folder.parent.parent)
     else:
-        table = tensor_files.read(folder, TABLE)["table"]
-    vocabulary = arrow_files.read_vocabulary(folder)
-    facts = folder["shape"], folder["tokenizer"], _history(folder)
-    return Contents(table, vocabulary, *facts, sense_files.read(folder))
+        table, run = tensor_files.read(folder, TABLE)["table"], Run(folder.folder.parent)
+    model = Contents(
+        table,
+        arrow_files.read_vocabulary(folder),
+        folder["shape"],
+        {key: folder[key] for key in _HISTORY if key in folder.manifest},
+        sense_files.read(folder),
+        dataset=_dataset_path(folder, run),
+    )
+    if VECTORS in folder["files"]:
+        return replace(model, vectors=Vectors(**tensor_files.read(folder, VECTORS)))
+    return _with_teacher_of(run, model)
 
 
 def read_path(path: PathLike) -> Contents:
     return read(Stored.open(Location(path), *KINDS))
 
 
-def write(contents: Contents, folder: Location, beside: tuple[str, ...] = ()) -> None:
-    """Into a new folder, or one that holds only the entries named in `beside`."""
+def _files(model: Contents) -> dict[str, bytes]:
     files = {
-        TABLE: tensor_files.to_bytes({"table": contents.table}),
-        arrow_files.VOCABULARY: arrow_files.vocabulary_bytes(contents.vocabulary),
+        TABLE: tensor_files.to_bytes({"table": model.table}),
+        VOCABULARY: arrow_files.vocabulary_bytes(model.vocabulary),
     }
-    if contents.senses:
-        files |= sense_files.to_files(contents.senses)
-    stored.require_empty(folder, but=(*files, *beside))  # an interrupted save may have left these
-    receipts = {name: stored.put(folder / name, data) for name, data in files.items()}
-    stored.commit(
-        folder,
-        "model",
-        receipts,
-        shape=contents.shape,
-        tokenizer=contents.tokenizer,
-        vocab_size=len(contents.vocabulary),
-        **contents.history,
-    )
+    if model.vectors:
+        tensors = {name: each for name, each in model.vectors._asdict().items() if each is not None}
+        files[VECTORS] = tensor_files.to_bytes(tensors)
+    return files | (sense_files.to_files(model.senses) if model.senses else {})
 
 
-def write_archive(contents: Contents, file: Location) -> None:
-    """The same files, as a new .zip file."""
-    with TemporaryDirectory() as folder:
-        write(contents, Location(folder))
-        archives.pack(Path(folder), file)
+def _facts(model: Contents) -> dict[str, Any]:
+    sizes = {"shape": model.shape, "vocab_size": len(model.vocabulary)}
+    return sizes | {"tokenizer": model.vocabulary.rules.to_dict()} | model.history
+
+
+def write(model: Contents, folder: Location) -> None:
+    """Write a model into a folder that the caller holds."""
+    owned.store(folder, "model", _files(model), **_facts(model))
+
+
+def require_room_in(run: Run) -> None:
+    """Raise `UserError` now if a user's file stands where the run will put its results."""
+    for folder in run.model, run.teacher, run.examples:
+        owned.require_free(folder, (*FILES, EXAMPLES))
+
+
+def write_into_run(model: Contents, run: Run) -> None:
+    """Write a run's model. Its examples go beside it, so that RUN/model can be given away."""
+    files = _files(model.without_corpus())
+    if model.senses:
+        examples = pa.record_batch({"examples": model.senses.senses["examples"]})
+        data = {EXAMPLES: arrow_files.to_bytes(examples, compression="zstd")}
+        owned.store(run.examples, "examples", data, senses=stored.receipt(files[SENSES]))
+    owned.store(run.model, "model", files, **_facts(model))
+
+
+def require_new(path: Location) -> None:
+    """Raise `UserError` unless `save` may write there."""
+    if archives.is_archive(path):
+        stored.require_absent(path)
+        return
+    interrupted = () if stored.is_committed(path) else tuple(owned.listed(path) & set(FILES))
+    stored.require_empty(path, but=interrupted)
+    run = Run(path.parent)
+    if path.name in run.SUBFOLDERS and (run.fingerprint or is_held(run.folder)):
+        raise UserError(f"{path} belongs to the run in {run.folder}: choose another folder")
+
+
+def save(model: Contents, path: Location) -> None:
+    """Write a model into a new or empty folder, or as a new .zip file."""
+    require_new(path)
+    if archives.is_archive(path):
+        files = _files(model)
+        receipts = {name: stored.receipt(data) for name, data in files.items()}
+        files[MANIFEST] = stored.manifest_bytes("model", receipts, **_facts(model))
+        path.write(archives.pack(files))
+        return
+    with exclusive(path) as folder:
+        require_new(folder)  # another process may have come first
+        write(model, folder)
+        owned.drop_ledgers(folder)

@@ -37,9 +37,9 @@ def _may_pass(error: BaseException) -> bool:
     return bool(classes & _PASSING_CLASSES) or getattr(error, "errno", None) in _PASSING_NUMBERS
 
 
-def patiently(call: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+def retry(call: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
     """The call's result. It is made again after an error that may pass."""
-    import tenacity  # only buckets need it
+    import tenacity  # slow to import, and only buckets need it
 
     def warn(state: tenacity.RetryCallState) -> None:
         error = state.outcome and state.outcome.exception()
@@ -61,15 +61,15 @@ def patiently(call: Callable[..., Result], *arguments: Any, **options: Any) -> R
         ) from error
 
 
-class PatientFileSystem:
-    """Any file system, with each of its methods called `patiently`."""
+class RetryingFileSystem:
+    """Any file system, with each of its methods called through `retry`."""
 
     def __init__(self, plain: fsspec.AbstractFileSystem) -> None:
         self.plain = plain
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PatientFileSystem, (self.plain,)
+        return RetryingFileSystem, (self.plain,)
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self.plain, name)
-        return partial(patiently, attribute) if callable(attribute) else attribute
+        return partial(retry, attribute) if callable(attribute) else attribute

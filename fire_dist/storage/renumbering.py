@@ -1,10 +1,12 @@
 """Prepared text under another vocabulary. Every token keeps its place."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from fire_dist.storage import arrow_files, stored
+from fire_dist.errors import DamagedError, UserError
+from fire_dist.storage import arrow_files, owned, stored
 from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
 from fire_dist.storage.location import Location
 from fire_dist.text.vocabulary import Vocabulary
@@ -23,7 +25,7 @@ def renumbered(
     folder: Location,
     source: str,
 ) -> Dataset:
-    """Write some datasets, one after another, as one.
+    """Write some datasets, one after another, as one, unless the folder already has that.
 
     Args:
         parts: Each dataset, with the row in `vocabulary` of each of its own rows [its words].
@@ -31,8 +33,14 @@ def renumbered(
         folder: For it.
         source: A checksum of what it is made from, for its manifest.
     """
-    words = arrow_files.vocabulary_bytes(vocabulary)
-    receipts = {arrow_files.VOCABULARY: stored.put(folder / arrow_files.VOCABULARY, words)}
+    with suppress(DamagedError):
+        if stored.is_committed(folder) and Dataset(folder).stored["source"] != source:
+            raise UserError(f"{folder} holds a dataset of other text or words: use a new --out")
+    if stored.is_sound(folder, "dataset"):
+        return Dataset(folder)
+    shards = map(shard_name, range(sum(dataset.shard_count for dataset, _ in parts)))
+    owned.claim(folder, [stored.MANIFEST, arrow_files.VOCABULARY, *shards])
+    receipts = owned.put(folder, {arrow_files.VOCABULARY: arrow_files.vocabulary_bytes(vocabulary)})
     shard_tokens: list[int] = []
     for dataset, new_rows in parts:
         for index in range(dataset.shard_count):
@@ -41,7 +49,7 @@ def renumbered(
         shard_tokens += dataset.stored["shard_tokens"]
     changed = {
         "tokens": sum(shard_tokens),
-        "sentences": sum(dataset.stored.manifest.get("sentences", 0) for dataset, _ in parts),
+        "sentences": sum(dataset.stored["sentences"] for dataset, _ in parts),
         "shard_tokens": shard_tokens,
         "vocab_size": len(vocabulary),
         "fingerprint": stored.digest(receipts),
@@ -52,11 +60,8 @@ def renumbered(
 
 
 def joined(datasets: Sequence[Dataset], vocabulary: Vocabulary, folder: Location) -> Dataset:
-    """As `renumbered`, for a vocabulary that has their words. It is not written twice."""
+    """As `renumbered`, for a vocabulary that has their words."""
     words = stored.receipt(arrow_files.vocabulary_bytes(vocabulary))
     source = stored.digest([words, *(dataset.fingerprint for dataset in datasets)])
-    if stored.is_sound(folder, "dataset") and Dataset(folder).stored["source"] == source:
-        return Dataset(folder)
-    folder.remove()
     parts = [(dataset, vocabulary.rows_of_all(dataset.vocabulary)) for dataset in datasets]
     return renumbered(parts, vocabulary, folder, source)

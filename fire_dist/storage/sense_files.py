@@ -74,10 +74,13 @@ class Inventory:
         place = _SCHEMA.get_field_index(name)
         return replace(self, senses=self.senses.set_column(place, _SCHEMA.field(name), column))
 
+    def with_examples(self, examples: pa.Array) -> "Inventory":
+        """Return a copy with another list of examples for each sense."""
+        return self._with("examples", examples)
+
     def without_examples(self) -> "Inventory":
-        return self._with(
-            "examples", pa.array([[]] * len(self.senses), _SCHEMA.field("examples").type)
-        )
+        none = pa.scalar([], _SCHEMA.field("examples").type)
+        return self.with_examples(pa.repeat(none, len(self.senses)))
 
     def renumbered(self, new_rows: np.ndarray) -> "Inventory":
         """For another vocabulary, in which row r has become new_rows[r]."""

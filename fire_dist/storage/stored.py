@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage import archives
 from fire_dist.storage.location import Location
+from fire_dist.storage.upgrade import upgrade
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 MANIFEST = "manifest.json"
-VERSION = 4  # the latest
-# A kind is written in the version that last changed it, which earlier releases may read.
-_UNCHANGED_SINCE = {"profile set": 1, "run": 3}
-
+VERSION = 5
 _MANIFEST_HEAD = b'{\n "kind": "'
 _ALTERED = "damaged (its checksum does not match)"
 
@@ -43,6 +41,11 @@ def put_json(file: Location, value: Any) -> None:
     file.write(json.dumps(value, indent=1).encode())
 
 
+def manifest_bytes(kind: str, files: Mapping[str, Receipt], **facts: Any) -> bytes:
+    content = {"kind": kind, "version": VERSION, **facts, "files": dict(files)}
+    return json.dumps({**content, "checksum": digest(content)}, indent=1).encode()
+
+
 def commit(folder: Location, kind: str, files: Mapping[str, Receipt], **facts: Any) -> None:
     """Write the manifest: from here on the folder exists.
 
@@ -52,9 +55,7 @@ def commit(folder: Location, kind: str, files: Mapping[str, Receipt], **facts: A
         files: The receipt of each file, by its name within the folder.
         facts: Further keys of the manifest.
     """
-    version = _UNCHANGED_SINCE.get(kind, VERSION)
-    content = {"kind": kind, "version": version, **facts, "files": dict(files)}
-    put_json(folder / MANIFEST, {**content, "checksum": digest(content)})
+    (folder / MANIFEST).write(manifest_bytes(kind, files, **facts))
 
 
 def is_committed(folder: Location) -> bool:
@@ -70,10 +71,18 @@ def looks_ours(manifest: Location) -> bool:
 
 def require_empty(folder: Location, but: tuple[str, ...] = ()) -> None:
     """Refuse to write among a user's files. Hidden ones, and those named in `but`, may be there."""
+    folder.require_no_file_above()
     if folder.exists() and not folder.is_folder():
         raise UserError(f"{folder} is a file: choose a new folder")
     if any(name not in but and not name.startswith(".") for name in folder.names()):
         raise UserError(f"{folder} already holds other files: choose a new or empty folder")
+
+
+def require_absent(file: Location) -> None:
+    """Refuse to write a single file, such as an export or a picture, over anything."""
+    file.require_no_file_above()
+    if file.exists():
+        raise UserError(f"{file} already exists: remove it, or choose another name")
 
 
 def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -113,7 +122,7 @@ def is_sound(folder: Location, kind: str) -> bool:
 
 
 def _one_of(kinds: tuple[str, ...]) -> str:
-    *others, last = kinds
+    *others, last = kinds or ("stored folder",)
     return f"{', '.join(others)} or {last}" if others else last
 
 
@@ -126,7 +135,7 @@ class Stored:
 
     @classmethod
     def open(cls, folder: Location, *kinds: str) -> "Stored":
-        """Read and check the manifest of a folder, which must be of one of the `kinds`.
+        """Read and check the manifest of a folder, of one of the `kinds` if any is named.
 
         A model may be in a .zip file.
         """
@@ -152,9 +161,9 @@ class Stored:
             )
         if checksum != digest(manifest):
             raise damaged(file, folder, _ALTERED)
-        if kind not in kinds:
+        if kinds and kind not in kinds:
             raise UserError(f"{folder} is a {kind}, not a {_one_of(kinds)}")
-        return cls(folder, manifest)
+        return cls(folder, upgrade(manifest))
 
     def __getitem__(self, key: str) -> Any:
         return self.manifest[key]

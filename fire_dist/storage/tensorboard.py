@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
+from fire_dist.storage import owned
 from fire_dist.storage.location import Location
 
 # TensorBoard sorts its cards by their tags. So those that matter most get a second, which is first.
@@ -39,11 +41,15 @@ class TensorBoard:
         self.folder = folder
         _wait_for_an_unused_second(folder)
         self._spool = None if folder.is_local else tempfile.TemporaryDirectory(prefix="fire-dist-")
+        suffix = f".{uuid.uuid4().hex[:12]}"
         self._writer = SummaryWriter(
             self._spool.name if self._spool else folder.url,
             purge_step=None if purge_after is None else purge_after + 1,
             flush_secs=5,
+            filename_suffix=suffix,
         )
+        files = Path(self._writer.log_dir).glob(f"*{suffix}")
+        owned.record(folder, [file.name for file in files])
 
     def __enter__(self) -> Self:
         return self

@@ -1,8 +1,11 @@
 """Text files that are no corpus: recipes, word lists, pairs, and texts to tag."""
 
 import codecs
+import gzip
 import io
+import lzma
 import sys
+import zlib
 from collections.abc import Iterator
 from typing import IO
 
@@ -11,6 +14,13 @@ import fsspec
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# fsspec decompresses by a file's ending. These say that the content is at fault.
+DECOMPRESSION_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError)
 MAX_LINE_CHARS = 10_000_000
 _BATCH_CHARS = 200_000
 _NOT_TEXT = (
@@ -76,7 +86,7 @@ def line_batches(name: str, encoding: str) -> Iterator[list[str]]:
     try:
         with opened as stream:
             yield from _batches(stream, name)
-    except (UnicodeError, EOFError) as error:
+    except (UnicodeError, *DECOMPRESSION_ERRORS) as error:
         raise UserError(
             f"{name} cannot be read as {encoding} text ({error!s:.100}): if it is whole, name its "
             "--encoding"

@@ -1,5 +1,8 @@
 """How NLTK splits chunks, a chunk being the text between two spaces. NLTK sees few of them."""
 
+import importlib.util
+import sys
+import threading
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -27,11 +30,26 @@ _AFTER = r"""(?:['’]s)?[-.,;:!?%"')\]”’]*"""
 _FRAMED_WORD = rf"^(?P<before>{_BEFORE})(?P<word>{_WORD})(?P<after>{_AFTER})$"
 
 
+_importing = threading.Lock()
+
+
 @cache
 def _nltk() -> "NLTKWordTokenizer":
-    from nltk.tokenize import NLTKWordTokenizer  # a second to import; most queries never need it
+    """Import the tokeniser's module alone, and leave no trace of it.
 
-    return NLTKWordTokenizer()
+    NLTK's `__init__` imports scipy and scikit-learn, which would double a first search's time.
+    """
+    with _importing:
+        skipped = [] if "nltk" in sys.modules else ["nltk", "nltk.tokenize"]
+        try:
+            for name in skipped:
+                spec = importlib.util.find_spec(name)
+                assert spec, "NLTK is a dependency"
+                sys.modules[name] = importlib.util.module_from_spec(spec)
+            return importlib.import_module("nltk.tokenize.destructive").NLTKWordTokenizer()
+        finally:
+            for name in [name for name in sys.modules if name.partition(".")[0] in skipped]:
+                del sys.modules[name]
 
 
 @lru_cache(maxsize=50_000)

@@ -23,7 +23,7 @@ def normalize(text: str) -> str:
 
 @dataclass(frozen=True)
 class Rules:
-    """The defaults are those of release 0.1.0, which stored only the first two.
+    """The tokeniser's settings. The defaults are those of version 1, which has only the first two.
 
     Attributes:
         kind: Whether marks are split off, or words are split at spaces alone.

@@ -14,8 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fire_dist.errors import UserError
 from fire_dist.text import nltk_rules
-from fire_dist.text.rules import Kind, Rules
+from fire_dist.text.rules import Rules
 
 # What follows a token. A passage is a line or a document, and windows stay inside it.
 SENTENCE_END, PASSAGE_END = 1, 2
@@ -72,7 +73,13 @@ def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
     """The distinct chunks, spelled, and for each chunk of the text its place among them."""
     if rules.version == 1:
         text = text.replace("\ufeff", " ")
-    marked = pc.replace_substring(pa.array([text], pa.string()), "\n", f" {_PASSAGE_MARK} ")
+    try:
+        marked = pc.replace_substring(pa.array([text], pa.string()), "\n", f" {_PASSAGE_MARK} ")
+    except UnicodeEncodeError as error:
+        raise UserError(
+            f"a text has the lone surrogate {text[error.start]!a}, which is no character: decode "
+            'its bytes with the right encoding, or with errors="replace"'
+        ) from error
     # After a space at the very end, Arrow up to 26 reads on, and may leave it in the last chunk.
     trimmed = pc.utf8_rtrim_whitespace(marked)
     encoded = pc.utf8_split_whitespace(trimmed).values.dictionary_encode()
@@ -103,9 +110,8 @@ def _token_ends(offsets: np.ndarray, chunk_ends: np.ndarray) -> np.ndarray:
     return ends[1:]
 
 
-def tokenize(text: str, kind: Rules | Kind) -> Tokens:
-    """Tokenise `clean` text, in which a newline ends a passage. A bare kind means version 1."""
-    rules = kind if isinstance(kind, Rules) else Rules(kind)
+def tokenize(text: str, rules: Rules) -> Tokens:
+    """Tokenise `clean` text, in which a newline ends a passage."""
     chunks, order = _chunks(text, rules)
     chunk_tokens, chunk_ends = _split(chunks, rules)
 
@@ -136,7 +142,7 @@ def tokenize_each(
     return Many(tokens.words, np.delete(tokens.ids, starts[:-1]), starts - np.arange(len(starts)))
 
 
-def split(text: str, kind: Rules | Kind) -> list[str]:
+def split(text: str, rules: Rules) -> list[str]:
     """The tokens of a short text, with no phrases."""
-    tokens = tokenize(clean(text), kind)
+    tokens = tokenize(clean(text), rules)
     return tokens.words.take(tokens.ids).to_pylist()

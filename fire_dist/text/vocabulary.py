@@ -12,12 +12,13 @@ from fire_dist.errors import unknown_word
 from fire_dist.text import tokenizer
 from fire_dist.text.phrases import JOINER, Phrases
 from fire_dist.text.rules import Kind, Rules
-from fire_dist.text.rules import normalize as normalize  # release 0.1.0 had it here
 
 UNKNOWN = "<unk>"
 MAX_WORDS = 20_000_000
 _NAMES_OF_ROW_0 = (UNKNOWN, "<UNK>", "<unknown word>")  # a text may have the first two as words
 _SIF_CONSTANT = 1e-3
+_COMMON_COUNT = 40
+_FEWEST_COMMON, _MOST_COMMON = 2000, 50_000
 
 
 def sif(frequencies: np.ndarray, constant: float = _SIF_CONSTANT) -> np.ndarray:
@@ -36,8 +37,6 @@ class Vocabulary:
     Its `rules` say how typed words and texts are read.
     """
 
-    rules = Rules()  # also of one that an earlier release pickled
-
     def __init__(
         self, words: Sequence[str], counts: Iterable[int] | np.ndarray, rules: Rules | None = None
     ) -> None:
@@ -45,25 +44,22 @@ class Vocabulary:
         self.counts = np.array(counts, dtype=np.int64)
         self.rules = rules or Rules()
 
-    def under(self, rules: Rules) -> "Vocabulary":
-        return self if rules == self.rules else Vocabulary(self.words, self.counts, rules)
-
     @classmethod
-    def from_counts(cls, counts: pa.Table, unknown_count: int) -> "Vocabulary":
+    def from_counts(
+        cls, counts: pa.Table, unknown_count: int, rules: Rules | None = None
+    ) -> "Vocabulary":
         """Order a table of distinct `word`s and their `count`s, and put row 0 before them."""
         ordered = counts.sort_by([("count", "descending"), ("word", "ascending")])
         words = ordered["word"].to_pylist()
         unknown = next(name for name in _NAMES_OF_ROW_0 if name not in words)
-        return cls([unknown, *words], np.append(unknown_count, ordered["count"].to_numpy()))
+        return cls([unknown, *words], np.append(unknown_count, ordered["count"].to_numpy()), rules)
 
     def __add__(self, other: "Vocabulary") -> "Vocabulary":
         """The words of both, with their counts added."""
         counts = Counter(self.counts_by_word())
         counts.update(other.counts_by_word())
         table = pa.table({"word": list(counts), "count": list(counts.values())})
-        return Vocabulary.from_counts(table, int(self.counts[0] + other.counts[0])).under(
-            self.rules
-        )
+        return Vocabulary.from_counts(table, int(self.counts[0] + other.counts[0]), self.rules)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -87,6 +83,14 @@ class Vocabulary:
         zipf = zipf_counts(len(self))
         stand_ins = zipf[:-1], zipf[1:], np.ones_like(counts)
         return not any(np.array_equal(counts, each) for each in stand_ins)
+
+    @cached_property
+    def common_words(self) -> int:
+        """How many of the first rows had enough text to be trusted as neighbours."""
+        if not self.has_counts:
+            return len(self)
+        common = 1 + int((self.counts[1:] >= _COMMON_COUNT).sum())
+        return min(max(common, _FEWEST_COMMON), _MOST_COMMON, len(self))
 
     def counts_by_word(self) -> dict[str, int]:
         """Without row 0, which is no word."""

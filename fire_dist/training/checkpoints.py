@@ -8,9 +8,8 @@ import numpy as np
 import torch
 
 from fire_dist.errors import DivergedError, UserError
-from fire_dist.storage import arrow_files, checkpoint_folder, stored, tensor_files
+from fire_dist.storage import arrow_files, checkpoint_folder, owned, stored, tensor_files
 from fire_dist.storage.checkpoint_folder import interleave, moments_file, rows_file
-from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Receipt, Stored
 from fire_dist.training.job import Job
@@ -31,10 +30,6 @@ def _own_files(table: Table) -> dict[str, bytes]:
     }
 
 
-def _write(folder: Location, files: dict[str, bytes]) -> Receipts:
-    return {name: stored.put(folder / name, content) for name, content in files.items()}
-
-
 def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
     folder, dataset, settings = job.run.checkpoint(step), job.dataset, table.stage.settings
     if not set(receipts) <= set(folder.names()):
@@ -42,6 +37,7 @@ def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
             f"the workers do not share {job.run.folder}: use a shared disk or an s3:// or gs:// URL"
         )
     words = arrow_files.vocabulary_bytes(dataset.vocabulary)
+    owned.claim(folder, [arrow_files.VOCABULARY, stored.MANIFEST])
     receipts[arrow_files.VOCABULARY] = stored.put(folder / arrow_files.VOCABULARY, words)
     stored.commit(
         folder,
@@ -54,7 +50,6 @@ def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
         tokenizer=dataset.tokenizer,
         vocab_size=len(dataset.vocabulary),
         step=step,
-        stream=job.run.stream,
         triples=step * job.plan.batch,
         settings=settings.to_dict(),
         dataset=dataset.folder.url,
@@ -123,7 +118,8 @@ class Writer:
                 f"training diverged by step {step:,} (a row is not finite): lower --learning-rate"
             )
         self._step, folder = step, self._job.run.checkpoint(step)
-        self._writing = self._thread.submit(_write, folder, _own_files(self._table))
+        files = _own_files(self._table)
+        self._writing = self._thread.submit(owned.put, folder, files, f"-{self._group.rank}")
 
 
 def _mean_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndarray]:
@@ -152,8 +148,7 @@ class Restored(NamedTuple):
 def _read(checkpoint: Stored, rank: int, now: Copies) -> Restored:
     workers = checkpoint["workers"]
     if checkpoint["replicated"]:
-        unrecorded = now.local_steps if workers > 1 else 1  # earlier releases stored none
-        copies = Copies(workers, checkpoint.manifest.get("local_steps", unrecorded))
+        copies = Copies(workers, checkpoint["local_steps"])
         moments = _mean_moments(checkpoint, rank if workers == now.number else None)
     else:
         copies = Copies()

@@ -12,7 +12,7 @@ from fire_dist.families.settings import Settings
 from fire_dist.storage import model_folder, stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
-from fire_dist.training.plan import Plan
+from fire_dist.training.plan import Plan, Stage
 
 
 def initial_rows(settings: Settings, words: int) -> Tensor:
@@ -21,10 +21,10 @@ def initial_rows(settings: Settings, words: int) -> Tensor:
     return settings.family.initial_rows(words, settings, random)
 
 
-class Tether(NamedTuple):
+class Anchors(NamedTuple):
     """After each step, each row goes a share of the way back to its anchor."""
 
-    anchors: Tensor  # [words, width]
+    rows: Tensor  # [words, width]
     pulls: Tensor  # [words, 1], from 0 to 1
 
 
@@ -36,7 +36,7 @@ class Job:
     execution: Execution
     initial_model: str | None = None  # the run begins with its rows, where it has the word
     freeze: bool = False  # those rows stay as they are
-    is_tethered: bool = False  # or else near that. The dataset's counts include that model's
+    is_anchored: bool = False  # or else near that. The dataset's counts include that model's
 
     def begin(self) -> None:
         """Record the job in its run, or check that it is the recorded one. One process does so."""
@@ -46,6 +46,8 @@ class Job:
             origin = {"model": self.initial_model, "rows": checksum, "freeze": self.freeze}
         stages = [stage.settings.to_dict() for stage in self.plan.stages]
         self.run.begin(self.dataset, self.plan.settings.to_dict(), origin, stages)
+        if not self.run.is_finished:
+            model_folder.require_room_in(self.run)
 
     def earlier_model(self) -> model_folder.Contents | None:
         return model_folder.read_path(self.initial_model) if self.initial_model else None
@@ -57,17 +59,19 @@ class Job:
             return None
         return torch.from_numpy(earlier.vocabulary.rows_or_zero(self.dataset.vocabulary.words) > 0)
 
-    def tether(self) -> Tether | None:
+    def anchors(self, stage: Stage) -> Anchors | None:
         """What holds the earlier model's rows, as the text that they were trained on would.
 
         A row that drifts by d over all S steps ends near d / (1 + S pull). With S pull = its old
         count over its new one, that is d times the new text's share of its uses.
         """
-        earlier = self.earlier_model() if self.is_tethered and not self.freeze else None
+        earlier = self.earlier_model() if self.is_anchored and not self.freeze else None
         if not earlier:
             return None
         rows = earlier.vocabulary.rows_of_all(self.dataset.vocabulary)
         old_counts = earlier.vocabulary.counts[rows] * (rows > 0)
         new_counts = np.maximum(self.dataset.vocabulary.counts - old_counts, 1e-9)
-        pulls = -np.expm1(-old_counts / new_counts / self.plan.steps).astype(np.float32)
-        return Tether(torch.from_numpy(earlier.table[rows]), torch.from_numpy(pulls[:, None]))
+        pulls = -np.expm1(-old_counts / new_counts / len(stage.steps)).astype(np.float32)
+        return Anchors(
+            torch.from_numpy(stage.rows_of(earlier)[rows]), torch.from_numpy(pulls[:, None])
+        )

@@ -63,8 +63,7 @@ def _table_class(job: Job, group: Group) -> type[Table]:
 def _copies(job: Job, group: Group) -> Copies:
     if not _table_class(job, group).is_replicated:
         return Copies()
-    # A run that began with an update at every step goes on so.
-    return Copies(group.size, 1 if job.run.has_first_stream else _local_steps(job, group))
+    return Copies(group.size, _local_steps(job, group))
 
 
 def _restore(job: Job, group: Group) -> Restored | None:
@@ -87,7 +86,9 @@ def _open_table(
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
     table_class, local_steps = _table_class(job, group), _copies(job, group).local_steps
-    table = table_class(state, job.frozen_rows(), stage, kernels, group, local_steps, job.tether())
+    table = table_class(
+        state, job.frozen_rows(), stage, kernels, group, local_steps, job.anchors(stage)
+    )
     if restored:
         table.optimizer.take_over(table.state, restored.copies, restored.step)
     return table
@@ -95,8 +96,7 @@ def _open_table(
 
 def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:
     group = table.group
-    place = group.device, group.rank, group.size
-    sampler = Sampler(job.dataset, job.plan, *place, job.run.has_first_stream)
+    sampler = Sampler(job.dataset, job.plan, group.device, group.rank, group.size)
     return table.batches(sampler.rounds(first_step))
 
 

@@ -8,17 +8,20 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
 import pyarrow.fs
 import ray
 import ray.train
+import torch.distributed
 from ray.actor import ActorHandle
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from fire_dist.errors import UserError
-from fire_dist.storage.location import Location
+from fire_dist.storage import owned
 from fire_dist.storage.outages import OutageError
 from fire_dist.training import loop
 from fire_dist.training.job import Job
@@ -29,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _REMINDER_SECONDS = 60
+_BOOKKEEPING = (".validate_storage_marker", "checkpoint_manager_snapshot.json")
 
 
 class _Forward(logging.Handler):
@@ -73,36 +77,51 @@ def _offer_the_node_s_address() -> None:
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
 
 
+def _meet_in_file(file: str, backend: str) -> None:
+    context = ray.train.get_context()
+    os.environ.setdefault("NCCL_SOCKET_IFNAME", os.environ.get("GLOO_SOCKET_IFNAME", "lo"))
+    torch.distributed.init_process_group(
+        backend,
+        f"file://{file}",
+        rank=context.get_world_rank(),
+        world_size=context.get_world_size(),
+    )
+
+
 class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
-    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: "_Config") -> None:
         worker_group.execute(_offer_the_node_s_address)
-        super().on_start(worker_group, backend_config)
+        if ray.util.get_node_ip_address() == "127.0.0.1":
+            # All workers are on this machine. torch's own meeting place listens on every interface.
+            file = os.path.join(backend_config.local_folder, uuid.uuid4().hex)
+            worker_group.execute(_meet_in_file, file, backend_config.backend)
+        else:
+            super().on_start(worker_group, backend_config)
 
 
+@dataclass
 class _Config(TorchConfig):
+    local_folder: str = ""
     backend_cls = _Backend
 
 
-def _scratch(job: Job) -> Location:
-    """Checkpoints are our own; Ray keeps only its bookkeeping here."""
-    return job.run.folder / "ray"
-
-
-def _trainer(job: Job, mailbox: ActorHandle) -> TorchTrainer:
-    execution, scratch = job.execution, _scratch(job)
+def _trainer(job: Job, mailbox: ActorHandle, local_folder: str) -> TorchTrainer:
+    # Checkpoints are our own; Ray keeps only its bookkeeping here.
+    execution, scratch, name = job.execution, job.run.folder / "ray", uuid.uuid4().hex
+    owned.record(scratch, [f"{name}/{file}" for file in _BOOKKEEPING])
     fewest, most = execution.fewest_workers, execution.most_workers
     on_gpu = execution.device == "cuda"
     return TorchTrainer(
         _work,
         train_loop_config={"job": job, "mailbox": mailbox},
-        torch_config=_Config(backend="nccl" if on_gpu else "gloo"),
+        torch_config=_Config(backend="nccl" if on_gpu else "gloo", local_folder=local_folder),
         scaling_config=ray.train.ScalingConfig(
             num_workers=most if fewest == most else (fewest, most),
             use_gpu=on_gpu,
             resources_per_worker={"CPU": execution.threads},
         ),
         run_config=ray.train.RunConfig(
-            name=uuid.uuid4().hex,
+            name=name,
             storage_path=scratch.path,
             storage_filesystem=pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(scratch.fs)),
             worker_runtime_env={"env_vars": {"NUMBA_NUM_THREADS": str(execution.threads)}},
@@ -128,14 +147,14 @@ def _in_background(call: Callable[[], object]) -> Future[object]:
 class _Attempt:
     """One group of workers, from their start to their end."""
 
-    def __init__(self, job: Job, show: Show) -> None:
+    def __init__(self, job: Job, show: Show, local_folder: str) -> None:
         self._has_progressed = False
         self._has_arrived = False
         self._mistake: UserError | None = None
         self._show, self._execution = show, job.execution
         here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
         self._mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
-        self._fitting = _in_background(_trainer(job, self._mailbox).fit)
+        self._fitting = _in_background(_trainer(job, self._mailbox, local_folder).fit)
 
     def _read_letters(self, stop: bool) -> None:
         for letter in ray.get(self._mailbox.collect.remote(stop)):
@@ -187,9 +206,10 @@ def train(job: Job, show: Show, stop: threading.Event) -> None:
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
 
     def attempt(show: Show) -> BaseException | None:
-        failure = _Attempt(job, show).follow(stop)
+        with TemporaryDirectory(prefix="fire-dist-") as local_folder:
+            failure = _Attempt(job, show, local_folder).follow(stop)
         with suppress(OutageError):  # the next attempt meets it too, and is counted
-            _scratch(job).remove()
+            owned.remove(job.run.folder / "ray")
         return failure
 
     train_with_restarts(attempt, show, stop, job.execution.max_failures)

@@ -11,6 +11,7 @@ from fire_dist.families.base import Taught
 from fire_dist.families.settings import Settings, Shape
 from fire_dist.families.table import TEACHER
 from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.model_folder import Contents
 from fire_dist.training.blocks import Blocks
 from fire_dist.training.triples import TripleMaker, as_tensors
 
@@ -30,6 +31,12 @@ class Stage:
     def pairs_a_step(self) -> int:
         """Over all workers."""
         return (self.settings.batch or 0) * (1 + self.settings.negatives)
+
+    def rows_of(self, model: Contents) -> np.ndarray:
+        """Return those rows of a model that this stage trains: its teacher's, or its own."""
+        rows = model.teacher if self.is_teacher else model.table
+        assert rows is not None, "a model with no teacher is trained further without one"
+        return rows
 
 
 @dataclass(frozen=True)
@@ -93,11 +100,8 @@ def _usual_atoms(size: float) -> int:
     return int(np.clip(round(10 * size**0.0625), 7, 16)) ** 2
 
 
-def make_plan(dataset: Dataset, settings: Settings, is_continued: bool = False) -> Plan:
-    """Where the settings are silent, follow the corpus. docs/training.md gives the reasons.
-
-    A run that `is_continued` from a model's rows needs no teacher.
-    """
+def make_plan(dataset: Dataset, settings: Settings) -> Plan:
+    """Where the settings are silent, follow the corpus. docs/training.md gives the reasons."""
     dataset.check_sizes()
     size = dataset.tokens / _UNIT_TOKENS
     settings = replace(settings, subsample=settings.subsample or _usual_subsample(size))
@@ -114,5 +118,5 @@ def make_plan(dataset: Dataset, settings: Settings, is_continued: bool = False) 
         teacher_dim=settings.teacher_dim or _usual_teacher_dim(size),
         atoms=settings.atoms or _usual_atoms(size),
     )
-    teacher_steps = 0 if is_continued else int(settings.teacher_share * steps)
+    teacher_steps = int(settings.teacher_share * steps)
     return Plan(resolved, batch, steps, triples_a_token, teacher_steps)

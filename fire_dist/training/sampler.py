@@ -19,7 +19,7 @@ from fire_dist.training.blocks import Blocks
 from fire_dist.training.memory import empty
 from fire_dist.training.plan import Plan
 from fire_dist.training.side_threads import SideThreads, Task
-from fire_dist.training.texts import STRIPES, Texts, room_for_text, territories
+from fire_dist.training.texts import STRIPES, Texts, room_for_text, stripe_regions
 from fire_dist.training.triples import TripleMaker, as_tensors
 
 ROUND_IDS = 3 * 2**24  # word ids in a round's triples
@@ -37,8 +37,8 @@ def _overlap(a: range, b: range) -> bool:
     return max(a.start, b.start) < min(a.stop, b.stop)
 
 
-def _maker_class(device: torch.device, is_first_stream: bool) -> type[TripleMaker]:
-    if device.type == "cuda" or is_first_stream:
+def _maker_class(device: torch.device) -> type[TripleMaker]:
+    if device.type == "cuda":
         return TripleMaker
     from fire_dist.training.fused_triples import FusedTripleMaker  # it loads a compiler
 
@@ -46,12 +46,7 @@ def _maker_class(device: torch.device, is_first_stream: bool) -> type[TripleMake
 
 
 class Sampler:
-    """Draws, on `device`, the share of each batch that belongs to worker `rank` of `workers`.
-
-    Args:
-        is_first_stream: Draw as a run of format version 1 or 2 began: with tensor operations on any
-            device, and each stripe from all over the corpus.
-    """
+    """Draws, on `device`, the share of each batch that belongs to worker `rank` of `workers`."""
 
     def __init__(
         self,
@@ -60,14 +55,13 @@ class Sampler:
         device: torch.device,
         rank: int = 0,
         workers: int = 1,
-        is_first_stream: bool = False,
     ) -> None:
         self.plan, self.device = plan, device
         self.columns = 2 + plan.settings.negatives
         self.blocks = Blocks(dataset, plan.settings.holdout)
-        self.territories = None if is_first_stream else territories(self.blocks)
+        self.stripe_regions = stripe_regions(self.blocks)
         self.texts = Texts(self.blocks, device, room_for_text(device))
-        maker_class = _maker_class(device, is_first_stream)
+        maker_class = _maker_class(device)
         self.maker = maker_class(dataset.vocabulary.counts, plan.settings, device)
         self.share = _part(plan.batch, rank, workers)
         stripes = {index: _part(plan.batch, index, STRIPES) for index in range(STRIPES)}
@@ -90,9 +84,9 @@ class Sampler:
     def _pairs(self, round: int, stripe: int, triples: int, random: Generator) -> Tensor:
         """A stripe's pairs for a round, of which about so many `triples` will be made."""
         own = np.zeros(0, int)
-        if self.territories:
+        if self.stripe_regions:
             seed, start = self.plan.settings.seed, round * self.stripe_blocks
-            own = self.blocks.in_order(seed, start, self.stripe_blocks, self.territories[stripe])
+            own = self.blocks.in_order(seed, start, self.stripe_blocks, self.stripe_regions[stripe])
             pairs = self.maker.pairs(self.texts.read(own), random)
             if 2 * len(pairs) >= triples / 2:  # a list of words, say, must not fill a stripe alone
                 return pairs
@@ -112,8 +106,7 @@ class Sampler:
             start += len(stripe)
 
     def _thread_count(self) -> int:
-        has_own_threads = self.device.type == "cpu" and type(self.maker) is TripleMaker
-        count = 1 if has_own_threads else torch.get_num_threads()
+        count = torch.get_num_threads()
         return count if self.blocks.dataset.folder.is_local else max(count, _DOWNLOADS)
 
     def rounds(self, first_step: int) -> Iterator[Tensor]:

@@ -72,7 +72,7 @@ def find_senses(
     return inventory
 
 
-def _likest(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _nearest_words(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A few of the unit vectors [n, D] whose weighted sum is near the context, and the weights."""
     chosen, weights = [], []
     for _ in range(_WORDS_OF_A_NEW_ONE):
@@ -96,6 +96,6 @@ def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Cont
     candidates = unit(space.of_rows(common))
     for new in np.flatnonzero(rows == 0)[1:]:
         context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
-        chosen, weights = _likest(candidates, context)
+        chosen, weights = _nearest_words(candidates, context)
         table[new] = family.mixed(common[chosen], weights)
     return table

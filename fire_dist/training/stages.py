@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from fire_dist.approximation import approximate_vectors
 from fire_dist.families.base import HasPeaks, HasVectors, Taught
 from fire_dist.families.settings import Shape
 from fire_dist.storage import model_folder
@@ -24,15 +25,15 @@ def _from_teacher(job: Job, family: Taught) -> Tensor:
     return family.rows_from(teacher_family.vectors(teacher.table), job.plan.settings)
 
 
-def _from_model(job: Job, earlier: model_folder.Contents) -> Tensor:
-    settings, words = job.plan.settings, job.dataset.vocabulary.words
+def _from_model(job: Job, stage: Stage, earlier: model_folder.Contents) -> Tensor:
+    settings, words = stage.settings, job.dataset.vocabulary.words
     if isinstance(settings.family, HasPeaks):
         table = senses.extended_table(settings.family, job.dataset, job.plan, earlier)
         return torch.from_numpy(table)
     rows = earlier.vocabulary.rows_or_zero(words)
     is_known = torch.from_numpy(rows > 0)[:, None]
     return torch.where(
-        is_known, torch.from_numpy(earlier.table[rows]), initial_rows(settings, len(words))
+        is_known, torch.from_numpy(stage.rows_of(earlier)[rows]), initial_rows(settings, len(words))
     )
 
 
@@ -40,21 +41,26 @@ def first_rows(job: Job, stage: Stage) -> Tensor:
     """The table [words, width] before a stage's first step."""
     family = stage.settings.family
     if earlier := job.earlier_model():
-        return _from_model(job, earlier)
+        return _from_model(job, stage, earlier)
     if isinstance(family, Taught) and job.plan.teacher_steps:
         return _from_teacher(job, family)
     return initial_rows(stage.settings, len(job.dataset.vocabulary))
 
 
 def keep_model(job: Job, stage: Stage) -> None:
-    """Store the stage's last checkpoint as a model: without moments, and with any senses."""
-    folder = job.run.teacher if stage.is_teacher else job.run.model
-    if stage.is_teacher:  # a run that was stopped here has written it before
-        folder.remove()
+    """Store the stage's last checkpoint as a model: without moments, with vectors and senses."""
     model = model_folder.read_path(job.run.checkpoint(stage.steps.stop))
     family = stage.settings.family
     model.table[0] = family.unknown_row(model.table)
+    if stage.is_teacher:
+        model_folder.write(model, job.run.teacher)
+        return
+    if not (model.vectors or isinstance(family, HasVectors) or job.initial_model):
+        log.info("making vectors that approximate the model")
+        model = replace(
+            model, vectors=model_folder.Vectors(approximate_vectors(family, model.table))
+        )
     if isinstance(family, HasPeaks):
         found = senses.find_senses(family, job.dataset, job.plan, model, job.earlier_model())
         model = replace(model, senses=found)
-    model_folder.write(model, folder)
+    model_folder.write_into_run(model, job.run)

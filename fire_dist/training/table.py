@@ -10,7 +10,7 @@ from torch import Tensor
 from fire_dist.kernels.contract import TrainingKernels
 from fire_dist.training.clock import Clock
 from fire_dist.training.group import Group
-from fire_dist.training.job import Tether
+from fire_dist.training.job import Anchors
 from fire_dist.training.memory import empty
 from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
 from fire_dist.training.plan import Stage
@@ -24,7 +24,7 @@ class Table(ABC):
         whole: The state of all rows. A worker keeps what it needs of it.
         frozen: Whether each row stays as it is [words], if any does.
         local_steps: Between two merges, for the optimiser.
-        tether: What holds all rows near where they were, if anything does.
+        anchors: What holds all rows near where they were, if anything does.
     """
 
     is_replicated: ClassVar[bool]
@@ -37,7 +37,7 @@ class Table(ABC):
         kernels: TrainingKernels,
         group: Group,
         local_steps: int = 1,
-        tether: Tether | None = None,
+        anchors: Anchors | None = None,
     ) -> None:
         self.stage, self.kernels, self.group = stage, kernels, group
         self.clock = Clock(group.device)
@@ -46,7 +46,7 @@ class Table(ABC):
         self.state = State(self._held(whole.rows), moments)
         self.gradient = empty(self.state.rows.shape, torch.float32, group.device).zero_()
         self.frozen = None if frozen is None else self._held(frozen[:, None])
-        self.tether = tether and Tether(*map(self._held, tether))
+        self.anchors = anchors and Anchors(*map(self._held, anchors))
         copies = Copies(group.size, local_steps) if self.is_replicated else Copies()
         optimizer_class = OPTIMIZERS[stage.settings.optimizer]
         self.optimizer = optimizer_class(stage, kernels, group.device, copies, frozen is None)
@@ -84,8 +84,8 @@ class Table(ABC):
             if self.frozen is not None:
                 self.gradient.masked_fill_(self.frozen, 0)
             self.optimizer.update(self.state, self.gradient, ids, step)
-            if self.tether:
-                self.state.rows.lerp_(*self.tether)
+            if self.anchors:
+                self.state.rows.lerp_(*self.anchors)
         return loss
 
     @abstractmethod

@@ -11,14 +11,14 @@ from fire_dist.training.triples import TensorText, as_tensors
 
 STRIPES = 16
 
-_FEWEST_STRETCHES, _MOST_STRETCHES = 4, 32  # of a territory
-_FEWEST_BLOCKS = 64  # of a territory, so that territories are of nearly one size
+_FEWEST_STRETCHES, _MOST_STRETCHES = 4, 32  # of a region
+_FEWEST_BLOCKS = 64  # of a region, so that regions are of nearly one size
 
 
-def territories(blocks: Blocks) -> list[np.ndarray] | None:
+def stripe_regions(blocks: Blocks) -> list[np.ndarray] | None:
     """The training blocks of each stripe: stretches of a shard or more, dealt out in turn.
 
-    So a node needs only the shards of its own stripes. A corpus of few shards has no territories,
+    So a node needs only the shards of its own stripes. A corpus of few shards has no regions,
     since they would hold unlike text, and yet each would give the same number of triples.
     """
     turns = min(blocks.dataset.shard_count // STRIPES, _MOST_STRETCHES)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.peaks import find_peaks
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
 from fire_dist.viz.scene import square_around
 
 _WORDS = 4000  # the most frequent, since a name should be well known
@@ -31,7 +31,7 @@ class Atlas:
 
     @classmethod
     def of(cls, model: Model) -> "Atlas":
-        family = model.family
+        family = parts_of(model).family
         assert isinstance(family, HasPeaks)
         stop = min(_WORDS, len(model))
         rows = np.arange(1 + int(_FUNCTION_WORDS_SHARE * stop), stop)

@@ -1,6 +1,7 @@
 """Pictures of fields. Words are drawn as text, never read as mathematics."""
 
 import io
+import itertools
 import logging
 import textwrap
 import unicodedata
@@ -18,6 +19,7 @@ from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend, Query
 from fire_dist.query.model import Model
 from fire_dist.query.parsing import written
+from fire_dist.storage import stored
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.viz.labels import place_labels
 from fire_dist.viz.scene import SHADES, Scene, color, color_limits, scene_of
@@ -139,7 +141,7 @@ def _draw_legend(axes: Axes, scene: Scene) -> None:
 def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
     filled = _draw_field(axes, scene, scene.field, written(scene.blend))
     drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="{x:z.1f}", label="field")
-    if len(scene.blend.rows) > 1:
+    if len(scene.blend.terms) > 1:
         _draw_gradient(axes, scene, scene.field)
     _draw_own_points(axes, scene)
     _draw_neighbors(axes, scene, 0.85 * _INCHES)
@@ -147,10 +149,10 @@ def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
 
 
 def _terms_to_show(blend: Blend) -> list[Blend]:
-    count = len(blend.rows)
-    if not 1 < count <= _MOST_PANELS:
+    if not 1 < len(blend.terms) <= _MOST_PANELS:
         return []
-    return [Blend(blend.model, blend.rows[[i]], blend.weights[[i]]) for i in range(count)]
+    pairs = zip(blend.terms, blend.weights, strict=True)
+    return [Blend((term,), np.array([weight]), model=blend.model) for term, weight in pairs]
 
 
 def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
@@ -214,12 +216,14 @@ def file_name(query: str) -> str:
     return f"{stem or 'field'}.png"
 
 
-def save(drawing: Figure, path: PathLike) -> None:
-    """Write a figure to a disk or a bucket, in the one of `FORMATS` that the name ends in."""
-    file = Location(path)
-    format = file.name.rpartition(".")[2].lower()
-    if format not in FORMATS:
-        raise UserError(f"cannot draw into {file.name}: end the name in .png, .svg or .pdf")
+def unused_file_name(query: str) -> str:
+    """Return the `file_name`, numbered if the working directory already has such a file."""
+    stem = file_name(query).removesuffix(".png")
+    names = (f"{stem}{f'-{number}' * (number > 1)}.png" for number in itertools.count(1))
+    return next(name for name in names if not Location(name).exists())
+
+
+def to_bytes(drawing: Figure, format: str) -> bytes:
     data = io.BytesIO()
     with warnings.catch_warnings(record=True) as caught:
         drawing.savefig(data, format=format, dpi=130)
@@ -227,4 +231,14 @@ def save(drawing: Figure, path: PathLike) -> None:
         log.warning(
             "the font lacks some letters, which are drawn as boxes: fire-dist explore shows them"
         )
-    file.write(data.getvalue())
+    return data.getvalue()
+
+
+def save(drawing: Figure, path: PathLike) -> None:
+    """Write a figure as a new file, in the one of `FORMATS` that the name ends in."""
+    file = Location(path)
+    format = file.name.rpartition(".")[2].lower()
+    if format not in FORMATS:
+        raise UserError(f"cannot draw into {file.name}: end the name in .png, .svg or .pdf")
+    stored.require_absent(file)
+    file.write(to_bytes(drawing, format))

@@ -8,8 +8,9 @@ import numpy as np
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasField
 from fire_dist.query.blend import Blend, Query
-from fire_dist.query.model import Model
-from fire_dist.query.senses import Sense, places
+from fire_dist.query.model import Model, parts_of
+from fire_dist.query.neighbor_senses import places
+from fire_dist.query.sense import Sense
 
 # Of senses.
 COLORS = ("#005fa8", "#b0124f", "#00735a", "#6a3fb5", "#12293f", "#555555")
@@ -64,7 +65,8 @@ def color(sense: int) -> str:
 
 
 def is_drawable(model: Model) -> bool:
-    return isinstance(model.family, HasField) and model.family.dim == 2
+    family = parts_of(model).family
+    return isinstance(family, HasField) and family.dim == 2
 
 
 def require_drawable(model: Model) -> None:
@@ -81,7 +83,7 @@ def in_turns(words_by_sense: list[list[str]]) -> list[tuple[str, int]]:
 def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> list[Neighbor]:
     chosen = in_turns([sense.words for sense in senses])[:count]
     words = [word for word, _ in chosen]
-    where = places(model, blend, words)
+    where = places(parts_of(model).table, blend, words)
     (similarities,) = model.cross_similarity([blend], words)
     return [
         Neighbor(word, float(similarity), sense, float(x), float(y))
@@ -99,7 +101,7 @@ def square_around(shown: np.ndarray, margin: float = 0.12) -> list[np.ndarray]:
 def scene_of(model: Model, query: Query, neighbors: int) -> Scene:
     """A query's field, in a square around so many `neighbors` and its own heavier points."""
     require_drawable(model)
-    blend = model.blend(query)
+    blend = model[query]
     senses = model.senses(blend)
     found = _neighbors(model, blend, senses, max(neighbors, 1))
     points, masses = model.measure(blend)

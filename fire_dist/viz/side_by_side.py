@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 from fire_dist.families.base import require_field
 from fire_dist.kernels import backends
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
+from fire_dist.query.neighbor_senses import places
 from fire_dist.query.sense import Sense
-from fire_dist.query.senses import places
 from fire_dist.viz.plot import COLORMAP, label_points
 from fire_dist.viz.scene import color, color_limits, grid_of, square_around
 
@@ -40,11 +40,11 @@ def _draw_legend(axes: Axes, senses: list[Sense], shares: list[float]) -> None:
 def side_by_side(model: Model, word: str, sides: Sequence[Side]) -> Figure:
     """Each label has the colour of the sense that it is most like."""
     blend, senses = model[word], model.senses(word)
-    all_places = [places(model, blend, side.words) for side in sides]
+    all_places = [places(parts_of(model).table, blend, side.words) for side in sides]
     points, masses = model.measure(blend)
     xs, ys = square_around(np.concatenate([points[masses >= np.median(masses)], *all_places]))
     rows = np.array([side.row for side in sides])
-    kernels = backends.for_fields(require_field(model.family))
+    kernels = backends.for_fields(require_field(parts_of(model).family))
     fields = kernels.field(rows, grid_of(xs, ys).reshape(-1, 2).astype(np.float32))
     levels = np.linspace(*color_limits(fields), 15)
 
@@ -56,8 +56,8 @@ def side_by_side(model: Model, word: str, sides: Sequence[Side]) -> Figure:
         on_grid = field.reshape(len(ys), len(xs))
         filled = axes.contourf(xs, ys, on_grid, levels, cmap=COLORMAP, extend="both")
         axes.set(title=side.title, xticks=[], yticks=[], aspect="equal")
-        likest = model.cross_similarity(side.words, senses).argmax(1)
-        label_points(axes, where, side.words, list(map(color, likest)), 0.9 * _INCHES)
+        nearest = model.cross_similarity(side.words, senses).argmax(1)
+        label_points(axes, where, side.words, list(map(color, nearest)), 0.9 * _INCHES)
         _draw_legend(axes, senses, side.shares)
     drawing.colorbar(filled, ax=panels, shrink=0.5, pad=0.02, format="{x:z.1f}", label="field")
     return drawing

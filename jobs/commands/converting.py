@@ -15,10 +15,10 @@ def import_model(source: str, out: str) -> None:
     """Convert a checkpoint of the FIRE authors, or a word2vec, GloVe or fastText file."""
     from fire_dist.interop import firelang
     from fire_dist.interop.vector_files import read_vectors
-    from fire_dist.storage import stored
+    from fire_dist.storage import model_folder
     from fire_dist.storage.location import Location
 
-    stored.require_empty(Location(out))
+    model_folder.require_new(Location(out))
     model = firelang.read(source) if Location(source).is_folder() else read_vectors(source)
     model.save(out)
     display.show_facts(model.info())
@@ -31,12 +31,12 @@ def import_model(source: str, out: str) -> None:
 @click.option(
     "--dimensions",
     type=click.IntRange(1, 1000),
-    default=100,
-    help="Of the approximate vectors. Default: 100.",
+    help="Of the vectors, at most. Default: as the model has them.",
 )
-def export(model: str, format: str, out: str, dimensions: int) -> None:
-    """Write the parameters, or vectors whose cosines approximate the model."""
+@click.option("--examples", is_flag=True, help="zip: include the senses' sentences of the corpus.")
+def export(model: str, format: str, out: str, dimensions: int | None, examples: bool) -> None:
+    """Write a model's vectors or its parameters for another tool."""
     from fire_dist.interop.export import export
     from fire_dist.loading import load_table_model
 
-    export(load_table_model(model), format, out, dimensions, display.in_process_with_bar)
+    export(load_table_model(model), format, out, dimensions, display.in_process_with_bar, examples)

@@ -56,9 +56,8 @@ pairs = click.option(
 )
 recipe = click.option(
     "--recipe",
-    default="default",
     metavar="NAME|FILE",
-    help=f"{', '.join(recipe_names())} or a file.",
+    help=f"{', '.join(recipe_names())} or a file. Default: potential, or the run's own.",
 )
 tasks = click.option(
     "--tasks",

@@ -147,7 +147,9 @@ def tag(model: str, file: str, encoding: str) -> None:
 @click.argument("model")
 @click.argument("query")
 @click.option(
-    "--out", metavar="FILE", help="A .png, .svg or .pdf file. Default: the query's name, as PNG."
+    "--out",
+    metavar="FILE",
+    help="A .png, .svg or .pdf file. It must be new. Default: the query's name.",
 )
 @click.option(
     "--count",
@@ -162,7 +164,7 @@ def plot(model: str, query: str, out: str | None, count: int) -> None:
     from fire_dist.viz import plot
 
     loaded = load_table_model(model)
-    file = out or plot.file_name(query)
+    file = out or plot.unused_file_name(query)
     plot.save(plot.figure(loaded, loaded.parse(query), count), file)
     print(file)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from eval.results import Result
     from eval.suite import Benchmark
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _FEW_BENCHMARKS = 2  # are scored sooner than workers start
 
@@ -71,17 +71,19 @@ def evaluate(
 ) -> None:
     """Score a model under both protocols. With --pairs alone, on those pairs only."""
     from eval import results as forms
-    from eval.scorers import scorer_of
+    from eval.scorers import scorers_of
     from eval.suite import evaluate
     from fire_dist.loading import load
 
-    scorer = None if watch else scorer_of(load(model))  # a wrong model is refused before downloads
+    scorers = [] if watch else scorers_of(load(model))  # a wrong model is refused before downloads
     found = _benchmarks(benchmarks, tasks, pairs)
     with engine_for_tasks(engine) as opened:
         executor: Executor = partial(opened.execute, limit=workers)
         if workers == 1 or len(found) <= _FEW_BENCHMARKS:
             executor = in_process
-        results = evaluate(scorer, found, executor) if scorer else _watch(model, found, opened)
+        results = _watch(model, found, opened) if watch else []
+        for scorer in scorers:
+            results += evaluate(scorer, found, executor)
     if not results:
         log.warning(
             "no scores: heldout needs a run and its dataset, pairs need --pairs, profiles "

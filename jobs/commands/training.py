@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fire_dist.config.recipes import with_recipe
+from fire_dist.config.recipes import DEFAULT_RECIPE
 from fire_dist.config.settings import Execution, Hyperparameters
 from fire_dist.errors import UserError
 from fire_dist.families.settings import Budget, Settings, Shape
@@ -14,10 +14,10 @@ from fire_dist.profiles.settings import ProfileSettings
 from jobs import display
 from jobs.commands import options
 from jobs.engines.choice import engine_for_tasks
-from jobs.request import RECIPE_KEYS, Request
+from jobs.request import Request
 from preprocessing.settings import OF_THE_TOKENIZER, Preparation
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _OF_A_NEW_MAP = ("teacher_share", "teacher_dim", "atoms")
 
@@ -76,7 +76,7 @@ def prepare(
 def train(
     inputs: tuple[str, ...],
     out: str,
-    recipe: str,
+    recipe: str | None,
     benchmarks: str | None,
     tasks: str | None,
     pairs: tuple[str, ...],
@@ -85,30 +85,26 @@ def train(
     **given: Any,
 ) -> None:
     """Train a model and score it. Run it again to resume."""
-    request = Request.pick(with_recipe(recipe, given, RECIPE_KEYS))
-
     from eval.suite import parse_tasks
     from fire_dist.storage.run import Run
     from jobs import pipeline
 
     run = Run(out)
+    usual_recipe = click.get_current_context().obj or DEFAULT_RECIPE  # train_wacky.py has its own
+    request = Request.for_run(run, given, recipe, usual_recipe)
     chosen_tasks = parse_tasks(options.DEFAULT_TASKS if tasks is None else tasks)
     preparation_flags = [name for name in Preparation.names() if given[name] is not None]
     pipeline.check_inputs(inputs, run, preparation_flags)
     if dry_run:
         display.show_facts(pipeline.dry_run(inputs, run, request), as_json)
         return
-    if recipe == "default" and not (given["model"] or given["field"]):
-        log.info(
-            "this is the paper's planar FIRE: --recipe potential scores higher and finds senses"
-        )
     found = pipeline.find_benchmarks(benchmarks, chosen_tasks, pairs)
     display.show_results(pipeline.run_pipeline(inputs, run, request, found), as_json)
     log.info("the model is in %s", run.model)
 
 
 @click.command()
-@click.option("--out", metavar="RUN", help="Default: runs/demo-potential, or runs/text8.")
+@click.option("--out", metavar="RUN", help="Default: runs/demo, or runs/text8.")
 @click.option(
     "--corpus",
     type=click.Choice(["sample", "text8"]),
@@ -119,7 +115,7 @@ def demo(out: str | None, corpus: str) -> None:
     """Run the whole pipeline on a sample of Wikipedia."""
     from jobs.demo import run_demo
 
-    run_demo(out or ("runs/demo-potential" if corpus == "sample" else "runs/text8"), corpus)
+    run_demo(out or ("runs/demo" if corpus == "sample" else "runs/text8"), corpus)
 
 
 @click.command()

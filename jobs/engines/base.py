@@ -22,7 +22,7 @@ from jobs.engines.tasks import Outcome
 if TYPE_CHECKING:
     from fire_dist.training.job import Job
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _TASKS_BESIDE_A_CLUSTER = 4
 _MOST_DEATHS = 3

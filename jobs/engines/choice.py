@@ -7,7 +7,7 @@ from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
 from jobs.engines.base import Engine
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 # Ray reads these when it is imported.
 _EMBEDDED_RAY = {

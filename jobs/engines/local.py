@@ -1,64 +1,75 @@
 """The local engine: training in this process, and tasks in a process for each core."""
 
+import multiprocessing
+import os
+import pickle
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from loky import ProcessPoolExecutor
+
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
+from fire_dist.packages import call_pickled
 from fire_dist.training.progress import Progress
 from fire_dist.training.restarts import Show, train_with_restarts
+from jobs.engines import tasks
 from jobs.engines.base import Engine, Pool
 from jobs.engines.machine import explain_unusable_gpu, local_cores, usable_gpus
 from jobs.engines.placement import NodeType, place
-from jobs.engines.task_process import TaskProcess
 from jobs.engines.tasks import Outcome
 
 if TYPE_CHECKING:
     from fire_dist.training.job import Job
 
 
+def _new_process() -> ProcessPoolExecutor:
+    """Start a pool of one. In a larger one, a process that dies would fail the others' tasks."""
+    variables = {
+        "PYTHONSAFEPATH": "1",  # no file in the working directory hides a module
+        "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # a large task is no leak
+    }
+    start = pickle.dumps(tasks.end_with), os.getpid()
+    return ProcessPoolExecutor(
+        1, initializer=call_pickled, initargs=start, env=tasks.ONE_CORE | variables
+    )
+
+
 class _LocalPool(Pool):
     """Takes processes from `idle`, and leaves them there, since each took seconds to import."""
 
-    def __init__(self, work: bytes, background: bool, idle: list[TaskProcess]) -> None:
+    def __init__(self, work: bytes, background: bool, idle: list[ProcessPoolExecutor]) -> None:
         self.capacity = local_cores()
         self._work, self._background, self._idle = work, background, idle
-        self._threads = ThreadPoolExecutor(self.capacity)  # each waits for one process
-        self._busy: dict[Future[Outcome], TaskProcess] = {}
+        self._busy: dict[Future[Outcome], ProcessPoolExecutor] = {}
 
     def _release_finished(self) -> None:
         for future in [future for future in self._busy if future.done()]:
             self._idle.append(self._busy.pop(future))
 
-    def _free_process(self) -> TaskProcess:
-        self._release_finished()
-        while self._idle:
-            process = self._idle.pop()
-            if process.is_alive:
-                return process
-            process.close()
-        return TaskProcess()
-
     def submit(self, item: bytes) -> Future[Outcome]:
-        process = self._free_process()
-        future = self._threads.submit(process.run, self._work, item, self._background)
-        self._busy[future] = process
-        return future
+        task = pickle.dumps(tasks.run), self._work, item, self._background
+        self._release_finished()
+        while True:
+            process = self._idle.pop() if self._idle else _new_process()
+            with suppress(BrokenExecutor):  # it has died, so the next one is taken
+                future = process.submit(call_pickled, *task)
+                self._busy[future] = process
+                return future
 
     def close(self) -> None:
         self._release_finished()
         for process in self._busy.values():
-            process.kill()
-        self._threads.shutdown()
-        self._release_finished()
+            process.shutdown(kill_workers=True)
 
 
 class LocalEngine(Engine):
     def __init__(self) -> None:
         # A priority cannot be raised again, so tasks in the background have their own processes.
-        self._idle: dict[bool, list[TaskProcess]] = {False: [], True: []}
+        self._idle: dict[bool, list[ProcessPoolExecutor]] = {False: [], True: []}
 
     def node_types(self) -> list[NodeType]:
         return [NodeType(local_cores(), usable_gpus(), count=1)]
@@ -69,11 +80,13 @@ class LocalEngine(Engine):
         return place(replace(execution, workers="1"), self.node_types(), can_grow=False)
 
     def pool(self, work: bytes, background: bool) -> Pool:
+        # A worker of a multiprocessing Pool is denied children that could outlive it. Ours cannot.
+        multiprocessing.current_process()._config["daemon"] = False  # type: ignore[attr-defined]
         return _LocalPool(work, background, self._idle[background])
 
     def _end_idle(self, background: bool) -> None:
         while self._idle[background]:
-            self._idle[background].pop().close()
+            self._idle[background].pop().shutdown(kill_workers=True)
 
     def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
         from fire_dist.kernels.cpu.threads import using_threads  # other stages need no torch here

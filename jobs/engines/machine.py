@@ -6,16 +6,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import joblib
+import loky
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 
 
 def local_cores() -> int:
-    return joblib.cpu_count()  # it heeds affinity and a container's quota
+    return loky.cpu_count()  # it heeds affinity and a container's quota
 
 
 def usable_gpus() -> int:

@@ -13,7 +13,7 @@ import ray
 from fire_dist.errors import UserError
 from fire_dist.storage.location import cache_folder
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(f"fire_dist.{__name__}")
 
 # Even with no dashboard, this starts a server for Ray's usage module, which probes cloud metadata
 # addresses. It is private, so pyproject.toml has an upper bound on Ray, and a test watches it.

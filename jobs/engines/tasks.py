@@ -2,6 +2,9 @@
 
 import os
 import pickle
+import signal
+import threading
+import time
 from logging.handlers import BufferingHandler
 from typing import Any, NamedTuple
 
@@ -15,6 +18,19 @@ class Outcome(NamedTuple):
     output: Any
     error: Exception | None  # returned, since Ray would bury a user's mistake in a traceback
     log_lines: list[tuple[int, str]]  # with their levels, for the driver to show
+
+
+def end_with(parent: int) -> None:
+    """Leave Ctrl-C to the command, and write nothing more once that has been killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # what a task prints is no result
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def run(work: bytes, item: bytes, background: bool) -> Outcome:

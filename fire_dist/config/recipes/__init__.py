@@ -10,6 +10,7 @@ from fire_dist.config.settings_files import read_settings_file
 from fire_dist.errors import UserError
 
 RECIPES = Path(__file__).parent
+DEFAULT_RECIPE = "potential"
 
 
 def recipe_names() -> list[str]:
@@ -46,6 +47,8 @@ def overridden(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
         outdated += SIZED_BY_PARAMETERS
     elif any(size in overrides for size in SIZED_BY_PARAMETERS):
         outdated += ["parameters"]
+    if str(overrides.get("model", "fire")).lower() != "fire":
+        outdated += ["field"]
     optimizers = {
         str(each["optimizer"]).lower() for each in (values, overrides) if "optimizer" in each
     }

@@ -1,61 +1,43 @@
-"""Similarities and fields of potential fields."""
+"""Similarities and fields of potential rows. Only a large job is worth loading numba for."""
 
-from typing import Any
+import sys
+from importlib.util import find_spec
 
-import numba
 import numpy as np
 
 from fire_dist.families.potential import Potential
-from fire_dist.kernels.cpu import tiles
-from fire_dist.kernels.cpu.queries import BLOCK, compare
-from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, store, threaded
+
+_FEWEST_COMPILED = 3 * 10**7  # pairs of points. numpy does so many in a third of a second
+_AT_ONCE = 2**16  # pairs of points, which stay in the cache
 
 
-@inline
-def _field(tile: np.ndarray, width: int, x: Any, y: Any) -> Any:
-    """Of a tile's rows, at one point or at a point for each."""
-    field = splat(0.0)
-    for j in range(0, width - 1, 3):
-        other_x, other_y, mass = tiles.get3(tile, j)
-        gap_x, gap_y = x - other_x, y - other_y
-        t = 1.0 / (gap_x * gap_x + (gap_y * gap_y + 1.0))
-        field = field + mass * t * t
-    return field
-
-
-@jit
-def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.ndarray) -> None:
-    """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
-    left = tiles.new_tiles(1, a.shape[1])[0]
-    right = tiles.new_tiles(1, b.shape[1])[0]
-    numbers = np.arange(start, min(start + BLOCK, len(b)))
-    for first in range(start, min(start + BLOCK, len(b)), WIDTH):
-        rows = numbers[first - start :]
-        tiles.gather(b, rows, right)
-        if paired:
-            tiles.gather(a, rows, left)
-        for i in range(len(out)):
-            overlap = splat(0.0)
-            for k in range(0, a.shape[1] - 1, 3):
-                if paired:
-                    x, y, mass = tiles.get3(left, k)
-                    overlap = overlap + mass * _field(right, b.shape[1], x, y)
-                elif a[i, k + 2] != 0:
-                    overlap = overlap + a[i, k + 2] * _field(
-                        right, b.shape[1], a[i, k], a[i, k + 1]
-                    )
-            store(out, i * out.shape[1] + first, overlap)
-
-
-@threaded
-def _all_blocks(a: np.ndarray, b: np.ndarray, paired: bool, out: np.ndarray) -> None:
-    for block in numba.prange((len(b) + BLOCK - 1) // BLOCK):
-        _one_block(a, b, np.int64(block) * BLOCK, paired, out)
+def plain_overlaps(a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
+    """Do what `potential_overlaps.overlaps` does, in numpy alone."""
+    points_a, points_b = (rows[:, :-1].reshape(len(rows), rows.shape[1] // 3, 3) for rows in (a, b))
+    sums = np.zeros((1 if paired else len(a), len(b)), np.float32)
+    step = _AT_ONCE // points_b.shape[1] // points_a.shape[1] + 1
+    for start in range(0, len(b), step):
+        block = slice(start, start + step)
+        x, y, masses = np.ascontiguousarray(points_b[block].T)[:, None]  # each is [1, K, block]
+        # Each item is [3, K, 1, block] for pairs, and else [3, points with mass, 1, 1].
+        others = (row[row[:, 2] != 0].T[..., None, None] for row in points_a)
+        for index, other in enumerate([points_a[block].T[:, :, None]] if paired else others):
+            kernel = np.square(x - other[0])
+            kernel += np.square(y - other[1])
+            kernel += 1
+            kernel *= kernel
+            sums[index, block] = (np.divide(other[2], kernel, kernel).sum(0) * masses[0]).sum(0)
+    return sums
 
 
 def _overlaps(a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
-    """[1 or len(a), len(b)]. The two may differ in K."""
-    return compare(_all_blocks, a, b, paired)
+    pairs_of_points = (a.shape[1] if paired else a.size) * b.size // 9
+    is_worth_it = pairs_of_points >= _FEWEST_COMPILED or "numba" in sys.modules
+    if not (is_worth_it and find_spec("numba")):
+        return plain_overlaps(a, b, paired)
+    from fire_dist.kernels.cpu.potential_overlaps import overlaps
+
+    return overlaps(a, b, paired)
 
 
 class Queries:
@@ -69,6 +51,6 @@ class Queries:
         return 2 * _overlaps(a, b, paired=False)
 
     def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """A point is a word with one location, of mass 1."""
-        words = np.pad(points, ((0, 0), (0, 2)), constant_values=1)
+        """Treat each point as a word with one location, of mass 1."""
+        words = np.pad(points, ((0, 0), (0, 2)), constant_values=1).astype(np.float32)
         return _overlaps(rows, words, paired=False)

@@ -5,6 +5,8 @@ word and runs on `WIDTH` words at once; LLVM lowers it to the AVX2, AVX-512 or N
 """
 
 import operator
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -13,13 +15,23 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
+from fire_dist import forks
 from fire_dist.kernels.cpu.processor import WIDTH
 
 jit = numba.njit(cache=True, nogil=True, error_model="numpy")
-threaded = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)
 # These two allocate nothing, and so count no references.
 leaf = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inline = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
+
+
+def threaded(function: Any) -> Callable[..., Any]:
+    """Compile a function whose `prange` runs on all threads, or in a forked process on one."""
+    parallel = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)(function)
+    twin = FunctionType(function.__code__, function.__globals__)
+    twin.__qualname__ = f"{function.__qualname__}_serial"  # numba's cache goes by this
+    serial = jit(twin)
+    return lambda *arguments: (serial if forks.is_child else parallel)(*arguments)
+
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT32 = ir.IntType(32)

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 import torch
 
+from fire_dist import forks
 from fire_dist.kernels.cpu import touched
 from fire_dist.kernels.cpu.memory import AHEAD, prefetch_row
 from fire_dist.kernels.cpu.simd import WIDTH, jit, leaf, load_some, splat, store_some
@@ -22,7 +23,7 @@ _ROWS_AT_ONCE = 1024
 
 def use_threads(threads: int) -> None:
     """For the kernels that the calling thread starts, and for torch."""
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1 if forks.is_child else threads)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
 
 

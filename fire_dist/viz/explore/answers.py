@@ -8,8 +8,8 @@ from nltk.tokenize.treebank import TreebankWordDetokenizer
 
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
-from fire_dist.query import senses as neighbor_senses
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
+from fire_dist.query.neighbor_senses import NeighborSenses
 from fire_dist.query.parsing import Reading, read_query, unknown_words, written
 from fire_dist.query.sense import Sense
 from fire_dist.viz.atlas import Atlas
@@ -34,7 +34,7 @@ def read(model: Model, query: str) -> Reading:
 
 def _read_something(model: Model, query: str) -> Reading:
     reading = read(model, query)
-    _, terms = np.unique(reading.blend.rows, return_inverse=True)
+    _, terms = np.unique(reading.blend.words, return_inverse=True)
     if np.allclose(np.bincount(terms, reading.blend.weights), 0):
         raise UserError("this sum is empty, since its terms cancel: there is nothing to show")
     return reading
@@ -46,9 +46,10 @@ def example(model: Model) -> str:
 
 def _share_of(model: Model, sense: Sense) -> str:
     """What a sense's `share` is a share of."""
-    if not isinstance(model.family, HasPeaks):
-        return f"of the {neighbor_senses.neighbors_asked(model)} nearest words"
-    return "of its uses in the corpus" if sense.id and model.inventory else "of its mass"
+    parts = parts_of(model)
+    if isinstance(parts.senses, NeighborSenses):
+        return f"of the {parts.senses.neighbors} nearest words"
+    return "of its uses in the corpus" if sense.id and parts.contents.senses else "of its mass"
 
 
 def _card(model: Model, sense: Sense, index: int) -> Json:
@@ -77,7 +78,7 @@ def _tagged(model: Model, sentence: str) -> list[Json]:
 
 def _description(model: Model, query: str, reading: Reading) -> Json:
     if reading.kind != "sentence":
-        is_a_sense = reading.kind == "word" and query not in model.vocabulary
+        is_a_sense = reading.kind == "word" and query not in parts_of(model).vocabulary
         kind, title = ("sense", query) if is_a_sense else (reading.kind, written(reading.blend))
         return {"kind": kind, "title": title, "unknown": [], "tokens": []}
     unknown, tokens = unknown_words(model, query), _tagged(model, query)
@@ -90,14 +91,14 @@ class Answers:
 
     @cached_property
     def _atlas(self) -> Atlas | None:
-        has_one = isinstance(self.model.family, HasPeaks) and is_drawable(self.model)
+        has_one = isinstance(parts_of(self.model).family, HasPeaks) and is_drawable(self.model)
         return Atlas.of(self.model) if has_one else None
 
     def about_the_model(self) -> Json:
         return {
             "example": example(self.model),
             "longestQuery": MAX_QUERY_CHARS,
-            "measure": "cosine" if isinstance(self.model.family, HasPeaks) else "similarity",
+            "measure": "cosine" if parts_of(self.model).has_cosine else "similarity",
         }
 
     def answer(self, query: str, over: str = "") -> Json:

@@ -7,9 +7,9 @@ import contourpy
 import numpy as np
 
 from fire_dist.query.blend import Blend
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
+from fire_dist.query.neighbor_senses import places
 from fire_dist.query.sense import Sense
-from fire_dist.query.senses import places
 from fire_dist.viz.atlas import Atlas
 from fire_dist.viz.scene import SHADES, color_limits, grid_of, is_drawable, square_around
 
@@ -70,7 +70,7 @@ def drawing_of(
         over: Its field is drawn as lines.
     """
     words, has_field = list(labelled), is_drawable(model)
-    where = places(model, blend, words) if has_field else _projected(model, words)
+    where = places(parts_of(model).table, blend, words) if has_field else _projected(model, words)
     peaks = [sense.place for sense in senses] if has_field else []
     other_senses = model.senses(over) if over and has_field else []
     shown = np.array([*where, *peaks, *(sense.place for sense in other_senses)])

@@ -23,8 +23,6 @@ _FILES = {
         f"/{name}.js": (files(__package__) / f"{name}.js", "text/javascript")
         for name in ("page", "dom", "panel", "map", "labels", "gestures")
     },
-    # For pages of one's own that draw /api/scene.
-    "/plotly.js": (files("plotly") / "package_data" / "plotly.min.js", "text/javascript"),
 }
 
 

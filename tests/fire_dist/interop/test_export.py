@@ -1,12 +1,12 @@
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from fire_dist.query.approximation import approximate_vectors
 from gensim.models import KeyedVectors
 
 from fire_dist import UserError, arrays
 from fire_dist.interop.export import export
 from fire_dist.interop.vector_files import read_vectors
-from fire_dist.query.approximation import approximate_vectors
 from tests.helpers import random_model, separation
 
 ODD_WORDS = ["café", "東京", "null", '"', "''", "=1+1", "#tag", "1.5", "<s>", "a,b", "\\n", "😀"]

@@ -1,0 +1,64 @@
+"""Vectors whose cosines approximate a model that has none."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from fire_dist import arrays
+from fire_dist.executor import Executor, in_process
+from fire_dist.families.base import Family
+from fire_dist.kernels import backends
+from fire_dist.kernels.contract import QueryKernels
+
+DIMENSIONS = 100
+_PROBES = 5000
+_BASIS_WORDS = 20_000
+_EVERY_PROBE_FOR_THE_RARE = 5
+_RIDGE = 1e-3  # of a probe's mean sum of squares
+_BLOCK = 4000
+
+
+def _centred(attractions: np.ndarray) -> np.ndarray:
+    return attractions - attractions.mean(1, keepdims=True)
+
+
+def _attraction(kernels: QueryKernels, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the rows' similarities to the probes, clipped and centred: [rows, probes]"""
+    return _centred(np.maximum(kernels.cross(rows, probes), 0))
+
+
+def regression(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Return the matrix [a, b] that best turns inputs [n, a] into outputs [n, b]."""
+    products = (inputs.T @ inputs).astype(np.float64)
+    ridge = (_RIDGE * products.diagonal().mean() + 1e-12) * np.eye(len(products))
+    return np.linalg.solve(products + ridge, inputs.T @ outputs).astype(np.float32)
+
+
+def approximate_vectors(
+    family: Family, table: np.ndarray, dimensions: int = DIMENSIONS, executor: Executor = in_process
+) -> np.ndarray:
+    """Make second-order vectors [words, at most `dimensions`] for a table [words, width].
+
+    The similarities of the 20,000 most frequent words to the 5,000 most frequent, the probes, are
+    clipped below at 0, centred both ways, and reduced by SVD, with the singular values to the power
+    0.5. Rarer words meet only every fifth probe, and a regression gives their vectors from that.
+    """
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
+    def attractions(probes: np.ndarray, rows: np.ndarray, label: str) -> Iterator[np.ndarray]:
+        compare = partial(_attraction, backends.for_queries(family), probes)
+        return executor(compare, arrays.blocks(rows, _BLOCK), label)
+
+    probes, (basis, rare) = table[:_PROBES], np.split(table, [_BASIS_WORDS])
+    frequent = np.concatenate(list(attractions(probes, basis, "frequent words")))
+    centre = frequent.mean(0, keepdims=True)
+    frequent -= centre
+    _, singular_values, directions = randomized_svd(frequent, dimensions, random_state=0)
+    vectors = [frequent @ (directions.T / np.sqrt(np.maximum(singular_values, 1e-6)))]
+    if len(rare):
+        few = slice(None, None, _EVERY_PROBE_FOR_THE_RARE)
+        to_vectors = regression(_centred(frequent[:, few]), vectors[0])
+        blocks = attractions(probes[few], rare, "rare words")
+        vectors += [(block - _centred(centre[:, few])) @ to_vectors for block in blocks]
+    return np.concatenate(vectors).astype("<f4")

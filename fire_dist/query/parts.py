@@ -1,0 +1,85 @@
+"""The three parts of a model: its table, its vectors and its senses."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from fire_dist.approximation import approximate_vectors
+from fire_dist.errors import UnknownWordError, UserError
+from fire_dist.families.base import HasPeaks, HasVectors
+from fire_dist.families.settings import Shape
+from fire_dist.query.blend import Sum
+from fire_dist.query.inference import Placer
+from fire_dist.query.neighbor_senses import NeighborSenses
+from fire_dist.query.peak_senses import PeakSenses, StoredSenses
+from fire_dist.query.sense import MARK, Sense, sense_id
+from fire_dist.query.senses import Senses
+from fire_dist.query.table import WordTable
+from fire_dist.query.vectors import WordVectors
+from fire_dist.storage.model_folder import Contents, Vectors
+
+
+class Parts:
+    """What lies behind a `Model`. Each part is set up when it is first needed."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self.vocabulary = contents, contents.vocabulary
+        self.shape = Shape.pick(contents.shape)
+        self.family = self.shape.family
+        self.table = WordTable(contents.table, contents.vocabulary, self.family)
+
+    def with_vectors(self) -> Contents:
+        """Return the contents, with approximate vectors if a checkpoint, say, came without any."""
+        if not self.contents.vectors and not isinstance(self.family, HasVectors):
+            vectors = Vectors(approximate_vectors(self.family, self.table.rows))
+            self.contents = replace(self.contents, vectors=vectors)
+        return self.contents
+
+    @cached_property
+    def vectors(self) -> WordVectors:
+        if isinstance(self.family, HasVectors):
+            return WordVectors(self.family.vectors(self.table.rows), self.vocabulary)
+        vectors = self.with_vectors().vectors
+        assert vectors
+        return WordVectors(vectors.values, self.vocabulary)
+
+    @cached_property
+    def senses(self) -> Senses:
+        if not isinstance(self.family, HasPeaks):
+            return NeighborSenses(self.table)
+        if self.contents.senses:
+            return StoredSenses(self.table, self.family, self.contents.senses)
+        return PeakSenses(self.table, self.family)
+
+    @cached_property
+    def placer(self) -> Placer:
+        return Placer.of(self.vocabulary, self.vectors.units)
+
+    @property
+    def has_cosine(self) -> bool:
+        """Whether its `similarity` is the cosine of its vectors, and not its family's own."""
+        return isinstance(self.family, HasVectors | HasPeaks)
+
+    def split_id(self, text: object) -> tuple[int, int] | None:
+        """Return the word's row and the sense's index, if the text has the form of a sense's id."""
+        word, _, number = text.rpartition(MARK) if isinstance(text, str) else ("", "", "")
+        row = self.vocabulary.find(word) if word and number.isdecimal() else None
+        return None if row is None else (row, int(number[:9]) - 1)
+
+    def _sense(self, row: int, index: int) -> Sum:
+        count, word = self.senses.count(row), self.vocabulary.words[row]
+        if index not in range(count):
+            ids = ", ".join(sense_id(word, each) for each in range(count))
+            raise UnknownWordError(f"{word!r} has no sense {index + 1}: it has {ids}")
+        return self.senses.as_sum(row, index)
+
+    def look_up(self, word: str | Sense) -> Sum:
+        """Return a word, a sense or a sense's id as a sum."""
+        if isinstance(word, Sense):
+            named = self.split_id(word.id)
+            return self._sense(*named) if named else self.senses.mean_of_words(word)
+        if not isinstance(word, str):
+            raise UserError(
+                f"a word is a string, not {word!r:.100}: model.words has the word of each row"
+            )
+        named = None if word in self.vocabulary else self.split_id(word)
+        return self._sense(*named) if named else self.table.sum_of(self.vocabulary.row(word))

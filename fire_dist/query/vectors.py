@@ -1,0 +1,114 @@
+"""A model's vectors, which give its one cosine: of words, senses, sums and texts."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from fire_dist import arrays
+from fire_dist.errors import UserError, refuse_one_text, require_one_text
+from fire_dist.query import encoding
+from fire_dist.query.blend import Sum
+from fire_dist.query.table import distinct_terms
+from fire_dist.text.columns import cell_value, refuse_table
+from fire_dist.text.vocabulary import Vocabulary
+
+_TEXTS_AT_ONCE = 10_000
+
+
+class Hit(NamedTuple):
+    """A text that `search` found."""
+
+    text: str
+    cosine: float
+    position: int  # among the texts, from 0
+
+
+def batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Yield a user's texts in lists, with an empty text for an empty cell."""
+    refuse_one_text(texts, "texts")
+    refuse_table(texts, "this")
+    rest = ("" if value is None else value for value in map(cell_value, texts))
+    while batch := list(islice(rest, _TEXTS_AT_ONCE)):
+        for text in batch:
+            require_one_text(text)
+        yield batch
+
+
+class WordVectors:
+    """The vectors [words, D] of a vocabulary."""
+
+    def __init__(self, values: np.ndarray, vocabulary: Vocabulary) -> None:
+        self.values, self.vocabulary = values, vocabulary
+        self.dim = values.shape[1]
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """The vectors, each of length 1."""
+        return arrays.unit(self.values)
+
+    def embed(self, sums: Sequence[Sum]) -> np.ndarray:
+        """Return a unit row for each sum, such that the product of two rows is their cosine.
+
+        A sum adds up its terms' unit vectors. A sentence has its row of `encode`, and then all rows
+        are as wide as that.
+        """
+        terms, weights = distinct_terms(sums)
+        vectors = self.values[[term.row for term in terms]]
+        for index, term in enumerate(terms):
+            if term.near_rows:
+                vectors[index] = arrays.unit(self.values[[term.row, *term.near_rows]]).sum(0)
+        rows = arrays.unit(weights @ arrays.unit(vectors))
+        if texts := {index: each.text for index, each in enumerate(sums) if each.text}:
+            rows = np.pad(rows, ((0, 0), (0, encoding.SPELLING_DIMENSIONS)))
+            rows[list(texts)] = self.encode(texts.values())
+        return rows
+
+    def paired(self, a: Sequence[Sum], b: Sequence[Sum]) -> np.ndarray:
+        """Return the cosine of a[i] and b[i]: [n]"""
+        left, right = np.split(self.embed([*a, *b]), [len(a)])
+        return np.einsum("ij,ij->i", left, right).clip(-1, 1)
+
+    def cross(self, a: Sequence[Sum], b: Sequence[Sum]) -> np.ndarray:
+        """Return the cosine of a[i] and b[j]: [n, m]"""
+        left, right = np.split(self.embed([*a, *b]), [len(a)])
+        return (left @ right.T).clip(-1, 1)
+
+    def cosines(
+        self, terms: Sequence[tuple[Sum | np.ndarray, float]], among: int | None
+    ) -> np.ndarray:
+        """Return the first words' cosines with a weighted total of sums and bare vectors [D]."""
+        sums = [(term, weight) for term, weight in terms if isinstance(term, Sum)]
+        total = np.array([weight for _, weight in sums], np.float32) @ self.embed(
+            [term for term, _ in sums]
+        )
+        for term, weight in terms:
+            if isinstance(term, np.ndarray):
+                if term.shape != (self.dim,):
+                    raise UserError(f"a vector must have shape {(self.dim,)}, not {term.shape}")
+                total[: self.dim] += weight * term
+        return (self.units[:among] @ arrays.unit(total[None])[0, : self.dim]).clip(-1, 1)
+
+    def _encoded(self, texts: list[str]) -> np.ndarray:
+        return encoding.encode(self.vocabulary, self.values, texts)
+
+    def encode(self, texts: Iterable[str]) -> np.ndarray:
+        return np.concatenate([*map(self._encoded, batches(texts))] or [self._encoded([])])
+
+    def search(self, query: str, texts: Iterable[str], count: int) -> list[Hit]:
+        (wanted,) = self.encode([query])
+        if not wanted.any():
+            raise UserError(f"no word of {query[:100]!r} is in the vocabulary")
+
+        def hits() -> Iterator[Hit]:
+            for number, batch in enumerate(batches(texts)):
+                encoded = self._encoded(batch)
+                cosines = np.clip(encoded @ wanted, -1, 1).tolist()
+                for index in np.flatnonzero(encoded.any(1)).tolist():
+                    yield Hit(batch[index], cosines[index], number * _TEXTS_AT_ONCE + index)
+
+        return heapq.nlargest(count, hits(), key=attrgetter("cosine"))
