@@ -64,8 +64,9 @@ def first_query(inputs: Inputs) -> None:
     model.wv.save(theirs)
     texts = ["Dr. Lee's boat (a kayak) isn't on the lake.", "The band played a song."]
     load = f"import fire_dist; fire_dist.load({ours!r})"
+    load_theirs = f"import gensim; gensim.models.KeyedVectors.load({theirs!r})"
     programs = {
-        "gensim": f"import gensim; gensim.models.KeyedVectors.load({theirs!r}).most_similar('bank')",
+        "gensim": f"{load_theirs}.most_similar('bank')",
         "`most_similar`": f"{load}.most_similar('bank')",
         "`search`": f"{load}.search('fish in a river', {texts})",
     }

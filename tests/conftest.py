@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import threading
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -10,16 +11,17 @@ from hypothesis import settings
 
 import fire_dist
 from fire_dist.kernels.cpu.threads import use_threads
-from fire_dist.query.model import Model
+from fire_dist.query.model import parts_of
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.loop import train
 from jobs import cli
 from preprocessing.prepare import prepare
-from tests.helpers import MARKUP, MATHEMATICS, POTENTIAL, make_job, toy_pairs, toy_text
+from tests.helpers import MARKUP, MATHEMATICS, POTENTIAL, make_job, model_of, toy_pairs, toy_text
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job begins without it
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
@@ -99,7 +101,6 @@ def potential(potential_run):
 def command(capsys, monkeypatch):
     """Runs fire-dist in this process: (exit status, standard output, standard error)."""
     monkeypatch.setattr(cli.display, "start_log", lambda: None)
-    monkeypatch.setattr(cli.signal, "signal", lambda *arguments: None)
 
     def run_command(*arguments):
         try:
@@ -132,7 +133,7 @@ def serve():
 def hostile(model):
     """With words that a page or a plot might take for more than text."""
     words = [{"water": MARKUP, "loan": MATHEMATICS}.get(word, word) for word in model.words]
-    return Model(model.table, Vocabulary(words, model.counts), model.shape)
+    return model_of(model.table, Vocabulary(words, model.counts), parts_of(model).shape)
 
 
 @pytest.fixture(scope="module")

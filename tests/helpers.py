@@ -1,15 +1,22 @@
 """A toy language with known meanings, and short ways to train on it."""
 
+import importlib.metadata
+import sysconfig
 import time
+import venv
+from pathlib import Path
 
 import numpy as np
+from packaging.requirements import Requirement
 
+from eval.scorers import scorers_of
 from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings, Shape
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
 from fire_dist.storage import arrow_files, stored
 from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
 from fire_dist.storage.location import Location
+from fire_dist.storage.model_folder import Contents
 from fire_dist.storage.run import Run
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.job import Job
@@ -97,7 +104,7 @@ def make_job(dataset, folder, execution=None, **settings):
 
 def flags(**settings):
     """For a quick `fire-dist train`."""
-    values = QUICK | {"tasks": "heldout"} | settings
+    values = QUICK | {"tasks": "heldout", "recipe": "planar"} | settings
     return [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
 
 
@@ -105,14 +112,26 @@ def stop_at(step):
     return lambda progress: progress.step >= step
 
 
+def model_of(table, vocabulary, shape):
+    return Model(Contents(table, vocabulary, shape.to_dict()))
+
+
+def first_scorer(model):
+    return scorers_of(model)[0]
+
+
 def random_model(words, seed=0, **shape):
     shape = Shape(**shape)
     table = np.random.default_rng(seed).normal(0, 0.6, (len(words) + 1, shape.width))
-    return Model(table, Vocabulary(["<unk>", *words], [3, *range(len(words) + 4, 4, -1)]), shape)
+    return model_of(table, Vocabulary(["<unk>", *words], [3, *range(len(words) + 4, 4, -1)]), shape)
 
 
 def assert_same(a, b):
-    assert (a.words, a.counts.tolist(), a.shape) == (b.words, b.counts.tolist(), b.shape)
+    assert (a.words, a.counts.tolist(), parts_of(a).shape) == (
+        b.words,
+        b.counts.tolist(),
+        parts_of(b).shape,
+    )
     assert np.array_equal(a.table, b.table)
 
 
@@ -127,7 +146,11 @@ def write_dataset(folder, shards, vocabulary):
     files = {shard_name(i): shard_bytes(*shard) for i, shard in enumerate(shards)}
     files["vocabulary.arrow"] = arrow_files.vocabulary_bytes(vocabulary)
     receipts = {name: stored.put(folder / name, data) for name, data in files.items()}
-    facts = {"tokenizer": {"kind": "nltk"}, "shard_tokens": [len(ids) for ids, _ in shards]}
+    facts = {
+        "tokenizer": {"kind": "nltk"},
+        "sentences": 0,
+        "shard_tokens": [len(ids) for ids, _ in shards],
+    }
     stored.commit(folder, "dataset", receipts, fingerprint=stored.digest(receipts), **facts)
     return Dataset(folder)
 
@@ -144,3 +167,23 @@ def wait_for(condition, seconds=400, every=0.05):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(every)
     return result
+
+
+def with_requirements(names, extras=("",)):
+    for name in names:
+        distribution = importlib.metadata.distribution(name)
+        yield distribution
+        for need in map(Requirement, distribution.requires or []):
+            if not need.marker or any(need.marker.evaluate({"extra": extra}) for extra in extras):
+                yield from with_requirements([need.name], ["", *need.extras])
+
+
+def bare_python(folder, libraries):
+    """A new environment with links to these libraries and what they require, and nothing else."""
+    venv.create(folder, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    for distribution in with_requirements(libraries):
+        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():
+                (packages / name).symlink_to(distribution.locate_file(name))
+    return folder / "bin/python"

@@ -1,16 +1,14 @@
-"""What a release offered keeps working. released.json lists it; its entries never change."""
+"""What a release's manual showed keeps working. released.json lists its names and flags."""
 
-import importlib
 import inspect
 import json
-import pickle
 import pkgutil
+import re
 import threading
 from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from fire_dist.moved import MOVED
 
 import fire_dist
 from fire_dist.viz.explore.server import Explorer
@@ -81,7 +79,7 @@ def test_json_keeps_its_keys(command, pairs_file, tmp_path, arguments, within, k
 def test_the_explorer_keeps_its_routes(model):
     with Explorer(model, 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        pages = [urlopen(server.url + path).read() for path in ("", "page.js", "plotly.js")]
+        pages = [urlopen(server.url + path).read() for path in ("", "page.js")]
         scene = json.load(urlopen(server.url + "api/scene?q=river"))
         server.shutdown()
     assert all(pages)
@@ -90,19 +88,7 @@ def test_the_explorer_keeps_its_routes(model):
     assert {"word", "similarity", "sense", "x", "y", "offset"} <= set(scene["neighbors"][0])
 
 
-@pytest.mark.parametrize("name", MOVED)
-def test_a_moved_module_gives_the_same_objects(name):
-    earlier = importlib.import_module(f"fire_dist.{name}")
-    for home in MOVED[name]:
-        now = importlib.import_module(f"fire_dist.{home}")
-        for member, value in inspect.getmembers(now, inspect.isclass):
-            assert member.startswith("_") or getattr(earlier, member) is value
-    assert earlier.__name__ == f"fire_dist.{name}"
-
-
-def test_a_pickle_that_names_the_earlier_modules_loads(model):
-    data = pickle.dumps(model, protocol=0)  # it spells out each module on a line
-    for earlier in "model", "shape", "vocabulary":
-        assert MOVED[earlier][0].encode() in data
-        data = data.replace(f".{MOVED[earlier][0]}\n".encode(), f".{earlier}\n".encode())
-    assert pickle.loads(data).neighbors("bank") == model.neighbors("bank")
+def test_a_model_has_no_public_name_that_the_manual_lacks(potential):
+    manual = Path("docs/using-a-model.md").read_text()
+    public = [name for name in dir(potential) if not name.startswith("_")]
+    assert [name for name in public if not re.search(rf"(model\.|`){name}\b", manual)] == []

@@ -6,11 +6,11 @@ text's weight is spread over its words. So a text of one word is that word's vec
 texts are on one scale.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fire_dist import arrays
 from fire_dist.text.vocabulary import Vocabulary, sif
@@ -19,7 +19,11 @@ SPELLING_DIMENSIONS = 416  # half are of the whole word, and half of its stem
 _STEM_LETTERS = 5
 _SPELLING_WEIGHT = 2.0  # the squared length of a word's hash in a long text. Its vector's is 1
 _SIF_CONSTANT = 3e-3
-_PUNCTUATION = r"^[\pP`]+$"
+
+
+def is_word(token: str) -> bool:
+    """Return whether a token counts in a text, as all but punctuation does."""
+    return token.isalnum() or any(unicodedata.category(each)[0] != "P" for each in token.strip("`"))
 
 
 def _hashes(words: list[str]) -> np.ndarray:
@@ -41,13 +45,13 @@ def encode(vocabulary: Vocabulary, vectors: np.ndarray, texts: Sequence[str]) ->
     distinct, ids, starts = vocabulary.tokenize_each(texts)
     words = distinct.to_pylist()
     rows = vocabulary.rows_or_zero(words)
-    is_word = ~np.asarray(pc.match_substring_regex(distinct, _PUNCTUATION), bool)
-    is_known = is_word & (rows > 0)
+    are_words = np.array(list(map(is_word, words)), bool)
+    is_known = are_words & (rows > 0)
 
     # A word counts once in a text.
     text_of = np.repeat(np.arange(len(texts)), np.diff(starts))
     text_of, ids = np.divmod(np.unique(text_of * len(words) + ids), max(len(words), 1))
-    weights = (is_word * sif(vocabulary.frequencies[rows] * is_known, _SIF_CONSTANT))[ids]
+    weights = (are_words * sif(vocabulary.frequencies[rows] * is_known, _SIF_CONSTANT))[ids]
     matrix = arrays.SparseRows(weights, ids, text_of.searchsorted(np.arange(len(texts) + 1)))
     sums = matrix @ np.hstack([arrays.unit(vectors[rows]) * is_known[:, None], _hashes(words)])
 

@@ -294,7 +294,8 @@ class Model:
         """Return the texts of highest `cosine` to a query, best first. Only those are kept.
 
         Args:
-            query: A word or a text, with at least one known word.
+            query: A text with at least one known word. If it is one word, the texts that have
+                that word come before all others.
             texts: Any iterable of strings. One with no known word is never found.
             count: How many to return at most.
         """

@@ -46,9 +46,11 @@ class Parts:
     def senses(self) -> Senses:
         if not isinstance(self.family, HasPeaks):
             return NeighborSenses(self.table)
+        stored = self.contents.vectors
+        vectors = self.vectors if stored and stored.biases is not None else None
         if self.contents.senses:
-            return StoredSenses(self.table, self.family, self.contents.senses)
-        return PeakSenses(self.table, self.family)
+            return StoredSenses(self.table, self.family, vectors, self.contents.senses)
+        return PeakSenses(self.table, self.family, vectors)
 
     @cached_property
     def placer(self) -> Placer:

@@ -1,6 +1,7 @@
 """Senses that are peaks of a field: each is a part of the word's own points."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from fire_dist.induction.contexts import (
 )
 from fire_dist.induction.peaks import find_peaks, heights
 from fire_dist.query.blend import Sum, Term
-from fire_dist.query.sense import Sense
+from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.senses import Senses
-from fire_dist.query.table import WordTable
+from fire_dist.query.table import WordTable, best_words
+from fire_dist.query.vectors import WordVectors
 from fire_dist.storage.dataset import Text
 from fire_dist.storage.sense_files import Inventory
 
@@ -23,25 +25,46 @@ _WORDS = 30  # of a sense at most. None is less than half as similar as the firs
 _WORDS_OF_A_VECTOR = 10
 _RADIUS = 2.5  # of a peak that no corpus has confirmed
 _SMALLEST_SHARE = 0.1
+_ONLY_SENSE: dict[str, Any] = {
+    "weight": 1.0,
+    "examples": [],
+}  # of a word with no line in the inventory
 _MOST_POINTS = 2000  # of a long text, the heaviest
 
 
+def _near_enough(nearest: list[tuple[str, float]]) -> list[str]:
+    best = max((score for _, score in nearest), default=0)
+    return [word for word, score in nearest if score >= min(best / 2, best)]
+
+
 class PeakSenses(Senses):
-    """The peaks of a field, weighted by their mass. A checkpoint or a sum has no other senses."""
+    """The peaks of a field, weighted by their mass. A checkpoint or a sum has no other senses.
 
-    def __init__(self, table: WordTable, family: HasPeaks) -> None:
+    Args:
+        vectors: The teacher's, which rank the words of a word's senses. Else the field does.
+    """
+
+    def __init__(self, table: WordTable, family: HasPeaks, vectors: WordVectors | None) -> None:
         super().__init__(table)
-        self.family = family
+        self.family, self.vectors = family, vectors
+        self._sums: dict[tuple[int, int], Sum] = {}
 
-    def _describe(self, query: Sum, has_point: np.ndarray, weight: float, share: float) -> Sense:
-        """Return the sense that has these of a sum's points [n K]."""
-        part = self.family.only_points(query.parameters, has_point.reshape(len(query.terms), -1))
-        nearest = self.table.nearest(query.with_parameters(part), _WORDS)
-        best = max((score for _, score in nearest), default=0)
-        words = [word for word, score in nearest if score >= min(best / 2, best)]
-        locations, masses = (each[has_point] for each in self.table.measure(query))
-        top = locations[heights(self.family, locations, masses).argmax()]
-        return Sense(words, weight, tuple(top.tolist()), share=share)
+    def _part(self, query: Sum, has_point: np.ndarray) -> Sum:
+        """Return the part of a sum that has these of its points [n K]."""
+        kept = has_point.reshape(len(query.terms), -1)
+        return query.with_parameters(self.family.only_points(query.parameters, kept))
+
+    def _describe(self, part: Sum, weight: float, share: float) -> Sense:
+        vocabulary = self.table.vocabulary
+        if self.vectors and part.terms[0].sense is not None and len(part.terms) == 1:
+            cosines = self.vectors.cosines([(part, 1)], vocabulary.common_words)
+            nearest = best_words(vocabulary, cosines, _WORDS, part)
+        else:
+            nearest = self.table.nearest(part, _WORDS)
+        locations, masses = self.table.measure(part)
+        own = masses != 0 if masses.any() else slice(None)
+        top = locations[own][heights(self.family, locations[own], masses[own]).argmax()]
+        return Sense(_near_enough(nearest), weight, tuple(top.tolist()), share=share)
 
     def _peaks(self, query: Sum) -> tuple[np.ndarray, np.ndarray]:
         """Return which points each peak has [peaks, n K], and its share, heaviest first."""
@@ -58,27 +81,43 @@ class PeakSenses(Senses):
 
     def of_sum(self, query: Sum) -> list[Sense]:
         peaks, shares = self._peaks(query)
-        each = zip(peaks, (shares / shares.sum()).tolist(), shares.tolist(), strict=True)
-        return [self._describe(query, *peak) for peak in each]
+        each = zip(peaks, shares.tolist(), strict=True)
+        whole = float(shares.sum())
+        return [
+            self._describe(self._part(query, peak), share / whole, share) for peak, share in each
+        ]
+
+    def _find(self, row: int) -> list[Sense]:
+        _, shares = self._peaks(self.table.sum_of(row))
+        return [
+            self._describe(self.as_sum(row, index), share / float(shares.sum()), share)
+            for index, share in enumerate(shares.tolist())
+        ]
 
     def _points(self, row: int) -> np.ndarray:
         """Return whether each of a word's senses has each of its points: [senses, K]"""
         return self._peaks(self.table.sum_of(row))[0]
 
     def as_sum(self, row: int, index: int) -> Sum:
-        """A word's only sense has the word's vector. Any other leans to its nearest words."""
-        senses = self.of_word(row)
-        near = senses[index].words[:_WORDS_OF_A_VECTOR] if len(senses) > 1 else []
-        near_rows = tuple(self.table.vocabulary.rows(near).tolist())
-        parameters = self.family.only_points(self.table.rows[row], self._points(row)[index])
-        return Sum((Term(senses[index].id, row, parameters, index, near_rows),), np.ones(1))
+        """A word's only sense has the word's vector. Any other leans to the words at its peak."""
+        if (row, index) not in self._sums:
+            points, vocabulary = self._points(row), self.table.vocabulary
+            part = self._part(self.table.sum_of(row), points[index])
+            nearest = self.table.nearest(part, _WORDS_OF_A_VECTOR) if len(points) > 1 else []
+            near_rows = tuple(vocabulary.rows(_near_enough(nearest)).tolist())
+            name = sense_id(vocabulary.words[row], index)
+            term = Term(name, row, part.parameters[0], index, near_rows)
+            self._sums[row, index] = Sum((term,), np.ones(1))
+        return self._sums[row, index]
 
 
 class StoredSenses(PeakSenses):
     """The peaks that the words' contexts in the corpus confirmed, at the end of training."""
 
-    def __init__(self, table: WordTable, family: HasPeaks, inventory: Inventory) -> None:
-        super().__init__(table, family)
+    def __init__(
+        self, table: WordTable, family: HasPeaks, vectors: WordVectors | None, inventory: Inventory
+    ) -> None:
+        super().__init__(table, family, vectors)
         self.inventory = inventory
         self.space = ContextSpace(family, inventory.basis)
         # What each word adds to a context. A row is worked out when a text first has the word.
@@ -95,11 +134,9 @@ class StoredSenses(PeakSenses):
         return has_point if has_point.any() else ~has_point
 
     def _find(self, row: int) -> list[Sense]:
-        word = self.table.sum_of(row)
-        lines = self.inventory[row].to_pylist() or [{"weight": 1.0, "examples": []}]
         senses = []
-        for line, has_point in zip(lines, self._points(row), strict=True):
-            sense = self._describe(word, has_point, line["weight"], line["weight"])
+        for index, line in enumerate(self.inventory[row].to_pylist() or [_ONLY_SENSE]):
+            sense = self._describe(self.as_sum(row, index), line["weight"], line["weight"])
             senses.append(replace(sense, examples=line["examples"]))
         return senses
 

@@ -4,7 +4,6 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -104,11 +103,17 @@ class WordVectors:
         if not wanted.any():
             raise UserError(f"no word of {query[:100]!r} is in the vocabulary")
 
-        def hits() -> Iterator[Hit]:
+        # One word is encoded as its vector alone, which blurs a name. So it is also looked for.
+        words = set(filter(encoding.is_word, self.vocabulary.tokens(query)))
+
+        def hits() -> Iterator[tuple[bool, Hit]]:
             for number, batch in enumerate(batches(texts)):
                 encoded = self._encoded(batch)
                 cosines = np.clip(encoded @ wanted, -1, 1).tolist()
+                tokens = self.vocabulary.tokenize_each(batch).lists() if len(words) == 1 else []
                 for index in np.flatnonzero(encoded.any(1)).tolist():
-                    yield Hit(batch[index], cosines[index], number * _TEXTS_AT_ONCE + index)
+                    hit = Hit(batch[index], cosines[index], number * _TEXTS_AT_ONCE + index)
+                    yield bool(tokens) and words.issubset(tokens[index]), hit
 
-        return heapq.nlargest(count, hits(), key=attrgetter("cosine"))
+        best = heapq.nlargest(count, hits(), key=lambda found: (found[0], found[1].cosine))
+        return [hit for _, hit in best]

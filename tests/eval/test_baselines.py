@@ -13,15 +13,15 @@ from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
 from eval.compare import contest
 from eval.pair_files import Pairs, read_pairs
-from eval.scorers import scorer_of
 from fire_dist import UserError
 from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import read_vectors
+from fire_dist.query.model import parts_of
 from fire_dist.storage.location import Location
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
 from tests.fetch_models import FILES, SMALL_BERT
-from tests.helpers import separation, toy_text
+from tests.helpers import first_scorer, separation, toy_text
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_skip_gram_ends_at_the_optimum_of_its_loss(fit, scale, tmp_path, monkeyp
     model = fit(Training(dataset, Settings(subsample=1, holdout=0, noise_power=1), 20, 8))
     contexts = fitted[0].syn1neg[[fitted[0].wv.key_to_index[word] for word in "bc"]]
     expected = np.log([3 / 4 / (3 / 8 * 1 / 4), 1 / 4 / (1 / 8 * 3 / 4)])
-    assert scale * contexts @ model.table[model.vocabulary.row("a")] == pytest.approx(
+    assert scale * contexts @ model.table[parts_of(model).vocabulary.row("a")] == pytest.approx(
         expected, abs=0.15
     )
 
@@ -131,7 +131,7 @@ def test_cosines_and_sif_sentences_by_hand(tmp_path):
     model = read_vectors(str(tmp_path / "v.txt"))
     assert model.similarity("a", "b") == pytest.approx(0.6)
     total = np.array([3, 4]) / (1e-3 + 2 / 3) + np.array([1, 0]) / (1e-3 + 1 / 3)
-    assert scorer_of(model).sentences(["A b zebra"])[0] == pytest.approx(
+    assert first_scorer(model).sentences(["A b zebra"])[0] == pytest.approx(
         total / np.linalg.norm(total)
     )
 
@@ -144,7 +144,7 @@ def test_lsi_is_the_svd_of_the_tf_idf_matrix(tmp_path):
         [[2, 0, 0, 1], [1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 3, 1]]
     )  # every word has the same IDF
     u, s, _ = np.linalg.svd(counts / np.linalg.norm(counts, axis=0))
-    vectors = model.table[model.vocabulary.rows("abcd")]
+    vectors = model.table[parts_of(model).vocabulary.rows("abcd")]
     np.testing.assert_allclose(vectors @ vectors.T, u * s @ u.T, atol=1e-4)
 
 
@@ -173,7 +173,7 @@ def test_fasttext_continues_from_pretrained_vectors(training, tmp_path, name):
     barely = Training(training.dataset, training.settings, 0.01, 8)
     model = gensim_models.fasttext(barely, str(tmp_path / name))
     np.testing.assert_allclose(
-        model.table[model.vocabulary.row("river")], start.wv["river"], atol=0.15
+        model.table[parts_of(model).vocabulary.row("river")], start.wv["river"], atol=0.15
     )
 
 

@@ -12,14 +12,13 @@ from eval.compare import contest as contest_module
 from eval.compare.contest import Contest, run_contest
 from eval.compare.entry import Entry, Panel, over_seeds
 from eval.results import Result
-from eval.scorers import scorer_of
 from eval.suite import gather_benchmarks
 from fire_dist import UserError, load
 from fire_dist.executor import in_process
 from fire_dist.families.settings import Settings
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
-from tests.helpers import PHONE, random_model
+from tests.helpers import PHONE, first_scorer, random_model
 
 
 def test_one_report_for_all_and_a_failure_loses_nothing(
@@ -82,7 +81,7 @@ def test_a_sweep_trains_each_model_over_the_settings_that_it_takes(dataset, pair
     fire, _, _, _, profiles = (
         load(contest.contestant(start).model_folder) for (start,) in contest.rows
     )
-    assert (fire.history["settings"]["window"], fire.shape.width) == (2, 40)
+    assert (fire.info()["settings"]["window"], fire.shape.width) == (2, 40)
     assert (profiles.settings.window, profiles.settings.reduction) == (3, 3)
     assert len(list(tmp_path.glob("models/*"))) == 5
 
@@ -174,7 +173,7 @@ def test_a_word_that_no_model_knows_is_said_and_other_code_draws_anew(
 def test_one_slow_timing_does_not_move_the_query_time(model, monkeypatch):
     clock = iter([0, 2, 2, 2.001, 3, 3.001, 4, 4.001, 5, 9])
     monkeypatch.setattr(contest_module, "time", SimpleNamespace(process_time=lambda: next(clock)))
-    assert contest_module._query_microseconds(scorer_of(model)) == pytest.approx(1)
+    assert contest_module._query_microseconds(first_scorer(model)) == pytest.approx(1)
 
 
 def entry(name, score, seconds):

@@ -12,12 +12,11 @@ from eval import clusters, statistics, suite, tasks
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
 from eval.results import Result, as_csv
-from eval.scorers import scorer_of
 from eval.suite import evaluate, gather_benchmarks
 from fire_dist import UserError
 from fire_dist.interop import firelang
 from fire_dist.storage.location import Location
-from tests.helpers import random_model
+from tests.helpers import first_scorer, random_model
 
 
 def word_pairs(*rows):
@@ -28,7 +27,7 @@ def word_pairs(*rows):
 def scores_of(shared, name, chosen):
     model = firelang.read(shared / "reference" / name)
     results = evaluate(
-        scorer_of(model),
+        first_scorer(model),
         gather_benchmarks(Location(shared / "data/benchmarks"), chosen),
         bootstrap=False,
     )
@@ -71,7 +70,7 @@ def test_the_authors_sense_scores_and_the_controls(shared):
 
 def test_the_word_protocols_written_out(model):
     pairs = word_pairs(("river", "bank", 1), ("river", "zebra", 2), ("song", "cake", 3))
-    comparison = Comparison(scorer_of(model), pairs)
+    comparison = Comparison(first_scorer(model), pairs)
     occurrences = ["river", "river", "song", "bank", "<unk>", "cake"]
     for protocol, others in ("paper", occurrences), ("strict", model.words[1:]):
         song, cake = (
@@ -94,7 +93,7 @@ def test_strict_never_looks_at_other_items(model, are_sentences):
     )
     alone, together = (
         Comparison(
-            scorer_of(model),
+            first_scorer(model),
             Pairs("mine", texts[0:n:2], texts[1:n:2], np.zeros(n // 2), are_sentences),
         )
         for n in (2, 4)
@@ -111,7 +110,7 @@ def test_strict_takes_wic_s_threshold_from_the_training_split(model):
 
     train = split("train", ["lake bank", "loan bank"], [True, False])
     dev = split("dev", ["fish bank", "boat bank", "mud bank", "reed bank"], [True] * 4)
-    results = [r for r in tasks.wic(scorer_of(model), train, dev) if r.metric == "accuracy"]
+    results = [r for r in tasks.wic(first_scorer(model), train, dev) if r.metric == "accuracy"]
     scores = {(r.dataset, r.protocol): r.score for r in results}
     assert scores == {("train", "paper"): 100, ("dev", "paper"): 50, ("dev", "strict"): 100}
 
@@ -121,12 +120,12 @@ def test_wic_s_contexts_leave_the_word_in_question_out(potential):
     split = Pairs("any", left, right, np.array([False, True]), True, [0, 0, 0, 0])
     contexts = tasks._contexts(split)
     assert (contexts.left, contexts.right) == (["song song", "song river"], ["bread", "lake"])
-    results = tasks.wic(scorer_of(potential), split, split)
+    results = tasks.wic(first_scorer(potential), split, split)
     assert {r.score for r in results if r.metric == "accuracy_of_context"} == {100}
 
 
 def test_potential_fields_are_scored_by_their_cosine_and_their_own_senses(potential):
-    scorer = scorer_of(potential)
+    scorer = first_scorer(potential)
     texts = scorer.sentences(["river bank", "a loan", "nothing known"])
     np.testing.assert_allclose(scorer.cross(texts, texts).diagonal(), [1, 1, 0], atol=1e-5)
     results = tasks.senses(scorer, "any", {"bank": 3, "river": 1, "song": 2, "loan": 1})
@@ -136,7 +135,7 @@ def test_potential_fields_are_scored_by_their_cosine_and_their_own_senses(potent
 
 @pytest.mark.parametrize("shape", [{}, {"model": "vectors"}, {"model": "word2gauss"}], ids=str)
 def test_nothing_known_gives_no_score(shape):
-    scorer = scorer_of(random_model(["a", "b"], **shape))
+    scorer = first_scorer(random_model(["a", "b"], **shape))
     sentences = Pairs("s", ["x y", "y"], ["z", "x z"], np.array([0, 1]), True, [0] * 4)
     results = [
         *tasks.similarity(
@@ -154,17 +153,17 @@ def test_nothing_known_gives_no_score(shape):
 def test_a_file_too_large_for_paper_is_scored_under_strict(model, monkeypatch):
     monkeypatch.setattr(tasks, "MAX_PAPER_TEXTS", 3)
     results = tasks.similarity(
-        scorer_of(model), "pairs", word_pairs(("river", "lake", 1), ("song", "cake", 0))
+        first_scorer(model), "pairs", word_pairs(("river", "lake", 1), ("song", "cake", 0))
     )
     assert {(result.protocol, round(result.score)) for result in results} == {("strict", 100)}
 
 
 def test_held_out_loss_is_near_the_training_loss(model, run):
-    (result,) = evaluate(scorer_of(model), gather_benchmarks(None, ["heldout"]))
+    (result,) = evaluate(first_scorer(model), gather_benchmarks(None, ["heldout"]))
     assert (result.task, result.metric) == ("heldout", "loss")
     late = EventAccumulator(run.training_events.url).Reload().Scalars("train/loss")[-20:]
     assert result.score == pytest.approx(np.mean([event.value for event in late]), abs=0.02)
-    assert evaluate(scorer_of(random_model(["a"])), gather_benchmarks(None, ["heldout"])) == []
+    assert evaluate(first_scorer(random_model(["a"])), gather_benchmarks(None, ["heldout"])) == []
 
 
 def test_a_folder_without_benchmarks_is_refused(tmp_path):

@@ -3,8 +3,8 @@ import numpy as np
 from eval import retrieval
 from eval.pair_files import Pairs
 from fire_dist.families.settings import Shape
-from fire_dist.query.model import Model
 from fire_dist.text.vocabulary import Vocabulary
+from tests.helpers import model_of
 
 # Royal, female, male, young.
 VECTORS = {
@@ -21,7 +21,7 @@ VECTORS = {
 def test_analogies_leave_out_the_given_words_and_count_only_known_questions():
     vocabulary = Vocabulary(list(VECTORS), range(7, 0, -1))
     shape = Shape(model="vectors", dim=4, bias=False)
-    model = Model(np.array(list(VECTORS.values())), vocabulary, shape)
+    model = model_of(np.array(list(VECTORS.values())), vocabulary, shape)
     sections = {
         "family": [["Man", "King", "Woman", "Queen"], ["man", "uncle", "woman", "aunt"]],
         "gram1": [["man", "boy", "woman", "girl"], ["man", "boy", "woman", "king"]],

@@ -4,7 +4,6 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import watcher as module
-from eval.scorers import scorer_of
 from eval.suite import evaluate, gather_benchmarks
 from eval.watcher import Watcher
 from fire_dist import load
@@ -13,7 +12,7 @@ from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.training.loop import train
 from preprocessing.prepare import prepare
-from tests.helpers import make_job, wait_for
+from tests.helpers import first_scorer, make_job, wait_for
 
 
 @pytest.fixture
@@ -79,7 +78,7 @@ def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, benchmarks, tmp_pa
 def test_a_moved_run_keeps_its_held_out_loss(corpus, benchmarks, tmp_path):
     job = make_job(prepare([corpus], tmp_path / "run/dataset"), tmp_path / "run", triples=5000)
     train(job)
-    (before,) = evaluate(scorer_of(load(tmp_path / "run")), benchmarks[1:])
+    (before,) = evaluate(first_scorer(load(tmp_path / "run")), benchmarks[1:])
     moved = Run((tmp_path / "run").rename(tmp_path / "moved"))
     for folder in moved.folder, moved.checkpoint(10):
-        assert evaluate(scorer_of(load(folder)), benchmarks[1:]) == [before]
+        assert evaluate(first_scorer(load(folder)), benchmarks[1:]) == [before]

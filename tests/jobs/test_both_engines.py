@@ -94,8 +94,8 @@ import preprocessing
 model = fire_dist.load({run.folder.url!r})
 plot.figure(model, "bank")
 fire_dist.prefer_own_packages()
-from eval.scorers import Scorer, scorer_of
-print(preprocessing.OWNER, isinstance(scorer_of(model), Scorer))
+from eval.scorers import Scorer
+print(preprocessing.OWNER, isinstance(first_scorer(model), Scorer))
 """
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
     assert printed == "the user True\n"

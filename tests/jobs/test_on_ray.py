@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import fire_dist
 from fire_dist.kernels.cpu.threads import use_threads
+from fire_dist.query.model import parts_of
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
 from fire_dist.training.loop import train
@@ -170,7 +171,7 @@ def test_extend_adds_words_and_leaves_frozen_ones_alone(fire, run, model, tmp_pa
     )
     new = fire_dist.load(tmp_path / "new")
     assert set(new.words) - set(model.words) == {"violin", "canoe"}
-    assert np.array_equal(new.table[new.vocabulary.rows(model.words)], model.table)
+    assert np.array_equal(new.table[parts_of(new).vocabulary.rows(model.words)], model.table)
     assert new.counts.sum() == model.counts.sum() + 600 * 11
     assert {word for word, _ in new.neighbors("violin", 5)} <= set(TOPICS["music"])
     assert {word for word, _ in new.neighbors("canoe", 5)} <= set(TOPICS["river"])

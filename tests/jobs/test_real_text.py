@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import fire_dist
-from eval.scorers import scorer_of
 from fire_dist.errors import UserError
 from fire_dist.executor import in_process
 from fire_dist.storage import stored
@@ -19,7 +18,7 @@ from fire_dist.text.rules import Rules
 from preprocessing.inputs import find_files
 from preprocessing.prepare import PIECE_CHARS, prepare
 from preprocessing.settings import Preparation
-from tests.helpers import QUICK, TOPICS, all_words, toy_text
+from tests.helpers import QUICK, TOPICS, all_words, first_scorer, toy_text
 
 STORED = Path(__file__).parents[1] / "stored"
 VECTORS = QUICK | {"recipe": "vectors", "learning_rate": 0.1}
@@ -49,7 +48,7 @@ def test_case_is_kept_through_queries_and_scoring(cased):
     assert cased.neighbors("Apple", 1)[0][0] in TOPICS["music"]
     assert cased.neighbors("apple", 1)[0][0] in TOPICS["food"]
     assert cased.sentence("An Apple, an apple, a Song.").words == ["Apple", "apple", "song", "."]
-    scorer = scorer_of(cased)
+    scorer = first_scorer(cased)
     for encode in scorer.words, scorer.sentences:
         similarities = scorer.cross(encode(["Apple", "apple"]), encode(["song", "bread"]))
         assert similarities.argmax(1).tolist() == [0, 1]
@@ -61,7 +60,7 @@ def test_a_collocation_is_found_as_it_is_typed(cased):
     assert cased.parse("los angeles + 2*song").words == ["Los_Angeles", "song"]
     assert cased.tokens("In Los Angeles.") == ["In", "Los_Angeles", "."]
     assert cased.tag("Los Angeles", ["A boat in Los Angeles"]).sum() == pytest.approx(1)
-    scorer = scorer_of(cased)
+    scorer = first_scorer(cased)
     assert scorer.sentences(["To Los Angeles"]) == pytest.approx(
         scorer.words(["Los Angeles"]), abs=1e-6
     )
@@ -113,7 +112,7 @@ def test_turkish_is_folded_in_queries_too():
     model = fire_dist.train(["IRMAK ırmak İNCİ inci"] * 50, language="Turkish", **VECTORS)
     assert set(model.words[1:]) == {"ırmak", "inci"}
     assert model["IRMAK"].words + model.sentence("İnci!").words == ["ırmak", "inci"]
-    assert scorer_of(model).knows(["IRMAK uzun", "irmak"], are_sentences=True).tolist() == [
+    assert first_scorer(model).knows(["IRMAK uzun", "irmak"], are_sentences=True).tolist() == [
         True,
         False,
     ]

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import fire_dist
+from fire_dist.query.model import parts_of
 from fire_dist.storage.run import Run
 from tests.helpers import POTENTIAL, assert_same, flags, wait_for
 
@@ -138,7 +139,7 @@ def test_every_broken_run_ends_on_the_model_of_an_unbroken_one(disk, pairs_file,
             seconds *= 1.1  # so that a long stage ends too
         model = fire_dist.load(run.folder)
         assert_same(model, expected)
-        assert model.inventory.senses.equals(expected.inventory.senses)
+        assert parts_of(model).contents.senses.senses.equals(expected.inventory.senses)
         assert (run.scores / "model.json").read() == (unbroken.scores / "model.json").read()
         run.folder.remove()
         print(f"run {runs}: kills {dict(soak.kills)}, lives {dict(soak.faults)}", flush=True)

@@ -16,6 +16,7 @@ from fire_dist import UserError
 from fire_dist.families.base import Trainable
 from fire_dist.families.settings import Settings, Shape
 from fire_dist.families.table import FAMILIES, FIELDS, MODELS, family_class
+from fire_dist.query.model import parts_of
 from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location
 from tests.helpers import flags, random_model
@@ -59,7 +60,9 @@ def test_an_unknown_name_is_an_error(tmp_path):
     with pytest.raises(UserError, match="model must be one of fire, "):
         Shape(model="word2box")
     model = random_model(["a"])
-    contents = model_folder.Contents(model.table, model.vocabulary, {"model": "word2box"}, {}, {})
+    contents = model_folder.Contents(
+        model.table, parts_of(model).vocabulary, {"model": "word2box"}, {}, {}
+    )
     model_folder.write(contents, Location(tmp_path))
     with pytest.raises(UserError, match="not 'word2box'"):
         fire_dist.load(tmp_path)

@@ -24,7 +24,7 @@ def senses_of(counts, shared=0.0):
     peaks = contexts_of([0, 0, *range(12)], seed=1)  # some double, and some with no use
     background = contexts_of(np.arange(4000) % 20, seed=2)
     members = clusters.merge(contexts, clusters.gather(contexts, peaks))
-    return sorted(clusters.borne_out(contexts, members, background).mean(0), reverse=True) or [1]
+    return sorted(clusters.confirmed(contexts, members, background).mean(0), reverse=True) or [1]
 
 
 @pytest.mark.parametrize(

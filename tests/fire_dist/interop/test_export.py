@@ -1,15 +1,19 @@
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from fire_dist.query.approximation import approximate_vectors
 from gensim.models import KeyedVectors
 
-from fire_dist import UserError, arrays
+from fire_dist import UserError, approximation, arrays
 from fire_dist.interop.export import export
 from fire_dist.interop.vector_files import read_vectors
+from fire_dist.query.model import parts_of
 from tests.helpers import random_model, separation
 
 ODD_WORDS = ["café", "東京", "null", '"', "''", "=1+1", "#tag", "1.5", "<s>", "a,b", "\\n", "😀"]
+
+
+def approximate_vectors(model, *dimensions):
+    return approximation.approximate_vectors(parts_of(model).family, model.table, *dimensions)
 
 
 @pytest.mark.parametrize("format", ["word2vec", "word2vec-binary"])
@@ -28,9 +32,9 @@ def test_the_cosines_follow_the_model(model):
 
 
 def test_words_past_the_basis_are_projected_onto_it(model, monkeypatch):
-    monkeypatch.setattr("fire_dist.query.approximation._BASIS_WORDS", 30)
-    monkeypatch.setattr("fire_dist.query.approximation._BLOCK", 10)
-    monkeypatch.setattr("fire_dist.query.approximation._EVERY_PROBE_FOR_THE_RARE", 3)
+    monkeypatch.setattr("fire_dist.approximation._BASIS_WORDS", 30)
+    monkeypatch.setattr("fire_dist.approximation._BLOCK", 10)
+    monkeypatch.setattr("fire_dist.approximation._EVERY_PROBE_FOR_THE_RARE", 3)
     vectors = dict(zip(model.words, arrays.unit(approximate_vectors(model, 4)), strict=True))
     assert separation(lambda a, b: vectors[a] @ vectors[b]) == 1
 

@@ -7,6 +7,7 @@ import torch
 from fire_dist.families.settings import Settings
 from fire_dist.interop import firelang
 from fire_dist.kernels import backends
+from fire_dist.query.model import parts_of
 from tests.fire_dist.kernels import checks
 
 
@@ -17,17 +18,19 @@ def test_the_authors_answers(shared, name, path):
         pytest.importorskip("triton")
     model = firelang.read(shared / "reference" / name)
     expected = json.loads((shared / "reference" / name / "expected.json").read_text())
-    settings, table = Settings.pick(model.shape.to_dict()), torch.tensor(model.table)
+    settings, table = Settings.pick(parts_of(model).shape.to_dict()), torch.tensor(model.table)
     for a, b, similarity in expected["similarity"]:
-        i, j = model.vocabulary.rows([a, b])
+        i, j = parts_of(model).vocabulary.rows([a, b])
         defined = settings.family.similarity(table[i], table[j]).item()
         assert (model.similarity(a, b), defined) == pytest.approx([similarity] * 2, rel=1e-4)
 
-    rows = np.array([model.vocabulary.rows(triple) for triple in expected["loss"]["triples"]])
+    rows = np.array(
+        [parts_of(model).vocabulary.rows(triple) for triple in expected["loss"]["triples"]]
+    )
     loss, gradient = checks.loss_and_gradient(path, settings, table, torch.tensor(rows).int())
     *field, locations, masses = expected["loss"]["gradient_of_bank"].values()
     theirs = np.hstack([*field, np.column_stack([locations, masses]).ravel()])
-    ours = gradient[model.vocabulary.row("bank")].numpy()
+    ours = gradient[parts_of(model).vocabulary.row("bank")].numpy()
     assert loss == pytest.approx(expected["loss"]["sum"], rel=1e-4)
     assert np.linalg.norm(ours - theirs) < 1e-4 * np.linalg.norm(theirs)
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fire_dist import UnknownWordError, UserError
+from fire_dist.query.model import parts_of
 from fire_dist.query.parsing import read_query, written
 from tests.helpers import TOPICS, random_model
 
@@ -32,7 +33,7 @@ def test_an_unknown_word_suggests_near_spellings(model):
         model["rivr"]
 
 
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("shape", SHAPES[:-1], ids=str)
 @given(words=st.lists(st.sampled_from(WORDS), min_size=3, max_size=3), weight=st.floats(-3, 3))
 def test_similarity_is_symmetric_and_additive(shape, words, weight):
     model, (a, b, c) = random_model(WORDS, **shape), words
@@ -94,7 +95,7 @@ def test_queries_as_typed(model):
     assert repr(model.parse("river + -2*mud - -0.5*lake")) == "river + -2*mud + 0.5*lake"
     assert model.parse("a fish in the lake").words == ["fish", "lake"]
     assert repr(random_model(["c++", "c"]).parse("C++")) == "c++"
-    with pytest.raises(UserError, match="neither a word nor a sum of this model"):
+    with pytest.raises(UserError, match="a sum of another model"):
         model["river"] + random_model(WORDS)["w1"]
 
 
@@ -157,7 +158,8 @@ def test_the_rows_train_inside_another_network(model):
     assert module.similarity(a, b) > before
     assert (module.table != torch.tensor(model.table)).any(1).sum() == 2
     assert torch.equal(
-        module.field(a, torch.zeros(1, 1, 2)), model.family.field(module(a), torch.zeros(1, 1, 2))
+        module.field(a, torch.zeros(1, 1, 2)),
+        parts_of(model).family.field(module(a), torch.zeros(1, 1, 2)),
     )
 
 

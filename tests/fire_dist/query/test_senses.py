@@ -1,6 +1,7 @@
 """Senses as people use them: ids, queries, tags and examples, for every family."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import torch
 
 import fire_dist
 from fire_dist import UnknownWordError, UserError
+from fire_dist.query.model import parts_of
 from fire_dist.training.loop import train
 from tests.helpers import POTENTIAL, TOPICS, VECTORS, make_job, toy_text
 
@@ -65,11 +67,9 @@ def test_what_cannot_be_tagged_is_refused(any_model, word, sentences, message):
         any_model.tag(word, sentences)
 
 
-def test_sense_in_needs_the_word_except_where_the_first_release_did_not(potential, model, caplog):
+def test_sense_in_needs_the_word(any_model):
     with pytest.raises(UserError, match="lacks the word"):
-        potential.sense_in("bank", "A boat on the lake")
-    assert topic_of(model.sense_in("bank", "A boat on the lake")) == "river"
-    assert "lacks 'bank'" in caplog.text
+        any_model.sense_in("bank", "A boat on the lake")
 
 
 def test_a_sense_stands_wherever_a_word_can(any_model):
@@ -126,22 +126,23 @@ def test_a_sum_has_the_peaks_of_its_terms(potential):
 def test_senses_need_no_corpus_and_survive_saving_and_pickling(potential, tmp_path):
     potential.save(tmp_path)
     for copy in fire_dist.load(tmp_path), pickle.loads(pickle.dumps(potential)):
-        assert copy.senses("bank") == potential.senses("bank")
+        assert copy.senses("bank") == [replace(s, examples=[]) for s in potential.senses("bank")]
         assert np.array_equal(copy.tag("bank", [RIVER]), potential.tag("bank", [RIVER]))
 
 
 def test_no_examples_stores_no_text(dataset, potential, tmp_path):
     train(make_job(dataset, tmp_path, **POTENTIAL, examples=False))
-    bare = fire_dist.load(tmp_path).inventory
-    assert bare.senses == potential.inventory.without_examples().senses
+    bare = parts_of(fire_dist.load(tmp_path)).contents.senses
+    assert bare.senses == parts_of(potential).contents.senses.without_examples().senses
     assert len(bare.senses["examples"].flatten()) == 0
 
 
 @pytest.mark.parametrize("name", ["potential", "vectors"])
 def test_the_torch_module_has_the_model_s_similarity(models, name):
     rows = models[name].to_torch()
+    own = models[name].overlap if name == "potential" else models[name].similarity
     similarity = rows.similarity(rows.ids(["river"]), rows.ids(["bank"]))
-    assert similarity.item() == pytest.approx(models[name].similarity("river", "bank"), rel=1e-4)
+    assert similarity.item() == pytest.approx(own("river", "bank"), rel=1e-4)
     similarity.backward()
     assert torch.count_nonzero(rows.table.grad.any(1)) == 2
 

@@ -96,7 +96,7 @@ def test_version_1_opens_whole():
 
 def test_a_run_of_version_1_resumes(tmp_path):
     run, dataset = Run(shutil.copytree(V1 / "run", tmp_path / "run")), Dataset(V1 / "dataset")
-    settings = Settings.pick(fire_dist.load(run.folder).history["settings"])
+    settings = Settings.pick(fire_dist.load(run.folder).info()["settings"])
     job, steps = Job(dataset, run, make_plan(dataset, settings), Execution()), []
     job.begin()
     train(job, report=lambda progress: steps.append(progress.step))
@@ -152,6 +152,6 @@ def test_a_run_of_version_3_resumes_on_its_own_triples(tmp_path):
 
 def test_a_run_of_version_1_was_adamw_s(tmp_path):
     run, dataset = Run(shutil.copytree(V1 / "run", tmp_path / "run")), Dataset(V1 / "dataset")
-    settings = fire_dist.load(run.folder).history["settings"] | {"optimizer": "adagrad"}
+    settings = fire_dist.load(run.folder).info()["settings"] | {"optimizer": "adagrad"}
     with pytest.raises(UserError, match="optimizer was adamw"):
         Job(dataset, run, make_plan(dataset, Settings.pick(settings)), Execution()).begin()

@@ -35,7 +35,7 @@ def table_of(folder):
 
 def test_it_learns_and_keeps_the_last_checkpoints(run, model):
     assert separation(model.similarity) == 1
-    assert (model.history["step"], model.history["triples"]) == (400, 200_000)
+    assert (model.info()["step"], model.info()["triples"]) == (400, 200_000)
     assert run.checkpoint_steps() == [200, 300, 400]
 
 
@@ -46,7 +46,7 @@ def test_tensorboard_has_the_curves_and_the_settings(run):
     )
     assert losses[-1] < 0.6 < losses[0]
     assert (rates[0], rates[-1]) == pytest.approx(
-        (0.02, 0.02 / fire_dist.load(run.model).history["settings"]["final_divisor"])
+        (0.02, 0.02 / fire_dist.load(run.model).info()["settings"]["final_divisor"])
     )
     assert events.Scalars("train/triples_per_second")[-1].step == 400
     assert b"batch = 500" in events.Tensors("settings/text_summary")[0].tensor_proto.string_val[0]
@@ -78,7 +78,7 @@ def test_stops_change_nothing(dataset, tmp_path, monkeypatch):
     train(unbroken)
     for step in 4, edge, edge + 1:
         assert train(broken, report=stop_at(step)) == step
-        assert fire_dist.load(broken.run.folder).history["step"] == step
+        assert fire_dist.load(broken.run.folder).info()["step"] == step
     train(broken)
     assert np.array_equal(table_of(broken.run.model), table_of(unbroken.run.model))
 
@@ -102,7 +102,7 @@ def test_when_all_checkpoints_are_damaged_none_is_deleted(dataset, tmp_path):
     (job.run.checkpoint(2) / "moments-0.safetensors").remove()
     with pytest.raises(DamagedError, match="every checkpoint"):
         train(job)
-    assert fire_dist.load(tmp_path).history["step"] == 2
+    assert fire_dist.load(tmp_path).info()["step"] == 2
 
 
 def test_a_full_disk_keeps_the_last_checkpoint_and_the_next_save_works(
@@ -119,7 +119,7 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_next_save_works(
     with monkeypatch.context() as patch, pytest.raises(UserError, match="No space left"):
         patch.setattr(os, "fsync", fsync)
         train(job)
-    assert fire_dist.load(tmp_path).history["step"] == 100
+    assert fire_dist.load(tmp_path).info()["step"] == 100
     assert not list(tmp_path.rglob("*.partial"))
     train(job)
     assert np.array_equal(table_of(tmp_path), model.table)

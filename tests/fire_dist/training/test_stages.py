@@ -7,6 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import fire_dist
 from fire_dist import UserError
 from fire_dist.families.settings import Settings
+from fire_dist.query.model import parts_of
 from fire_dist.storage.run import Run
 from fire_dist.training import checkpoints, plan, senses, stages
 from fire_dist.training.job import initial_rows
@@ -23,16 +24,18 @@ class Killed(BaseException):
 
 def test_the_teacher_is_kept_and_the_fields_learn(potential_run, potential):
     teacher = fire_dist.load(potential_run.teacher)
-    assert (teacher.shape.model, teacher.history["step"]) == ("vectors", 200)
+    assert (teacher.shape.model, teacher.info()["step"]) == ("vectors", 200)
     assert separation(teacher.similarity) == separation(potential.similarity) == 1
-    assert (potential.table.shape[1], potential.history["triples"]) == (49, 200_000)
-    assert potential.family.measure(potential.table)[1].min() == 0
+    assert (potential.table.shape[1], potential.info()["triples"]) == (49, 200_000)
+    assert parts_of(potential).family.measure(potential.table)[1].min() == 0
 
 
 def test_the_unknown_word_is_the_mean_word(potential_run, potential):
     teacher = fire_dist.load(potential_run.teacher).table
     np.testing.assert_allclose(teacher[0], teacher[1:].mean(0))
-    np.testing.assert_allclose(potential.table[0], potential.family.unknown_row(potential.table))
+    np.testing.assert_allclose(
+        potential.table[0], parts_of(potential).family.unknown_row(potential.table)
+    )
 
     table = np.array([[9] * 7, [0, 0, 3, 5, 5, 2, -1], [0.4, 0, 1, -7, 7, 1, 0]], np.float32)
     row = Settings(field="potential", locations=2).family.unknown_row(table)
@@ -51,7 +54,7 @@ def test_tensorboard_shows_the_stages_end_to_end(potential_run):
 def assert_same_model(folder, expected):
     model = fire_dist.load(Run(folder).model)
     assert np.array_equal(model.table, expected.table)
-    assert model.inventory.senses == expected.inventory.senses
+    assert parts_of(model).contents.senses.senses == expected.inventory.senses
 
 
 def test_stops_in_each_stage_and_between_them_change_nothing(dataset, potential, tmp_path):

@@ -140,13 +140,13 @@ def test_workers_go_through_the_stages_together(folder, name):
 def test_a_nan_in_one_worker_stops_all_and_keeps_the_last_good_checkpoint(folder):
     assert all("diverged" in (folder / f"nan-{rank}.end").read_text() for rank in (0, 1))
     last = fire_dist.load(folder / "nan")
-    assert last.history["step"] == 100
+    assert last.info()["step"] == 100
     assert np.isfinite(last.table).all()
 
 
 def test_a_kill_in_the_middle_of_a_checkpoint(folder, dataset):
     assert (folder / "killed/checkpoints/step-000000000200/rows-1.safetensors").exists()
-    assert fire_dist.load(folder / "killed").history["step"] == 100
+    assert fire_dist.load(folder / "killed").info()["step"] == 100
     job = make_job(dataset, folder / "killed", {"checkpoint_steps": 100}, **SHORT)
     train(job)
     assert job.run.checkpoint_steps() == [100, 200, 250]

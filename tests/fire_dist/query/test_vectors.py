@@ -7,7 +7,7 @@ import pytest
 
 import fire_dist
 from fire_dist.errors import UnknownWordError, UserError
-from fire_dist.query import vector_space
+from fire_dist.query import vectors
 from fire_dist.text import tokenizer
 from fire_dist.text.rules import Rules
 from tests.helpers import TOPICS, random_model, separation, toy_text
@@ -70,7 +70,8 @@ def test_gensim_gets_the_words_and_their_counts(any_model):
     assert keyed.index_to_key == any_model.words[1:]
     assert keyed.get_vecattr("bank", "count") == any_model.counts[any_model.words.index("bank")]
     all_cosines = any_model.most_similar("bank", topn=None)
-    assert all_cosines == pytest.approx(keyed.most_similar("bank", topn=None), abs=1e-5)
+    assert all_cosines[any_model.words.index("bank")] == pytest.approx(1)
+    assert all_cosines[1:] == pytest.approx(keyed.most_similar("bank", topn=None), abs=1e-5)
 
 
 def test_encoded_rows_are_unit_or_zero_whatever_stands_beside_them(any_model, monkeypatch):
@@ -78,7 +79,7 @@ def test_encoded_rows_are_unit_or_zero_whatever_stands_beside_them(any_model, mo
     assert (rows.dtype, rows.flags.c_contiguous) == (np.float32, True)
     assert np.linalg.norm(rows, axis=1) == pytest.approx([1, 0, 0, 1, 1], abs=1e-5)
     assert rows[0] @ rows[3] == pytest.approx(any_model.cosine(LINES[0], LINES[3]), abs=1e-5)
-    monkeypatch.setattr(vector_space, "_TEXTS_AT_ONCE", 1)
+    monkeypatch.setattr(vectors, "_TEXTS_AT_ONCE", 1)
     assert any_model.encode(iter(LINES)) == pytest.approx(rows, abs=1e-6)
     assert any_model.encode([]).shape == (0, rows.shape[1])
 
@@ -98,7 +99,7 @@ def test_encode_takes_only_a_list_of_strings(model, texts):
 
 
 def test_search_goes_by_meaning_and_by_unknown_names(any_model, monkeypatch):
-    monkeypatch.setattr(vector_space, "_TEXTS_AT_ONCE", 2)
+    monkeypatch.setattr(vectors, "_TEXTS_AT_ONCE", 2)
     hits = any_model.search("fish in a river", iter(LINES))
     assert (hits[0].position, hits[0].text, len(hits)) == (3, LINES[3], 3)
     texts = ["The boat Calypso", "The boat Argo", "The boat Nautilus"]
@@ -148,3 +149,31 @@ def test_a_sense_s_id_is_no_text(potential):
     with pytest.raises(UserError, match="no sense 9"):
         potential.cosine("bank#9", "river")
     assert potential.cosine("river,lake#9", "river") > 0  # no word is spelled so: it is a text
+
+
+def test_wv_is_gensim_s_view(any_model):
+    assert any_model.wv.key_to_index["bank"] == any_model.words.index("bank") - 1
+    assert any_model.wv.doesnt_match(["song", "drum", "bread", "piano"]) == "bread"
+    assert any_model.wv is any_model.wv
+
+
+def test_most_similar_passes_over_rare_words_as_neighbors_does():
+    model = random_model([f"w{i}" for i in range(3000)], model="vectors", dim=8)
+    assert model.most_similar("w1", topn=9999) == model.neighbors("w1", 9999)
+    assert len(model.most_similar("w1", topn=9999)) < 2999
+    assert len(model.most_similar("w1", topn=9999, restrict_vocab=len(model))) == 2999
+    assert len(model.most_similar("w1", topn=None)) == len(model.words)
+
+
+def test_a_search_for_one_word_puts_the_texts_that_have_it_first(potential):
+    having = "A loan, a song, bread, tax, a drum and a reed"
+    hits = potential.search("Reed!", ["lake", "river water", having])
+    assert hits[0].text == having
+    assert hits[0].cosine < hits[2].cosine <= hits[1].cosine
+
+
+@pytest.mark.parametrize("method", ["encode", "tag_texts"])
+def test_a_lone_surrogate_is_named(potential, method):
+    with pytest.raises(UserError, match=r"lone surrogate '\\udce9'"):
+        getattr(potential, method)(["A boat.", "caf\udce9 bank"])
+    assert "caf\udce9" not in potential

@@ -1,0 +1,93 @@
+"""A model in a service: forked workers, and an install without the trainer's libraries."""
+
+import importlib.metadata
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import bare_python, with_requirements
+
+FORKING = """
+import multiprocessing, sys, fire_dist
+from tests.helpers import random_model, toy_text
+
+def answer(word):
+    found = [model.neighbors(word, 1)[0][0] for model in models]
+    return [*found, *models[0].tag_texts([f"{word} bank"])[0], len(models[1].senses(word))]
+
+def train(seed):
+    lines = toy_text(200).splitlines()
+    return fire_dist.train(lines, recipe="vectors", triples=5000, seed=seed).table.sum()
+
+words = ["<filler>%d" % number for number in range(3000)]
+models = [fire_dist.train(sys.argv[1], triples=20_000), fire_dist.load(sys.argv[2])]
+models.append(random_model(["river", "song", *words], dim=3))  # its kernel is torch
+expected = [list(map(answer, ["river", "song"])), [train(0)]]
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    tasks = pool.map_async(answer, ["river", "song"]), pool.map_async(train, [0])
+    assert [task.get(300) for task in tasks] == expected
+"""
+
+
+def test_forked_workers_answer_and_train_after_the_parent_has(dataset, run):
+    subprocess.run([sys.executable, "-c", FORKING, dataset.folder.url, run.folder.url], check=True)
+
+
+QUERIES = """
+import json, sys, fire_dist
+
+model = fire_dist.load(sys.argv[1])
+texts = ["Dr. Lee's boat isn't by the bank of the lake, café.", "The bank gave a loan."]
+answers = {
+    "neighbors": [word for word, _ in model.neighbors(model["bank#2"] + "song")],
+    "senses": [sense.words for sense in model.senses("bank")],
+    "tagged": model.tag_texts(texts),
+    "found": model.search("fish in a river", texts)[0].position,
+}
+figures = [*model.tag("bank", texts).ravel(), *model.encode(texts)[0], model.overlap("mud", "lake")]
+heavy = list({"torch", "ray", "numba", "sklearn", "scipy", "nltk"} & set(sys.modules))
+print(json.dumps([answers, list(map(float, figures)), heavy]))
+"""
+
+
+@pytest.fixture(scope="module")
+def libraries():
+    """As the manual's recipe lists them."""
+    manual = Path("docs/using-a-model.md").read_text()
+    return re.search(r"pip install --no-compile (numpy .*)", manual)[1].split()
+
+
+def test_the_small_install_answers_as_the_whole_one(libraries, potential, tmp_path):
+    python = bare_python(tmp_path / "small", libraries)
+    for absent in "torch", "ray", "numba", "sklearn", "scipy":
+        assert subprocess.run([python, "-c", f"import {absent}"], capture_output=True).returncode
+    potential.save(tmp_path / "model.zip")
+    small, whole = (
+        json.loads(subprocess.check_output([each, "-c", QUERIES, tmp_path / "model.zip"]))
+        for each in (python, sys.executable)
+    )
+    assert small[0] == whole[0]
+    assert small[1] == pytest.approx(whole[1], abs=1e-5)
+    assert whole[2] == []
+
+    command = [python, "-m", "fire_dist"]
+    tagged = subprocess.check_output(
+        [*command, "tag", tmp_path / "model.zip", "-"], input=b"a bank"
+    )
+    assert tagged.startswith(b"a bank#")
+    refused = subprocess.run(
+        [*command, "train", "x", "--out", tmp_path / "run"], capture_output=True
+    )
+    assert (refused.returncode, b"is not installed" in refused.stderr) == (2, True)
+
+
+def test_the_small_install_is_under_300_mb(libraries):
+    distributions = {each.name: each for each in with_requirements([*libraries, "pip"])}
+    sizes = [file.size or 0 for each in distributions.values() for file in each.files]
+    assert 100e6 < sum(sizes) < 290e6
+    declared = " ".join(importlib.metadata.requires("fire-dist"))
+    assert [name for name in libraries if name not in declared] == []
