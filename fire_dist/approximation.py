@@ -1,4 +1,4 @@
-"""Vectors whose cosines approximate a model that has none."""
+"""Vectors whose cosines approximate the similarities of a model that is not made of vectors."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -15,15 +15,15 @@ DIMENSIONS = 100
 _PROBES = 5000
 _BASIS_WORDS = 20_000
 _EVERY_PROBE_FOR_THE_RARE = 5
-_RIDGE = 1e-3  # of a probe's mean sum of squares
+_RIDGE = 1e-3  # relative to a probe's mean sum of squares
 _BLOCK = 4000
 
 
-def _centred(attractions: np.ndarray) -> np.ndarray:
-    return attractions - attractions.mean(1, keepdims=True)
+def _centred(similarities: np.ndarray) -> np.ndarray:
+    return similarities - similarities.mean(1, keepdims=True)
 
 
-def _attraction(kernels: QueryKernels, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _probe_similarities(kernels: QueryKernels, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the rows' similarities to the probes, clipped and centred: [rows, probes]"""
     return _centred(np.maximum(kernels.cross(rows, probes), 0))
 
@@ -42,16 +42,16 @@ def approximate_vectors(
 
     The similarities of the 20,000 most frequent words to the 5,000 most frequent, the probes, are
     clipped below at 0, centred both ways, and reduced by SVD, with the singular values to the power
-    0.5. Rarer words meet only every fifth probe, and a regression gives their vectors from that.
+    0.5. Rarer words are compared with every fifth probe only, and regression gives their vectors.
     """
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
-    def attractions(probes: np.ndarray, rows: np.ndarray, label: str) -> Iterator[np.ndarray]:
-        compare = partial(_attraction, backends.for_queries(family), probes)
+    def in_blocks(probes: np.ndarray, rows: np.ndarray, label: str) -> Iterator[np.ndarray]:
+        compare = partial(_probe_similarities, backends.for_queries(family), probes)
         return executor(compare, arrays.blocks(rows, _BLOCK), label)
 
     probes, (basis, rare) = table[:_PROBES], np.split(table, [_BASIS_WORDS])
-    frequent = np.concatenate(list(attractions(probes, basis, "frequent words")))
+    frequent = np.concatenate(list(in_blocks(probes, basis, "frequent words")))
     centre = frequent.mean(0, keepdims=True)
     frequent -= centre
     _, singular_values, directions = randomized_svd(frequent, dimensions, random_state=0)
@@ -59,6 +59,6 @@ def approximate_vectors(
     if len(rare):
         few = slice(None, None, _EVERY_PROBE_FOR_THE_RARE)
         to_vectors = regression(_centred(frequent[:, few]), vectors[0])
-        blocks = attractions(probes[few], rare, "rare words")
+        blocks = in_blocks(probes[few], rare, "rare words")
         vectors += [(block - _centred(centre[:, few])) @ to_vectors for block in blocks]
     return np.concatenate(vectors).astype("<f4")

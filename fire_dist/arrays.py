@@ -30,24 +30,24 @@ class SparseRows(NamedTuple):
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
-    """Rows [n, width] scaled to length 1. A row of zeros is left as it is."""
+    """Scale rows [n, width] to length 1. A row of zeros is left as it is."""
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
 def blocks(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    """Views of so many rows each, and the rest in the last. There is always one."""
+    """Split rows into views of `size` rows, the last maybe shorter. There is at least one."""
     return np.split(rows, range(size, len(rows), size))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    """scores [n, m] -> probabilities [n, m], which sum to 1 in each row."""
+    """Turn scores [n, m] into probabilities [n, m] that sum to 1 in each row."""
     columns = np.ascontiguousarray(scores.T)  # numpy is slow along short rows
     exponentials = np.exp(columns - columns.max(0))
     return (exponentials / exponentials.sum(0)).T
 
 
 def highest(scores: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` highest of scores [n], best first."""
+    """Return the indices of the `count` highest scores [n], best first."""
     count = min(max(count, 1), len(scores))
     best = np.sort(np.argpartition(-scores, count - 1)[:count])
     return best[np.argsort(-scores[best], kind="stable")]
@@ -56,14 +56,10 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
 def paired_sums(
     a: SparseRows, b: SparseRows, similarity: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """sum_jk a[i, j] b[i, k] similarity(j, k) for each i, in time linear in the terms.
+    """Return sum_jk a[i, j] b[i, k] similarity(j, k) for each row i: [n]
 
-    Args:
-        a, b: Weights [n, words].
-        similarity: From two arrays of column numbers [terms] to their similarities [terms].
-
-    Returns:
-        The sums [n].
+    `a` and `b` are weights [n, words]. `similarity` maps two arrays of column numbers [terms] to
+    their similarities [terms]. The time is linear in the number of terms.
     """
     sizes_b = np.diff(b.indptr).astype(np.int64)
     term_counts = np.diff(a.indptr) * sizes_b

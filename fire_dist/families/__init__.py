@@ -1,1 +1,1 @@
-"""The kinds of model. All that is particular to one is in its module; `table` lists them."""
+"""The kinds of model. Each has its own module, and `table` lists them."""

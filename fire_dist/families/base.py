@@ -1,6 +1,7 @@
-"""What a family is, and what it may be able to do. Other code asks this, and never for a name.
+"""The interface of a model family, and its optional capabilities as base classes.
 
-FIRE's queries need no torch, so neither this module nor theirs imports it at the top.
+Other code tests for a capability, never for a family's name. FIRE's queries need no torch, so
+neither this module nor those of FIRE's families import it at the top.
 """
 
 import math
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 Array = TypeVar("Array", "ndarray", "Tensor")
 
-FIRST_BIAS = -0.25  # of a family that has one: two words begin as less likely to meet than not
+FIRST_BIAS = -0.25  # the initial bias, where there is one: two words start as unlikely to co-occur
 
 
 class Column(NamedTuple):
@@ -51,18 +52,14 @@ class Family(Sizes, ABC):
 
     @abstractmethod
     def similarity(self, a: "Tensor", b: "Tensor") -> "Tensor":
-        """The definition, which every fast path is tested against.
+        """Return the similarities [...] of rows [..., width], whose leading dimensions broadcast.
 
-        Args:
-            a, b: Rows [..., width], whose leading dimensions broadcast.
-
-        Returns:
-            Similarities [...].
+        This is the family's definition, against which every fast path is tested.
         """
 
     @property
     def width(self) -> int:
-        """Parameters a word."""
+        """The number of parameters of a word."""
         return sum(self.parts.values())
 
     @property
@@ -77,16 +74,16 @@ class Family(Sizes, ABC):
 
     @property
     def pair_kernel(self) -> str | None:
-        """Without `kernels`: the name of a CPU kernel for `similarity`; see `cpu.pairwise`."""
+        """For a family without `kernels`, its CPU kernel's name; see `cpu.pairwise`."""
         return None
 
     @property
     def numbers_a_pair(self) -> int:
-        """About the size of the largest tensor that `similarity` makes for one pair."""
+        """The approximate size of the largest tensor that `similarity` makes for one pair."""
         return self.locations**2 * self.dim
 
     def part(self, rows: Array, name: str) -> Array:
-        """rows [..., width] -> a view of one part [..., its width]."""
+        """Return a view [..., its width] of the named part of rows [..., width]."""
         widths = list(self.parts.values())
         start = sum(widths[: list(self.parts).index(name)])
         return rows[..., start : start + self.parts[name]]
@@ -103,43 +100,42 @@ class Trainable(Family):
     @classmethod
     @abstractmethod
     def sizes_for(cls, parameters: int) -> dict[str, int]:
-        """The sizes that come nearest to a budget of parameters a word, without passing it."""
+        """Return the sizes that come nearest to `parameters` a word without exceeding it."""
 
     @abstractmethod
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
-        """The table [words, width] before the first step. All chance comes from `random`."""
+        """Return the table [words, width] before the first step, drawn from `random` alone."""
 
     @property
     def columns(self) -> list[Column]:
-        """One for each parameter. Its bounds hold after every step."""
+        """The decay and the bounds of each parameter. The bounds hold after every step."""
         return [Column(decays=True)] * self.width
 
     def unknown_row(self, table: "ndarray") -> "ndarray":
-        """The row [width] of <unk> in a finished model. No triple has it, so nothing trains it."""
+        """Return the row [width] of <unk> for a finished model. Training never touches it."""
         return table[0]
 
     def logit(self, a: "Tensor", b: "Tensor") -> "Tensor":
-        """What the loss is taken of. The arguments are those of `similarity`."""
+        """Return the scores that the loss takes. The arguments are those of `similarity`."""
         return self.similarity(a, b)
 
     def loss(self, logits: "Tensor", settings: Hyperparameters) -> "Tensor":
-        """The summed loss of logits [n, 1 + negatives], the positive first. This is SGNS."""
+        """Return the summed SGNS loss of logits [n, 1 + negatives], the positive first."""
         from torch.nn.functional import softplus
 
         positive, negatives = logits[:, :1], logits[:, 1:]
         return softplus(-positive).sum() + softplus(negatives).sum()
 
 
-class Taught(Trainable):
-    """A family whose first rows are made from vectors, which its run trains first."""
+class Distilled(Trainable):
+    """A family whose initial rows are distilled from teacher vectors, which a run trains first."""
 
     @abstractmethod
     def rows_from(self, teacher: "ndarray", settings: Hyperparameters) -> "Tensor":
-        """The table [words, width] before the first step.
+        """Return the initial table [words, width] for teacher vectors [words, D].
 
-        Args:
-            teacher: Vectors [words, D], by falling frequency.
-            settings: With nothing left to choose. All chance comes from their seed.
+        The vectors go by falling frequency. The settings are fully resolved, and their seed is the
+        only source of randomness.
         """
 
 
@@ -158,11 +154,16 @@ class HasField(Family):
 
     @abstractmethod
     def field(self, rows: "Tensor", points: "Tensor") -> "Tensor":
-        """The fields of rows [..., width] at points [..., n, D]: [..., n]."""
+        """Evaluate the fields of rows [..., width] at points [..., n, D]: [..., n]"""
 
     @abstractmethod
     def measure(self, rows: Array) -> tuple[Array, Array]:
-        """rows [..., width] -> locations [..., K, D] and masses [..., K], in numpy or torch."""
+        """Return the locations [..., K, D] and masses [..., K] of rows, in numpy or torch."""
+
+    def integral(self, a: "Tensor", b: "Tensor") -> "Tensor":
+        """Integrate a's field over b's measure: sum_k m_bk f_a(s_bk)."""
+        locations, masses = self.measure(b)
+        return (masses * self.field(a, locations)).sum(-1)
 
 
 class HasPeaks(HasField):
@@ -173,15 +174,15 @@ class HasPeaks(HasField):
 
     @abstractmethod
     def kernel(self, s: Array, t: Array) -> Array:
-        """The field at s [..., n, D] of a unit mass at t [..., m, D]: [..., n, m]"""
+        """Return the field at s [..., n, D] of a unit mass at t [..., m, D]: [..., n, m]"""
 
     @abstractmethod
     def mixed(self, rows: "ndarray", weights: "ndarray") -> "ndarray":
-        """One row [width] for rows [n, width] with weights [n]: their K heaviest points."""
+        """Mix rows [n, width] with weights [n] into one row [width] of the K heaviest points."""
 
     @abstractmethod
     def only_points(self, rows: "ndarray", is_kept: "ndarray") -> "ndarray":
-        """A copy of rows [..., width] with mass only at the points that are kept [..., K]."""
+        """Copy rows [..., width], with zero mass wherever `is_kept` [..., K] is false."""
 
 
 class HasVectors(Family):
@@ -189,11 +190,11 @@ class HasVectors(Family):
 
     @abstractmethod
     def vectors(self, rows: Array) -> Array:
-        """rows [..., width] -> vectors [..., D], in numpy or torch."""
+        """Return the vectors [..., D] of rows [..., width], in numpy or torch."""
 
 
 def require_field(family: Family) -> HasField:
-    """The same family, or a `UserError` if it has no field."""
+    """Return the family as a `HasField`, or raise `UserError` if it has no field."""
     if not isinstance(family, HasField):
         name = type(family).__name__
         raise UserError(f"only FIRE models have fields and locations, and this is a {name} model")

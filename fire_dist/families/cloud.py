@@ -9,12 +9,12 @@ from fire_dist.families.base import MarginTrained
 # The entropic regulariser, as a share of a pair's largest cost: the kernel stays above exp(-20).
 BLUR = 0.05
 ITERATIONS = 10
-SMALLEST_SCALE = 1e-6  # stands for the largest cost, where all points coincide
+SMALLEST_SCALE = 1e-6  # a floor for the largest cost, which is 0 if all points coincide
 
 
 @torch.no_grad()
 def _transport_plan(cost: Tensor) -> Tensor:
-    """cost [..., K, K] -> the regularised plan [..., K, K], which sums to 1."""
+    """Return the regularised transport plan [..., K, K] for a cost [..., K, K]. It sums to 1."""
     largest = cost.amax((-2, -1), keepdim=True).clamp(min=SMALLEST_SCALE)
     kernel = torch.exp(cost / (-BLUR * largest))
     u = torch.ones_like(cost[..., :1])  # a column
@@ -46,7 +46,7 @@ class Word2Cloud(MarginTrained):
         return {"locations": parameters // cls.usual_dim}
 
     def similarity(self, a: Tensor, b: Tensor) -> Tensor:
-        """Minus the cost of the transport plan, which is held constant in the gradient."""
+        """Return minus the transport cost. The gradient treats the plan as a constant."""
         a, b = torch.broadcast_tensors(a, b)
         points_a = a.unflatten(-1, (self.locations, self.dim))
         points_b = b.unflatten(-1, (self.locations, self.dim))

@@ -1,4 +1,4 @@
-"""What FIRE's forms share. A row is a field's network, then a measure of K x (location, mass)."""
+"""The base of FIRE's forms. A row is a field's network, then a measure of K x (location, mass)."""
 
 from abc import abstractmethod
 from typing import TYPE_CHECKING
@@ -19,11 +19,11 @@ class Fire(HasField, Trainable):
     @property
     @abstractmethod
     def field_width(self) -> int:
-        """The parameters of the field's network."""
+        """The number of parameters of the field's network."""
 
     @abstractmethod
     def network(self, parameters: "Tensor", x: "Tensor") -> "Tensor":
-        """The field with parameters [..., 1, field_width] at points x [..., n, D]: [..., n]."""
+        """Evaluate the field of parameters [..., 1, field_width] at x [..., n, D]: [..., n]"""
 
     @property
     def point_width(self) -> int:
@@ -39,7 +39,7 @@ class Fire(HasField, Trainable):
 
     @classmethod
     def sizes_for(cls, parameters: int) -> dict[str, int]:
-        """In the paper's proportions: L = 4, K = 10 for 50, and L = 8, K = 20 for 100."""
+        """Keep the paper's proportions: L = 4, K = 10 for 50, and L = 8, K = 20 for 100."""
         layers = max(round(parameters / 12.5), 1)
         one_point = cls(layers=layers, locations=1)
         locations = (parameters - one_point.field_width) // one_point.point_width
@@ -57,15 +57,11 @@ class Fire(HasField, Trainable):
         return self.network(self.part(rows[..., None, :], "field"), points)
 
     def similarity(self, a: "Tensor", b: "Tensor") -> "Tensor":
-        """sim(i, j) = sum_k |m_jk| f_i(s_jk) + sum_k |m_ik| f_j(s_ik)"""
-        return self._integral(a, b) + self._integral(b, a)
-
-    def _integral(self, field_rows: "Tensor", measure_rows: "Tensor") -> "Tensor":
-        locations, masses = self.measure(measure_rows)
-        return (masses * self.field(field_rows, locations)).sum(-1)
+        """Return sim(i, j) = sum_k |m_jk| f_i(s_jk) + sum_k |m_ik| f_j(s_ik)."""
+        return self.integral(a, b) + self.integral(b, a)
 
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
-        """In the shared initialisation words differ little, so like contexts move them alike."""
+        """Draw the rows. A shared start makes them close, so similar contexts move them alike."""
         import torch
 
         fields = torch.randn(words, self.field_width, generator=random) * 0.1 / self.dim**0.5
@@ -80,7 +76,7 @@ class Fire(HasField, Trainable):
         return torch.cat([fields, points.flatten(1)], 1)
 
     def _shared_locations(self, random: "Generator") -> "Tensor":
-        """[K, D]. In the plane they lie on a sunflower's spiral, which covers a disc evenly."""
+        """Return locations [K, D]. In the plane, a sunflower spiral covers a disc evenly."""
         import torch
 
         if self.dim != 2:
@@ -90,4 +86,4 @@ class Fire(HasField, Trainable):
         return torch.view_as_real(torch.polar(radii, k * _GOLDEN_ANGLE))
 
     def share_basis(self, fields: "Tensor", random: "Generator") -> None:
-        """Make alike, in place, what the fields [words, field_width] should begin by sharing."""
+        """Set, in place, the parameters that all fields [words, field_width] share at first."""

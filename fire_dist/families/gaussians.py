@@ -22,7 +22,7 @@ class _Components(NamedTuple):
 
 
 class Gaussians(MarginTrained):
-    """The usual sizes give 50 parameters a word."""
+    """The base of Word2Gauss and Word2GM. The default sizes give 50 parameters a word."""
 
     is_mixture: ClassVar[bool] = False
     is_diagonal: ClassVar[bool] = False
@@ -57,7 +57,7 @@ class Gaussians(MarginTrained):
         return _Components(means, variances, log_weights)
 
     def similarity(self, a: Tensor, b: Tensor) -> Tensor:
-        """The log expected likelihood: log sum_ij p_i q_j N(mean_i - mean_j; 0, var_i + var_j)."""
+        """Return log sum_ij p_i q_j N(mean_i - mean_j; 0, var_i + var_j): expected likelihood."""
         p, q = self._split(a), self._split(b)
         gap = p.means[..., :, None, :] - q.means[..., None, :, :]  # [..., K, K, D]
         variance = p.variances[..., :, None, :] + q.variances[..., None, :, :]
@@ -68,7 +68,7 @@ class Gaussians(MarginTrained):
         return weighted.logsumexp((-2, -1))
 
     def initial_rows(self, words: int, settings: Hyperparameters, random: Generator) -> Tensor:
-        """Small random means, unit variances and equal weights."""
+        """Draw small random means, with unit variances and equal weights."""
         components = torch.zeros(words, self.components, self.width // self.components)
         means = torch.randn(words, self.components, self.dim, generator=random) * 0.1
         components[..., : self.dim] = means

@@ -6,7 +6,7 @@ from fire_dist.families.fire import Fire
 
 
 def _affine(units: Tensor, x: Tensor) -> Tensor:
-    """units [..., n, D + 1], each D weights and a bias, on x [..., D]: [..., n]."""
+    """Apply units [..., n, D + 1], each D weights and a bias, to x [..., D]: [..., n]"""
     weights, biases = units[..., :-1], units[..., -1]
     return (weights * x[..., None, :]).sum(-1) + biases
 

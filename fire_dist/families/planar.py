@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class Planar(Fire):
     @property
     def layer_widths(self) -> list[int]:
-        """Of v, b and u."""
+        """The widths of a layer's v, b and u."""
         return [self.dim, 1, self.dim]
 
     @property
@@ -20,7 +20,7 @@ class Planar(Fire):
 
     @property
     def trace_factor(self) -> float:
-        """The field is this times the trace of the Jacobian."""
+        """The factor that turns the trace of the Jacobian into the field."""
         return (-1 if self.negate else 1) / self.dim
 
     @property
@@ -37,7 +37,10 @@ class Planar(Fire):
         return field + measure
 
     def network(self, parameters: "Tensor", x: "Tensor") -> "Tensor":
-        """t = tanh(v.x + b);  J <- (I + (1 - t^2) u v^T) J;  x <- x + t u;  f = -trace(J) / D."""
+        """Return f = -trace(J) / D, where J is the Jacobian of all the layers.
+
+        Each does: t = tanh(v.x + b);  J <- (I + (1 - t^2) u v^T) J;  x <- x + t u.
+        """
         jacobian = x.new_ones(self.dim).diag()
         for layer in parameters.chunk(self.layers, -1):
             v, b, u = layer.split(self.layer_widths, -1)
@@ -49,7 +52,7 @@ class Planar(Fire):
         return -mean_diagonal if self.negate else mean_diagonal
 
     def share_basis(self, fields: "Tensor", random: "Generator") -> None:
-        """All words get the same v and b, and differ in u. In the plane, ridges at even angles."""
+        """Give all words the same v and b, but not u. In the plane, v's angles are even."""
         import torch
 
         if self.dim == 2:

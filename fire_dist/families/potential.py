@@ -13,7 +13,7 @@ import numpy as np
 from fire_dist.config.settings import Hyperparameters
 from fire_dist.errors import UserError
 from fire_dist.families import atoms
-from fire_dist.families.base import FIRST_BIAS, Array, Column, HasPeaks, Taught
+from fire_dist.families.base import FIRST_BIAS, Array, Column, Distilled, HasPeaks
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _POINT = {"x": Column(), "y": Column(), "m": Column(low=0)}
 
 
-class Potential(HasPeaks, Taught):
+class Potential(HasPeaks, Distilled):
     usual_dim = 2
     usual_locations = 16
     usual_optimizer = "adagrad"
@@ -78,20 +78,15 @@ class Potential(HasPeaks, Taught):
         locations, masses = self.measure(rows)
         return (self.kernel(points, locations) * masses[..., None, :]).sum(-1)
 
-    def _overlap(self, a: "Tensor", b: "Tensor") -> "Tensor":
-        """sum_ij m_ai m_bj k(s_ai, s_bj)"""
-        locations, masses = self.measure(b)
-        return (masses * self.field(a, locations)).sum(-1)
-
     def similarity(self, a: "Tensor", b: "Tensor") -> "Tensor":
-        """The paper's formula 3. Here its two integrals are equal."""
-        return 2 * self._overlap(a, b)
+        """Return 2 sum_ij m_ai m_bj k(s_ai, s_bj): the paper's formula 3, with equal halves."""
+        return 2 * self.integral(a, b)
 
     def logit(self, a: "Tensor", b: "Tensor") -> "Tensor":
-        return self._overlap(a, b) + (self.part(a, "bias") + self.part(b, "bias"))[..., 0]
+        return self.integral(a, b) + (self.part(a, "bias") + self.part(b, "bias"))[..., 0]
 
     def unknown_row(self, table: np.ndarray) -> np.ndarray:
-        """The mean word, as near as K points come to it: the K heaviest cells of the map."""
+        """Approximate the mean word by K points: the K heaviest cells of the map."""
         points = self.part(table[1:], "measure").reshape(-1, len(_POINT))
         locations, masses = points[:, :2], points[:, 2]
         corner = locations.min(0)
@@ -104,7 +99,7 @@ class Potential(HasPeaks, Taught):
         return np.append(means.T, self.part(table[1:], "bias").mean())
 
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
-        """Without a teacher: light points anywhere on the map."""
+        """Scatter light points over the map, for a run that has no teacher."""
         import torch
 
         places = torch.tensor(atoms.grid(settings.atoms or self.locations), dtype=torch.float32)
@@ -120,7 +115,7 @@ class Potential(HasPeaks, Taught):
         return self._rows(torch.from_numpy(atoms.points_of(teacher, count, self.locations, random)))
 
     def _rows(self, points: "Tensor") -> "Tensor":
-        """points [words, K, 3] -> [words, width]"""
+        """Flatten points [words, K, 3] and append the initial bias: [words, width]"""
         from torch.nn.functional import pad
 
         return pad(points.flatten(1), (0, 1), value=FIRST_BIAS)

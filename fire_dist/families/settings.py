@@ -43,13 +43,13 @@ class Shape(Sizes, _FamilyName):
 
     @property
     def width(self) -> int:
-        """Parameters a word."""
+        """The number of parameters of a word."""
         return self.family.width
 
 
 @dataclass(frozen=True)
 class Settings(Hyperparameters, Shape):
-    """All that decides the trained table. A run resumes only with the same values."""
+    """The settings that determine the trained table. A run resumes only with the same values."""
 
     bias: bool = setting(True, BIAS_HELP)  # a bare `Shape` has none, like imported vectors
 
@@ -85,7 +85,7 @@ class Budget(Declared):
 
     @classmethod
     def applied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values, with the sizes that their `parameters` call for."""
+        """Return the values, plus the sizes that their `parameters` budget implies."""
         budget, name = cls.pick(values), _FamilyName.pick(values)
         family = family_class(name.model, name.field)
         if not budget.parameters or not issubclass(family, Trainable):

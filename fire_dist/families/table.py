@@ -17,11 +17,11 @@ FAMILIES = {
     "word2cloud": "cloud:Word2Cloud",
     "vectors": "vectors:Vectors",
 }
-TEACHER = "vectors"  # of the families that are `Taught`
+TEACHER = "vectors"  # the model from which `Distilled` families learn
 
 
 def split_name(name: str) -> dict[str, str]:
-    """A name in the table as settings: the `model`, and the `field` if it has one."""
+    """Split a key of `FAMILIES` into settings: the `model`, and the `field` if it has one."""
     return dict(zip(["model", "field"], name.split("/"), strict=False))
 
 
@@ -30,10 +30,10 @@ FIELDS = list(dict.fromkeys(split_name(name)["field"] for name in FAMILIES if "/
 
 
 def family_class(model: str, field: str | None = None) -> type[Family]:
-    """The family that `--model` and `--field` name. A model with one form ignores the field."""
-    home = FAMILIES.get(f"{model}/{field}") or FAMILIES.get(model)
-    if home:
-        return pkgutil.resolve_name(f"fire_dist.families.{home}")
+    """Return the family that `--model` and `--field` name. A model of one form ignores `field`."""
+    class_path = FAMILIES.get(f"{model}/{field}") or FAMILIES.get(model)
+    if class_path:
+        return pkgutil.resolve_name(f"fire_dist.families.{class_path}")
     if model in MODELS:
         raise UserError(f"the model {model} has no form with the field {field}: change --field")
     raise UserError(f"there is no model {model!r}{suggestion(model, MODELS)}")

@@ -1,7 +1,7 @@
 """Plain vectors, compared by their cosine.
 
-Those of `import` and of the baselines are bare. Those of our loop have one table for centres and
-contexts, and a bias that only training uses.
+Imported vectors and the baselines have no bias. Those that our loop trains use one table for both
+centres and contexts, and have a bias that only training uses.
 """
 
 from typing import TYPE_CHECKING
@@ -55,7 +55,7 @@ class Vectors(HasVectors, Trainable):
         return (self.vectors(a) * self.vectors(b)).sum(-1) + biases.sum(-1)
 
     def unknown_row(self, table: "ndarray") -> "ndarray":
-        """The mean word, as for imported vectors and the baselines."""
+        """Return the mean word, as for imported vectors and the baselines."""
         return table[1:].mean(0)
 
     def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":

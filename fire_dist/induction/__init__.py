@@ -1,1 +1,1 @@
-"""Word sense induction: which of a field's peaks the word's contexts in the corpus bear out."""
+"""Word sense induction: finds the peaks of a word's field that its contexts confirm as senses."""

@@ -1,40 +1,36 @@
-"""One word's senses, from its peaks and its contexts.
+"""Clusters one word's contexts into senses, starting from its peaks.
 
-Each peak gathers the contexts that lie nearest to it. Peaks whose contexts are related are one
-sense, and a peak with few contexts, or with fewer than any word would have there, is none.
+Each context is assigned to its nearest peak. Peaks with related contexts merge into one sense. A
+peak is dropped if it has few contexts, or fewer than a random word would have there.
 """
 
 import numpy as np
 
 from fire_dist.kernels.cpu import clusters as kernels
 
-FEWEST_USES = 25  # of a sense
+FEWEST_USES = 25  # that a sense must have
 MOST_SENSES = 5
 
 _ROUNDS = 6
 _CONCENTRATION = 20  # of a cluster's von Mises-Fisher distribution
 _RELATED = 0.23  # clusters whose mean contexts have a higher cosine are one sense
 _SMALLEST_SHARE = 0.05
-_LOWEST_LIFT = 0.75  # of a sense
+_LOWEST_LIFT = 0.75  # that a sense must have; see `_lifts`
 # A word like `however` goes with every topic: it has many clusters, and a low lift in all.
 _MEAN_LIFT_A_CLUSTER, _ENOUGH_MEAN_LIFT = 0.4, 2.5
 
 
 def gather(contexts: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """Expectation-maximisation of a mixture that starts at the peaks.
+    """Fit a mixture by EM, and return each use's cluster probabilities [uses, clusters].
 
-    Args:
-        contexts, peaks: Unit vectors [uses, D] and [clusters, D].
-
-    Returns:
-        The chance that each use is in each cluster: [uses, clusters].
+    The contexts [uses, D] and the peaks [clusters, D], where the centres start, are unit vectors.
     """
     centres, log_shares = _CONCENTRATION * peaks, np.zeros(len(peaks), np.float32)
     for _ in range(_ROUNDS + 1):
         members = centres @ contexts.T
         kernels.softmax_in_place(members, log_shares)
         centres = members @ contexts
-        kernels.aim(centres, members, _CONCENTRATION, log_shares)
+        kernels.update_clusters(centres, members, _CONCENTRATION, log_shares)
     return members.T
 
 
@@ -48,7 +44,7 @@ def merge(contexts: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 
 def _lifts(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """How many times more often the word stands in each cluster's core than any word does.
+    """Return how many times likelier the word is than a random word in each cluster's core.
 
     The core holds the half of a cluster's uses that lie nearest to its centre.
     """
@@ -65,12 +61,10 @@ def _lifts(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) ->
 
 
 def confirmed(contexts: np.ndarray, members: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """The clusters that are senses: [uses, senses]. A word with one sense may get none.
+    """Return the columns of members [uses, clusters] that are senses: [uses, senses]
 
-    Args:
-        contexts: [uses, D]
-        members: [uses, clusters]
-        background: The contexts of any words [n, D].
+    `contexts` [uses, D] are the word's, and `background` [n, D] those of random words. A word with
+    one sense may get no column.
     """
     if members.shape[1] == 1:
         return members

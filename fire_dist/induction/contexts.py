@@ -1,4 +1,4 @@
-"""Contexts as vectors. A context is a sum of fields, and a field is its values at landmarks."""
+"""Contexts as vectors. A context is the sum of its words' fields, sampled at landmark points."""
 
 from dataclasses import dataclass
 
@@ -21,18 +21,18 @@ _BASIS_WORDS = 20_000
 _WORDS_AT_ONCE = 8192
 _SIF_CONSTANT = 3e-4
 _TAG_CONCENTRATION = 30
-_SMALLEST_VARIANCE = 5e-3  # of the largest. Whitening would turn smaller ones into noise
+_SMALLEST_VARIANCE = 5e-3  # relative to the largest: whitening would amplify noise below it
 
 
 def weights_of(frequencies: np.ndarray) -> np.ndarray:
-    """How much each word says of its context: [words] float32. Row 0 says nothing."""
+    """Return each word's weight in a context: [words] float32. Row 0, <unk>, gets 0."""
     weights = sif(frequencies, _SIF_CONSTANT).astype(np.float32)
     weights[0] = 0
     return weights
 
 
 def _landmarks(locations: np.ndarray) -> np.ndarray:
-    """A grid [landmarks, 2] over nearly all the locations [n, 2]."""
+    """Return a grid [landmarks, 2] that covers nearly all the locations [n, 2]."""
     lows, highs = np.quantile(locations, [0.01, 0.99], axis=0)
     sides = np.clip((highs - lows) / _LANDMARK_SPACING + 2, 3, _MOST_LANDMARKS_A_SIDE).astype(int)
     axes = map(np.linspace, lows, highs, sides)
@@ -40,7 +40,7 @@ def _landmarks(locations: np.ndarray) -> np.ndarray:
 
 
 def find_basis(family: HasPeaks, table: np.ndarray, frequencies: np.ndarray) -> Basis:
-    """The principal components of the corpus's fields, whitened so that no broad topic rules."""
+    """Return the principal components of the fields, whitened so that no broad topic dominates."""
     rows = table[:_BASIS_WORDS]
     landmarks = _landmarks(family.measure(rows)[0].reshape(-1, 2))
     fields = backends.for_fields(family).field(rows, landmarks)
@@ -58,25 +58,22 @@ def find_basis(family: HasPeaks, table: np.ndarray, frequencies: np.ndarray) -> 
 
 @dataclass(frozen=True)
 class ContextSpace:
+    """Projects fields onto a basis, where they can be compared with contexts."""
+
     family: HasPeaks
     basis: Basis
 
     def of_rows(self, rows: np.ndarray) -> np.ndarray:
-        """rows [n, width] -> vectors [n, dimensions]"""
+        """Return the vectors [n, dimensions] of rows [n, width]."""
         landmarks, centre, projection = self.basis
         field = backends.for_fields(self.family).field
         parts = blocks(rows, _WORDS_AT_ONCE)
         return np.concatenate([(field(part, landmarks) - centre) @ projection for part in parts])
 
     def of_measures(self, locations: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        """The directions in which parts of a word point, whatever their weight.
+        """Return a unit vector [parts, dimensions] for each part of a word, whatever its weight.
 
-        Args:
-            locations: [K, 2]
-            masses: Of each part at each location [parts, K].
-
-        Returns:
-            Unit vectors [parts, dimensions].
+        `masses` [parts, K] gives each part's mass at each of the `locations` [K, 2].
         """
         landmarks, centre, projection = self.basis
         fields = masses @ self.family.kernel(locations, landmarks)
@@ -85,9 +82,9 @@ class ContextSpace:
 
 
 def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) -> np.ndarray:
-    """Unit vectors [uses, D] for places [uses], from the words' weighted vectors [words, D].
+    """Return the unit context vectors [uses, D] at places [uses], from word vectors [words, D].
 
-    A place with no known word around it gets zeros.
+    The word vectors come weighted. A place with no known word around it gets zeros.
     """
     from fire_dist.kernels.cpu.context_sums import context_sums  # loading a model needs no numba
 
@@ -111,21 +108,17 @@ def plain_contexts(text: Text, places: np.ndarray, vectors: np.ndarray) -> np.nd
 
 
 def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Bayes's rule for senses whose contexts have von Mises-Fisher distributions.
+    """Return each sense's probability in each context [uses, senses], by Bayes's rule.
 
-    Args:
-        contexts: [uses, D], unit or zero.
-        centres: The senses' mean contexts [senses, D], unit.
-        weights: Their shares of the word's uses [senses].
-
-    Returns:
-        [uses, senses]
+    The contexts [uses, D] are unit vectors or zero. Those of a sense have a von Mises-Fisher
+    distribution around its unit centre [senses, D]. `weights` [senses] are the senses' shares of
+    the word's uses.
     """
     return softmax(contexts @ (_TAG_CONCENTRATION * centres.T) + np.log(weights))
 
 
 def probabilities_of_senses(contexts: np.ndarray, senses: pa.RecordBatch) -> np.ndarray:
-    """As `probabilities`, for one word's lines of an inventory. With none, it has one sense."""
+    """Return `probabilities` for a word's inventory records. No records means one sense."""
     if len(senses) < 2:
         return np.ones((len(contexts), 1))
     centres = senses["context"].flatten().to_numpy().reshape(len(senses), -1)

@@ -30,23 +30,23 @@ _MOST_PEAKS = 15
 _BACKGROUND_USES = 4000
 
 
-class _Found(NamedTuple):
-    """One sense."""
+class _Sense(NamedTuple):
+    """One sense of a word."""
 
     row: int
     weight: float
-    points: np.ndarray  # which of the word's K it has
-    context: np.ndarray  # its uses' mean. Empty if the word has no other sense
-    places: np.ndarray  # of some of its uses, the best examples first
+    points: np.ndarray  # the indices of the word's points that belong to it
+    context: np.ndarray  # the mean context of its uses. Empty if the word has no other sense
+    places: np.ndarray  # where some of its uses are in the text, the best examples first
 
 
-def _claim_points(affinities: np.ndarray) -> np.ndarray:
-    """From each point's likeness to each sense [K, senses], the sense of each point [K]."""
-    owners = affinities.argmax(1)
-    for sense in range(affinities.shape[1]):
+def _assign_points(similarities: np.ndarray) -> np.ndarray:
+    """Assign each point to a sense [K], given their similarities [K, senses]."""
+    owners = similarities.argmax(1)
+    for sense in range(similarities.shape[1]):
         if sense not in owners:  # it takes its likeliest point from a sense that can spare one
             can_be_spared = np.bincount(owners)[owners] > 1
-            owners[np.where(can_be_spared, affinities[:, sense], -np.inf).argmax()] = sense
+            owners[np.where(can_be_spared, similarities[:, sense], -np.inf).argmax()] = sense
     return owners
 
 
@@ -55,23 +55,23 @@ class _Finder:
     space: ContextSpace
     table: np.ndarray
     words: list[str]
-    vectors: np.ndarray  # of the words in a context, weighted [words, D]
+    vectors: np.ndarray  # each word's weighted contribution to a context [words, D]
     uses: Uses
     background: np.ndarray
 
-    def _one_sense(self, row: int) -> list[_Found]:
+    def _one_sense(self, row: int) -> list[_Sense]:
         points = np.arange(self.space.family.locations)
         places = self.uses[row]
         spread = places[:: max(len(places) // (2 * _EXAMPLES), 1)]
-        return [_Found(row, 1.0, points, np.zeros(0, np.float32), spread)]
+        return [_Sense(row, 1.0, points, np.zeros(0, np.float32), spread)]
 
-    def senses(self, row: int) -> list[_Found]:
-        """Of one word, the heaviest first."""
+    def senses(self, row: int) -> list[_Sense]:
+        """Return the senses of one word, the heaviest first."""
         places = self.uses[row]
         locations, masses = self.space.family.measure(self.table[row])
         (live,) = masses.nonzero()
-        is_a_mark = not any(map(str.isalnum, self.words[row]))
-        if len(places) < 2 * clusters.FEWEST_USES or len(live) < 2 or is_a_mark:
+        is_punctuation = not any(map(str.isalnum, self.words[row]))
+        if len(places) < 2 * clusters.FEWEST_USES or len(live) < 2 or is_punctuation:
             return self._one_sense(row)
         locations, masses = locations[live], masses[live]
         peaks = find_peaks(locations, masses, _PEAK_RADIUS)[:_MOST_PEAKS]
@@ -79,7 +79,7 @@ class _Finder:
         # A passage shows its topic more surely than a sentence, but a sentence is what is tagged.
         passages = contexts(self.uses.passages, places, self.vectors, PASSAGE_REACH)
         sentences = contexts(self.uses.sentences, places, self.vectors, SENTENCE_REACH)
-        # The word's usual context competes too. Else its commonest uses would flood a small peak.
+        # The mean context is a cluster too, or the commonest uses would swamp a small peak.
         usual = unit(passages.mean(0, keepdims=True))
         starts = np.vstack([usual, self.space.of_measures(locations, peaks * masses)])
         members = clusters.gather(passages, starts)
@@ -91,22 +91,22 @@ class _Finder:
         centres = unit(members.T @ sentences)
         tags = probabilities(sentences, centres, members.mean(0))
         weights = tags.mean(0)
-        owners = _claim_points(self.space.of_measures(locations, np.diag(masses)) @ centres.T)
+        owners = _assign_points(self.space.of_measures(locations, np.diag(masses)) @ centres.T)
         found = []
         for sense in np.argsort(-weights, kind="stable"):
             typical = np.argsort(-tags[:, sense] * (sentences @ centres[sense]), kind="stable")
-            # Every few of the typical half, since the most typical are often near copies.
+            # Sample across the more typical half, since the very top ones are often near copies.
             half = typical[: int(weights[sense] * len(places)) // 2 + 1]
             spread = places[half[:: max(len(half) // (2 * _EXAMPLES), 1)]]
-            found.append(_Found(row, weights[sense], live[owners == sense], centres[sense], spread))
+            found.append(_Sense(row, weights[sense], live[owners == sense], centres[sense], spread))
         return found
 
-    def all_senses(self, rows: np.ndarray) -> list[_Found]:
+    def all_senses(self, rows: np.ndarray) -> list[_Sense]:
         return [sense for row in rows.tolist() for sense in self.senses(row)]
 
 
-def _best_examples(found: list[_Found], uses: Uses) -> tuple[np.ndarray, np.ndarray]:
-    """The places of all senses' examples, and how many each sense has."""
+def _best_examples(found: list[_Sense], uses: Uses) -> tuple[np.ndarray, np.ndarray]:
+    """Return the places of all senses' examples, and how many each sense has."""
     sizes = np.array([len(sense.places) for sense in found], int)
     places = np.concatenate([np.zeros(0, int), *(sense.places for sense in found)])
     senses = np.repeat(np.arange(len(found)), sizes)
@@ -115,8 +115,8 @@ def _best_examples(found: list[_Found], uses: Uses) -> tuple[np.ndarray, np.ndar
     return places[order[ranks < _EXAMPLES]], np.minimum(sizes, _EXAMPLES)
 
 
-def _any_places(uses: Uses, weights: np.ndarray) -> np.ndarray:
-    """Of words of any kind, each drawn by its weight [words]."""
+def _background_places(uses: Uses, weights: np.ndarray) -> np.ndarray:
+    """Sample places in the text, each in proportion to its word's weight [words]."""
     tokens, _ = uses.sentences
     random = np.random.default_rng(0)
     places = random.integers(len(tokens), size=10 * _BACKGROUND_USES)
@@ -133,12 +133,14 @@ def find_inventory(
     with_examples: bool,
     threads: int,
 ) -> Inventory:
-    """The senses of the words in these `rows` of the table."""
+    """Find the senses of the words in these `rows` of the table."""
     weights = weights_of(vocabulary.frequencies)
     vectors = weights[:, None] * space.of_rows(table)
-    background = contexts(uses.sentences, _any_places(uses, weights), vectors, SENTENCE_REACH)
+    background = contexts(
+        uses.sentences, _background_places(uses, weights), vectors, SENTENCE_REACH
+    )
     finder = _Finder(space, table, vocabulary.words, vectors, uses, background)
-    # A word's products are too small to share among threads, so the threads share the words.
+    # One word's matrix products are too small to parallelise, so each thread takes whole words.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         parts = blocks(rows, _WORDS_AT_ONCE)
         found = list(chain.from_iterable(pool.map(finder.all_senses, parts)))

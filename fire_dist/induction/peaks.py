@@ -1,4 +1,4 @@
-"""The peaks of a field: where its points gather."""
+"""The peaks of a field: the clusters of its points."""
 
 import numpy as np
 
@@ -6,19 +6,15 @@ from fire_dist.families.base import HasPeaks
 
 
 def heights(family: HasPeaks, locations: np.ndarray, masses: np.ndarray) -> np.ndarray:
-    """The field of points [n, 2] with masses [n] at each of them: [n]"""
+    """Evaluate the field of points [n, 2] with masses [n] at those same points: [n]"""
     return family.kernel(locations, locations) @ masses
 
 
 def find_peaks(locations: np.ndarray, ranks: np.ndarray, radius: float) -> np.ndarray:
-    """The point of highest rank takes all within the radius, then the next that is left does.
+    """Cluster points [n, 2], and return which belong to each peak: [peaks, n], highest first.
 
-    Args:
-        locations: [n, 2]
-        ranks: Such as the field's `heights` [n].
-
-    Returns:
-        Whether each peak has each point: [peaks, n], the highest peak first.
+    The point of highest rank [n], such as by `heights`, takes all points within the radius. Then
+    the highest remaining point does, and so on.
     """
     is_near = np.square(locations[:, None] - locations).sum(-1) <= radius**2
     is_left = np.ones(len(locations), bool)

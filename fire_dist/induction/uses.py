@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from fire_dist.arrays import blocks
 from fire_dist.storage.dataset import Text
 
-MOST_USES = 1000  # of a word
+MOST_USES = 1000  # sampled for one word
 WORDS_WITH_SENSES = 50_000  # the most frequent. Any other has one sense
 
-_USES_FOR_EXAMPLES = 12  # of those others
+_USES_FOR_EXAMPLES = 12  # sampled for each of those other words
 _EXAMPLE_REACH = 14  # tokens on each side
 _SHORTEST_EXAMPLE = 6
 _TOKENS_AT_ONCE = 2**22
@@ -25,11 +25,12 @@ class Uses:
 
     sentences: Text
     passages: Text  # the same tokens
-    places: np.ndarray  # by word
-    starts: np.ndarray  # of each word in `places` [words + 1]
+    places: np.ndarray  # indices into the tokens, grouped by word
+    starts: np.ndarray  # where each word's group starts [words + 1]
 
     @classmethod
     def sample(cls, sentences: Text, passages: Text, words: int, seed: int) -> "Uses":
+        """Sample about `MOST_USES` uses of each frequent word, and a few of each other word."""
         tokens, _ = sentences
         parts = blocks(tokens, _TOKENS_AT_ONCE)
         counts = sum(np.bincount(part, minlength=words) for part in parts)
@@ -55,14 +56,14 @@ class Uses:
         return np.flatnonzero(self.sentences[0] == 0)
 
     def _spans(self, places: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
-        """The start and the stop of each place's example: its sentence, cut if it is long."""
+        """Return the start and stop of each place's sentence, cut to `reach` on each side."""
         after = self._sentence_bounds.searchsorted(places, "right")
         starts = np.maximum(self._sentence_bounds[after - 1], places - reach)
         stops = np.minimum(self._sentence_bounds[after], places + reach + 1)
         return starts, stops
 
     def reads_well(self, places: np.ndarray) -> np.ndarray:
-        """Whether each place's example is more than a heading, and has no <unk>."""
+        """Return whether each place's example is longer than a heading, and has no <unk>."""
         starts, stops = self._spans(places, _EXAMPLE_REACH)
         unknown_before = self._unknown_places.searchsorted
         is_whole = unknown_before(starts) == unknown_before(stops)
@@ -71,7 +72,7 @@ class Uses:
     def examples(
         self, places: np.ndarray, words: list[str], reach: int = _EXAMPLE_REACH
     ) -> pa.Array:
-        """The example at each place, as its tokens with spaces between them."""
+        """Return the example sentence at each place, as tokens joined by spaces."""
         starts, stops = self._spans(places, reach)
         offsets = np.append(0, np.cumsum(stops - starts))
         spanned = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)

@@ -1,1 +1,1 @@
-"""One contract, kept by the torch reference, the CPU kernels and the GPU kernels."""
+"""The kernels: one interface, implemented in plain torch, for CPUs and for GPUs."""

@@ -41,12 +41,9 @@ def _require_triton() -> None:
 
 
 def for_training(settings: Settings, device: str, reference: bool = False) -> TrainingKernels:
-    """The gradient and the optimisers for a run.
+    """Return the gradient and optimiser kernels for the settings' family on "cpu" or "cuda".
 
-    Args:
-        settings: They name the family.
-        device: "cpu" or "cuda".
-        reference: Take plain torch even where fused kernels exist.
+    With `reference` they are plain torch, even where fused kernels exist.
     """
     plain = _module("reference")
     if reference:
@@ -67,6 +64,7 @@ def for_training(settings: Settings, device: str, reference: bool = False) -> Tr
 
 
 def for_queries(family: Family) -> QueryKernels:
+    """Return the CPU kernels that compute the family's similarities."""
     if family.pair_kernel:
         return _module("cpu.pairwise").Queries(family, _layout(family))
     name = f"cpu.{family.kernels}_queries" if family.kernels else "reference"

@@ -1,4 +1,4 @@
-"""What every back end computes."""
+"""The interfaces that every back end implements."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -29,14 +29,14 @@ class AdamStep(NamedTuple):
     def at(
         cls, step: int, rate: float, beta1: float, beta2: float, weight_decay: float
     ) -> "AdamStep":
-        """From torch's hyperparameters. `step` counts from 1."""
+        """Build the step from torch's hyperparameters. `step` counts from 1."""
         root = (1 - beta2**step) ** 0.5
         corrected_rate = rate * root / (1 - beta1**step)
         return cls(beta1, beta2, 1 - rate * weight_decay, corrected_rate, EPSILON * root)
 
     @property
     def numbers(self) -> tuple[float, ...]:
-        """For a kernel. 1 - beta is taken here, since in float32 it would lose most digits."""
+        """The fields, then each 1 - beta, which would lose most digits in a float32 kernel."""
         return *map(float, self), 1.0 - self.beta1, 1.0 - self.beta2
 
 
@@ -94,14 +94,14 @@ class QueryKernels(Protocol):
     """Functions of one family's rows, in numpy float32."""
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """sim(a[i], b[i]) of rows [n, width]: [n]"""
+        """Return sim(a[i], b[i]) for rows [n, width]: [n]"""
 
     def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """sim(a[i], b[j]) of rows [n, width] and [m, width]: [n, m]"""
+        """Return sim(a[i], b[j]) for rows [n, width] and [m, width]: [n, m]"""
 
 
 class FieldKernels(QueryKernels, Protocol):
-    """Those of a family that has a field."""
+    """The query kernels of a family that has a field."""
 
     def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """f_i(points[j]) of rows [n, width] at points [m, D]: [n, m]"""
+        """Return f_i(points[j]) for rows [n, width] and points [m, D]: [n, m]"""

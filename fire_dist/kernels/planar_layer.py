@@ -11,12 +11,12 @@ from typing import Any
 
 
 def activation(layer: "Any", state: "Any") -> "Any":
-    """v . x + b"""
+    """Return v . x + b."""
     return layer[0] * state[0] + (layer[1] * state[1] + layer[2])
 
 
 def forward(layer: "Any", state: "Any", t: "Any") -> "Any":
-    """The next state: x <- x + t u;  J <- J + u w^T, with w = (1 - t^2) J^T v."""
+    """Return the next state: x <- x + t u;  J <- J + u w^T, with w = (1 - t^2) J^T v."""
     v0, v1, _b, u0, u1 = layer
     x, y, j00, j01, j10, j11 = state
     slope = 1.0 - t * t
@@ -26,7 +26,7 @@ def forward(layer: "Any", state: "Any", t: "Any") -> "Any":
 
 
 def backward(layer: "Any", state: "Any", t: "Any", d_next: "Any", d_layer: "Any") -> "Any":
-    """From the next state's gradient: that of `state`, and `d_layer` with the layer's added."""
+    """Backpropagate `d_next`: return the gradient of `state`, and `d_layer` plus the layer's."""
     v0, v1, _b, u0, u1 = layer
     x, y, j00, j01, j10, j11 = state
     dx, dy, d00, d01, d10, d11 = d_next

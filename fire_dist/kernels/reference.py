@@ -1,4 +1,4 @@
-"""The contract in plain torch, for every family, straight from its definition."""
+"""The kernels of `contract` in plain torch, for every family, straight from its definition."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ def _pairs_at_once(family: Family, device: str) -> int:
 
 
 def loss(settings: Settings, rows: Tensor) -> Tensor:
-    """The summed loss of the triples' rows [n, 2 + negatives, width]."""
+    """Return the summed loss of the triples' rows [n, 2 + negatives, width]."""
     centres, others = rows[:, :1], rows[:, 1:]
     return settings.family.loss(settings.family.logit(centres, others), settings)
 

@@ -1,4 +1,4 @@
-"""Building a set of profiles, or adding words to one. After the counting, words are tasks."""
+"""Builds a set of profiles, or adds words to one: counts once, then profiles words in parallel."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ _WORDS_AT_ONCE = 1000  # each holds a matrix
 
 
 def finish(settings: ProfileSettings, word: Neighborhood) -> Profile:
-    """From a word's neighbourhood to its profile in the chosen variant."""
+    """Turn a word's neighbourhood into its profile, in the chosen variant."""
     if not word.stems:
         return Profile(0, [])
     matrix = mathematics.term_matrix(word.profiles) if settings.relates_terms else word.profiles
@@ -95,7 +95,7 @@ def _profiles_so_far(folder: Location, source: Source, settings: ProfileSettings
 
 
 def settings_for(out: PathLike, given: Mapping[str, Any]) -> ProfileSettings:
-    """What is not given follows the set that is in `out`, so that adding words needs no flags."""
+    """Return the given settings, filled in from the set in `out`: adding words needs no flags."""
     folder = Location(out)
     before = stored.Stored.open(folder, KIND)["settings"] if stored.is_committed(folder) else {}
     return ProfileSettings.pick(before | only_set(given))
@@ -108,17 +108,10 @@ def build(
     out: PathLike,
     executor: Executor = in_process,
 ) -> Profiles:
-    """Store the profiles of some words.
+    """Add the words' profiles to the set in the folder `out`, and return the whole set.
 
-    Args:
-        source: The text.
-        words: In any letter case. Those that `out` already holds stay as they are.
-        settings: They must be those of the set in `out`, if there is one.
-        out: The set's folder.
-        executor: Runs the counting and the words' tasks.
-
-    Returns:
-        The whole set.
+    Words may be in any letter case, and those that `out` already holds stay as they are. The
+    settings must match those of an existing set. The executor runs the counting and the profiling.
     """
     folder = Location(out)
     if not stored.is_committed(folder):

@@ -17,7 +17,7 @@ from fire_dist.text import cooccurrence
 
 @dataclass(frozen=True)
 class Neighborhood:
-    """A word's terms, its own stem first, and what each one's profile says of the others."""
+    """A word's terms, its own stem first, and each term's weight in the others' profiles."""
 
     count: int
     stems: list[str]
@@ -64,7 +64,7 @@ class Counts:
         self._profiles: dict[int, dict[int, float]] = {}
 
     def _kept_forms(self, stem: int) -> tuple[np.ndarray, np.ndarray]:
-        """The forms near a stem that pass the cut-offs, and their counts, the highest first."""
+        """Return the forms near a stem that pass the cut-offs, and their counts, highest first."""
         settings = self.settings
         row = slice(self.near.indptr[stem], self.near.indptr[stem + 1])
         forms, counts = self.near.indices[row], self.near.data[row]
@@ -76,7 +76,7 @@ class Counts:
         return forms[order], counts[order]
 
     def profile(self, stem: int) -> dict[int, float]:
-        """The DPW of a stem: its terms' stems, heaviest first, with weights that sum to 1."""
+        """Return a stem's DPW: its terms' stems, heaviest first, with weights that sum to 1."""
         if stem not in self._profiles:
             forms, counts = self._kept_forms(stem)
             stems, stem_of_form = np.unique(self.stem_of_form[forms], return_inverse=True)
@@ -87,7 +87,7 @@ class Counts:
         return self._profiles[stem]
 
     def neighborhood(self, stem_text: str) -> Neighborhood:
-        """Empty if the text says too little about the stem."""
+        """Return a stem's neighbourhood, which is empty if the text says too little about it."""
         stem = self.stem_numbers.get(stem_text)
         if stem is None or not self.profile(stem):
             return Neighborhood(0, [], [], np.zeros((0, 0)))

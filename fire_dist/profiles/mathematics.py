@@ -13,12 +13,10 @@ _TINY = 1e-12
 
 
 def cut(counts: np.ndarray, expected: np.ndarray, cutoff: str, share: float) -> np.ndarray:
-    """Whether each of a word's terms stays.
+    """Return whether each of a word's terms passes the settings' `cutoff` and `share`.
 
-    Args:
-        counts: How often each stood near the word [n], the highest first.
-        expected: The same, if words fell together by chance [n].
-        cutoff, share: As in the settings.
+    `counts` [n] says how often each stood near the word, the highest first, and `expected` [n] how
+    often it would by chance.
     """
     rank = np.arange(len(counts))
     if cutoff == "top":
@@ -32,7 +30,7 @@ def cut(counts: np.ndarray, expected: np.ndarray, cutoff: str, share: float) -> 
 
 
 def term_matrix(profiles: np.ndarray) -> np.ndarray:
-    """V[i, j] = max(p_i(j), p_j(i)) with a diagonal of 1, from profiles[i, j] = p_i(j)."""
+    """Return V[i, j] = max(p_i(j), p_j(i)) with a diagonal of 1, for profiles[i, j] = p_i(j)."""
     matrix = np.maximum(profiles, profiles.T)
     np.fill_diagonal(matrix, 1)
     return matrix
@@ -41,7 +39,7 @@ def term_matrix(profiles: np.ndarray) -> np.ndarray:
 def _factorize(
     matrix: np.ndarray, is_known: np.ndarray, rank: int, seed: int
 ) -> tuple[float, np.ndarray]:
-    """NMF of the known cells by multiplicative updates: the KL divergence, and the product WH."""
+    """Fit an NMF to the known cells by multiplicative updates; return its KL divergence and WH."""
     values = np.where(is_known, matrix, 0).astype(np.float32)
     missing = (~is_known).astype(np.float32)
     random = np.random.default_rng(seed)
@@ -61,7 +59,7 @@ def _factorize(
 
 
 def latent(matrix: np.ndarray, reduction: int) -> np.ndarray:
-    """clip(max(WH, (WH)^T), 0, 1) for the best of a few factorisations of matrix [terms, terms].
+    """Return clip(max(WH, (WH)^T), 0, 1) for the best of a few NMFs of matrix [terms, terms].
 
     Zeros and the diagonal count as missing. The rank is terms // reduction.
     """
@@ -75,7 +73,7 @@ def latent(matrix: np.ndarray, reduction: int) -> np.ndarray:
 
 
 def categories(matrix: np.ndarray) -> np.ndarray:
-    """A label for each term, by average linkage on 1 - matrix. The silhouette says how many."""
+    """Label the terms by average linkage on 1 - matrix, cut where the silhouette is best."""
     if len(matrix) < 3:
         return np.zeros(len(matrix), int)
     distances = 1 - matrix.astype(np.float64)

@@ -34,6 +34,7 @@ class Category:
 
     @cached_property
     def unit(self) -> dict[str, float]:
+        """The weight of each stem, scaled so that the weights have length 1."""
         norm = math.hypot(*self.weights) or 1
         return {stem: weight / norm for stem, weight in zip(self.stems, self.weights, strict=True)}
 
@@ -48,15 +49,13 @@ class Profile:
     categories: list[Category]  # none if the text says too little about the word
 
 
+@dataclass(eq=False, repr=False)
 class Profiles:
     """DPW or DPWC profiles, as `fire_dist.load` returns them. Letter case does not matter."""
 
-    def __init__(
-        self, profiles: dict[str, Profile], settings: ProfileSettings, source: str
-    ) -> None:
-        self.profiles = profiles
-        self.settings = settings
-        self.source = source
+    profiles: dict[str, Profile]
+    settings: ProfileSettings
+    source: str  # the `Source.identity` of the text
 
     @classmethod
     def read(cls, folder: stored.Stored) -> "Profiles":
@@ -68,7 +67,7 @@ class Profiles:
         return cls(profiles, ProfileSettings.pick(folder["settings"]), folder["source"])
 
     def save(self, folder: Location) -> None:
-        """The file has a new name each time, so the set is sound while it is being replaced."""
+        """Write the set. Each version has a new file name, so a crash leaves the old one whole."""
         records = [{"word": word, **asdict(profile)} for word, profile in self.profiles.items()]
         data = arrow_files.to_bytes(pa.RecordBatch.from_pylist(records), compression="zstd")
         name = f"profiles-{len(records)}.arrow"
@@ -103,18 +102,17 @@ class Profiles:
         return self.profiles[normalize(word)]
 
     def parse(self, text: str) -> str:
-        """Profiles do not add up, so a query is one word."""
+        """Return the one word of a query: profiles cannot be summed as fields can."""
         word = text.strip()
         if not self[word].categories:
             log.warning("the text said too little about %r, so its profile is empty", word)
         return word
 
     def similarity(self, a: str, b: str) -> float:
-        """The similarity of two profiled words.
+        """Return the similarity of two profiled words: from 0 to 1, and 0 if a profile is empty.
 
-        Returns:
-            The highest cosine(u, v) (affinity_u + affinity_v) / 2 of a category u of `a` and v of
-            `b`, from 0 to 1. It is 0 if a profile is empty.
+        It is the highest cosine(u, v) (affinity_u + affinity_v) / 2 over the categories u of `a`
+        and v of `b`.
         """
         left, right = self[a].categories, self[b].categories
         scores = (u.cosine(v) * (u.affinity + v.affinity) / 2 for u in left for v in right)
@@ -123,27 +121,21 @@ class Profiles:
     def neighbors(
         self, word: str, count: int = 10, among: int | None = None
     ) -> list[tuple[str, float]]:
-        """The other profiled words of highest `similarity`.
+        """Return up to `count` other words as (word, similarity), the most similar first.
 
-        Args:
-            word: A profiled word.
-            count: How many to return at most.
-            among: How many of the first words to search. The default is all.
-
-        Returns:
-            (word, similarity), best first.
+        `among` limits the search to that many of the first words. The default is all.
         """
         others = [other for other in self.words[:among] if other != normalize(word)]
         scored = [(other, self.similarity(word, other)) for other in others]
         return sorted(scored, key=lambda pair: -pair[1])[:count]
 
     def senses(self, word: str) -> list[Sense]:
-        """A word's categories, with their affinities as weights, heaviest first."""
+        """Return a word's categories as senses, weighted by their affinities, heaviest first."""
         categories = self[word].categories
         return [Sense(each.forms, each.affinity, (), share=each.affinity) for each in categories]
 
     def sense_in(self, word: str, sentence: str) -> Sense:
-        """The one of `senses(word)` that weighs the sentence's other words most."""
+        """Return the one of `senses(word)` that gives the sentence's other words most weight."""
         context = set(stems(split(sentence, Rules()))) - set(stems([normalize(word)]))
         overlaps = [
             sum(category.unit.get(stem, 0) for stem in context)

@@ -1,7 +1,7 @@
 """Snippets about a word: from a search engine, cached in a folder with one file for each word."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import quote
 
 import requests
@@ -10,16 +10,13 @@ from requests.adapters import HTTPAdapter, Retry
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
 
+_PAGES = 5  # of results for each word
 _COMMON_WORD = "water"  # for which any engine that works has results
 
 
 def _failed_engines(answer: Any) -> dict[str, str]:
-    """With their reasons."""
+    """Return the engines that SearXNG reports as unresponsive, each with its reason."""
     return dict(answer.get("unresponsive_engines") or [])
-
-
-class SnippetSource(Protocol):
-    def snippets(self, word: str) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,6 @@ class SearXNG:
     """A SearXNG server's JSON API."""
 
     address: str
-    pages: int = 5
 
     def _page(self, session: requests.Session, word: str, page: int) -> Any:
         query = {"q": word, "format": "json", "pageno": str(page)}
@@ -36,7 +32,7 @@ class SearXNG:
         return response.json()
 
     def _require_engines(self, session: requests.Session, empty: Any, last_full: Any) -> None:
-        """An empty page is the end, unless engines have failed that still gave results before."""
+        """Raise if a page is empty because engines failed, and not because the results ended."""
         if not (failed := _failed_engines(empty)):
             return
         full = last_full or self._page(session, _COMMON_WORD, 1)
@@ -49,7 +45,7 @@ class SearXNG:
     def _results(self, session: requests.Session, word: str) -> list[dict[str, str]]:
         found: list[dict[str, str]] = []
         last_full = None
-        for page in range(1, self.pages + 1):
+        for page in range(1, _PAGES + 1):
             answer = self._page(session, word, page)
             if not answer["results"]:
                 self._require_engines(session, answer, last_full)
@@ -59,6 +55,7 @@ class SearXNG:
         return found
 
     def snippets(self, word: str) -> list[str]:
+        """Return the title and text of each distinct search result for a word."""
         retry = Retry(3, backoff_factor=0.5, status_forcelist=(429, 502, 503))
         try:
             with requests.Session() as session:
@@ -73,11 +70,11 @@ class SearXNG:
         return list(dict.fromkeys(found))
 
 
-def cache_snippets(folder: Location, source: SnippetSource, words: list[str]) -> None:
-    """Ask only for the words that have no file yet. A file has one snippet on each line."""
+def cache_snippets(folder: Location, source: SearXNG, words: list[str]) -> None:
+    """Fetch the snippets of each word that has no file yet, and write them one on a line."""
     present = {name.lower().removesuffix(".txt") for name in folder.names()}
     for word in words:
-        # A word never leaves the folder, or hides in it.
+        # Escape slashes and dots, so that the file is neither outside the folder nor hidden.
         name = quote(word, safe="").replace(".", "%2E")
         if word not in present and name.lower() not in present:
             lines = (" ".join(snippet.split()) + "\n" for snippet in source.snippets(word))

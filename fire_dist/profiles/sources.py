@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from fire_dist.errors import UserError
-from fire_dist.profiles.snippets import SearXNG, SnippetSource
+from fire_dist.profiles.snippets import SearXNG
 from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.text_files import read_text
@@ -25,7 +25,7 @@ _FILES_A_PART = 200
 
 @dataclass(frozen=True)
 class Corpus:
-    """Each part gives its tokens [n] as places in `words`, and whether a passage ends there [n]."""
+    """A text in parts. Each returns ids [n] into `words`, and whether a passage ends there [n]."""
 
     words: list[str]
     counts: np.ndarray
@@ -87,7 +87,7 @@ class Source:
     """A prepared dataset, or a folder of snippet files that a search engine may fill."""
 
     folder: Location
-    search_engine: SnippetSource | None = None
+    search_engine: SearXNG | None = None
 
     @property
     def is_dataset(self) -> bool:
@@ -102,7 +102,7 @@ class Source:
 
 
 def open_source(path: PathLike, searxng: str | None = None) -> Source:
-    """A dataset, or a folder of snippets with the address of the server that may fill it."""
+    """Open a dataset, or a folder of snippets that the SearXNG server at `searxng` may fill."""
     source = Source(Location(path), SearXNG(searxng) if searxng else None)
     if searxng and source.is_dataset:
         raise UserError("--searxng fills a folder of snippets, and cannot add to a dataset")

@@ -19,7 +19,7 @@ STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
 def is_term(word: str) -> bool:
-    """Marks count as letters: in Indic scripts they are the vowels."""
+    """Return whether a word is a term. Combining marks count as letters: Indic vowels are such."""
     is_alphabetic = all(category(character)[0] in "LM" for character in word)
     return len(word) >= 3 and is_alphabetic and word.lower() not in STOP_WORDS
 

@@ -37,7 +37,7 @@ def _listed(path: PathLike) -> Iterator[str]:
 
 
 def read_words(path: PathLike) -> list[str]:
-    """The distinct words of a file, in their order.
+    """Return the distinct words of a file, in their order.
 
     A line has one word, or several between commas, semicolons or tabs. Comments and a header such
     as `word` are left out.

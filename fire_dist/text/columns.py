@@ -9,7 +9,7 @@ from fire_dist.errors import UserError
 
 
 def cell_value(cell: Any) -> Any:
-    """As Python has it, and None for an empty cell."""
+    """Return a table's cell as a plain Python value, or None if it is empty."""
     if isinstance(cell, pa.Scalar):
         return cell.as_py()
     is_missing = type(cell).__name__ == "NAType" or (isinstance(cell, float) and cell != cell)
@@ -17,6 +17,6 @@ def cell_value(cell: Any) -> Any:
 
 
 def refuse_table(texts: object, what: str) -> None:
-    """Going through a table would give the names of its columns."""
+    """Raise `UserError` for a whole table, since iterating over it would give its column names."""
     if hasattr(texts, "columns") or isinstance(texts, Mapping):
         raise UserError(f"{what} is a table: give its column of text, such as table['text']")

@@ -34,11 +34,11 @@ def count_ahead(
 
 
 def both_ways(parts: Iterable[csr_array]) -> csr_array:
-    """The symmetric sum of `count_ahead`s."""
+    """Sum matrices from `count_ahead`, and add the transpose to count both directions."""
     sums: list[csr_array] = []
     for part in parts:
         sums.append(part.astype(np.float64))
-        # Sums of like size are added first, which keeps the work near linear.
+        # Sums of similar size are added first, which keeps the work near linear.
         while len(sums) > 1 and sums[-2].nnz <= 2 * sums[-1].nnz:
             sums.append(sums.pop() + sums.pop())
     total = sum(sums[1:], sums[0])

@@ -1,4 +1,4 @@
-"""What a language changes: its abbreviations, and in two of them the lower case of I."""
+"""The rules that depend on the language: abbreviations, and the lower case of I in two of them."""
 
 import re
 from functools import cache
@@ -39,7 +39,7 @@ WITH_DOTLESS_I = ("az", "tr")
 
 
 def code_of(language: str) -> str:
-    """`tr` for tr, TR, tr-TR or Turkish. Any other language has a code, and no rules of its own."""
+    """Return `tr` for tr, TR, tr-TR or Turkish. An unknown code passes, with no special rules."""
     name = re.split("[-_]", language.strip().lower())[0]
     if name not in _CODES and not re.fullmatch("[a-z]{2,3}", name):
         advice = suggestion(name, list(_CODES))

@@ -1,4 +1,4 @@
-"""Marks, emoji and invisible characters of any script, by their Unicode properties.
+"""Punctuation marks, emoji and invisible characters of any script, by their Unicode properties.
 
 ASCII's marks and the apostrophe ’ are left to NLTK's rules.
 """
@@ -41,7 +41,7 @@ def _compiled(pattern: str) -> Any:
 
 
 def visible(text: str) -> str:
-    """Without soft hyphens, joiners, marks of direction and the like, except inside emoji."""
+    """Remove soft hyphens, joiners, direction marks and the like, except inside emoji."""
     if text.isascii() or not _compiled(_INVISIBLE).search(text):
         return text
     text = _compiled(rf"(?<={_UNSPACED})\u200b(?={_UNSPACED})").sub(" ", text)  # their word space
@@ -49,7 +49,7 @@ def visible(text: str) -> str:
 
 
 def set_apart(text: str, abbreviations: frozenset[str]) -> str:
-    """With spaces around each mark and emoji. The text still has its capitals."""
+    """Put spaces around each mark and emoji. The text must still have its capitals."""
 
     def unless_abbreviated(letter: Any) -> str:  # я. is no initial, unlike Я.
         return letter[0] if letter[0] in abbreviations else f"{letter[0]} "
@@ -60,7 +60,7 @@ def set_apart(text: str, abbreviations: frozenset[str]) -> str:
 
 
 def needs_segmenting(text: str) -> bool:
-    """Whether much of a text is in a script that has no spaces, and none were put in."""
+    """Return whether much of a text is in a script without spaces, and is not yet segmented."""
     if text.isascii():
         return False
     for script, longest_mean in _LONGEST_MEAN_WORD.items():

@@ -1,4 +1,4 @@
-"""How NLTK splits chunks, a chunk being the text between two spaces. NLTK sees few of them."""
+"""Splits chunks, the text between two spaces, as NLTK does, while passing few of them to NLTK."""
 
 import importlib.util
 import sys
@@ -54,7 +54,7 @@ def _nltk() -> "NLTKWordTokenizer":
 
 @lru_cache(maxsize=50_000)
 def nltk_tokens(sentence: str) -> tuple[str, ...]:
-    """NLTK itself, on one sentence, as the benchmarks' protocol asks."""
+    """Tokenise one sentence with NLTK itself, as the benchmarks' protocol requires."""
     return tuple(_nltk().tokenize(normalize(sentence)))
 
 
@@ -72,7 +72,7 @@ def _split_sentence_end(chunk: str, abbreviations: frozenset[str]) -> tuple[str,
 
 
 def _by_nltk(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
-    """As `split_chunks`, in one call to NLTK for all, since a call costs 200 microseconds."""
+    """Do what `split_chunks` does in one call to NLTK, since each call costs 200 microseconds."""
     parts = [_split_sentence_end(chunk, abbreviations) for chunk in chunks.to_pylist()]
     joined = f" {_SEPARATOR} ".join(["", *(text for text, _ in parts), ""])
     spaced = " ".join(_nltk().tokenize(joined)).split(_SEPARATOR)[1:-1]
@@ -89,15 +89,16 @@ def _is_ordinary(words: pa.Array, abbreviations: frozenset[str]) -> pa.Array:
 
 
 def may_split(chunks: pa.Array) -> pa.Array:
-    """Whether each chunk could be more than one token."""
+    """Return whether each chunk could be more than one token."""
     has_marks = pc.invert(pc.utf8_is_alnum(chunks))
     return pc.or_(has_marks, pc.is_in(pc.ascii_lower(chunks), pa.array(_CONTRACTIONS)))
 
 
 def split_chunks(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
-    """Each chunk's tokens with spaces between them, and whether it ends a sentence.
+    """Return each chunk's tokens joined by spaces, and whether it ends a sentence.
 
-    The same punctuation splits alike around all ordinary words, so NLTK sees it once, around xx.
+    Punctuation splits the same way around every ordinary word. So such a word is replaced by xx,
+    and NLTK sees each distinct pattern once.
     """
     before, words, after = pc.extract_regex(chunks, _FRAMED_WORD).flatten()
     is_ordinary = _is_ordinary(words, abbreviations)
@@ -113,7 +114,7 @@ def split_chunks(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Ar
 
 
 def split_marked(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
-    """As `split_chunks`, after `marks.set_apart`. What lies between the marks is split as a chunk.
+    """Do what `split_chunks` does after `marks.set_apart`: the text between marks is a chunk.
 
     A sentence's end may be followed by marks, such as a quote or an emoji.
     """

@@ -11,11 +11,11 @@ from fire_dist.text.tokenizer import MAX_TOKEN_LENGTH, Tokens
 
 JOINER = "_"
 
-_WHOLE = ""  # in the tree, no word: it holds the phrase that ends there
+_END = ""  # the key, in a node of the trie, of the phrase that ends there
 
 
 class Phrases:
-    """Those of some tokens that are words with `JOINER` between them."""
+    """Finds phrases in text. They are the given tokens that have `JOINER` between words."""
 
     def __init__(self, tokens: Iterable[str]) -> None:
         self._tree: dict[str, Any] = {}  # by first word, then by second word, and so on
@@ -24,29 +24,29 @@ class Phrases:
                 branch = self._tree
                 for word in token.split(JOINER):
                     branch = branch.setdefault(word, {})
-                branch[_WHOLE] = token
+                branch[_END] = token
 
     def _found(self, tokens: Tokens) -> list[tuple[int, int, str]]:
-        """Start, stop and name: the longest at each place, from the left, within a sentence."""
+        """Return (start, stop, phrase) for the longest matches from the left, within sentences."""
         distinct = tokens.words.to_pylist()
         may_begin = np.array([word in self._tree for word in distinct], bool)
         words = np.array(distinct, object)[tokens.ids].tolist()
-        goes_on = [*(tokens.ends[:-1] == 0).tolist(), False]
+        continues = [*(tokens.ends[:-1] == 0).tolist(), False]
         found, free = [], 0
         for start in np.flatnonzero(may_begin[tokens.ids]).tolist():
             if start < free:
                 continue
             branch, stop, name = self._tree[words[start]], start + 1, None
-            while goes_on[stop - 1] and (branch := branch.get(words[stop])):
+            while continues[stop - 1] and (branch := branch.get(words[stop])):
                 stop += 1
-                if _WHOLE in branch:
-                    name, free = branch[_WHOLE], stop
+                if _END in branch:
+                    name, free = branch[_END], stop
             if name:
                 found.append((start, free, name))
         return found
 
     def join(self, tokens: Tokens) -> Tokens:
-        """Each phrase takes the place of its last word, and so keeps the end that follows."""
+        """Join each phrase into one token, which keeps the sentence end of its last word."""
         if not (found := self._found(tokens)):
             return tokens
         starts, stops, names = zip(*found, strict=True)

@@ -1,4 +1,4 @@
-"""How a corpus became words. Datasets and models store this, so that queries are read alike."""
+"""The tokeniser's rules. Datasets and models store them, so that queries are read the same way."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ def composed(text: str) -> str:
 
 
 def normalize(text: str) -> str:
-    """Lower case, with composed accents: the spelling of version 1, and of the benchmarks."""
+    """Lower the case and compose accents: the spelling of version 1, and of the benchmarks."""
     return composed(text.lower())
 
 
@@ -28,7 +28,7 @@ class Rules:
     Attributes:
         kind: Whether marks are split off, or words are split at spaces alone.
         lowercase: Whether capitals are folded.
-        version: Of the tokeniser.
+        version: The tokeniser's version.
         language: A code, for abbreviations and for folding.
         phrases: Whether some neighbouring words were joined into one token.
     """
@@ -41,6 +41,7 @@ class Rules:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Rules":
+        """Build the rules from a stored mapping, ignoring its other keys."""
         return cls(**{name: stored[name] for name in cls.__dataclass_fields__ if name in stored})
 
     def to_dict(self) -> dict[str, Any]:
@@ -62,13 +63,13 @@ class Rules:
         return self.phrases or (self.version > 1 and self.kind == "whitespace")
 
     def lower(self, text: str) -> str:
-        """Of composed text. Python alone would leave the dot of İ as a character of its own."""
+        """Lower-case composed text. Python alone would leave İ's dot as a separate character."""
         if self.has_dotless_i:
             text = text.replace("I", "ı")
         return composed(text.lower().replace("i\u0307", "i"))
 
     def spelled(self, text: str, set_marks_apart: bool = False) -> str:
-        """The spelling under which text is counted and looked up."""
+        """Return the spelling under which text is counted and looked up."""
         if self.version == 1:
             return normalize(text)
         text = composed(marks.visible(text))

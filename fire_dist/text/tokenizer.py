@@ -20,7 +20,7 @@ from fire_dist.text.rules import Rules
 
 # What follows a token. A passage is a line or a document, and windows stay inside it.
 SENTENCE_END, PASSAGE_END = 1, 2
-# The same as chunks of their own. `clean` removes them from a user's text.
+# Control characters that stand for those ends in a text. `clean` removes them from a user's text.
 SENTENCE_MARK, _PASSAGE_MARK = "\x01", "\x02"
 MAX_TOKEN_LENGTH = 100
 
@@ -36,26 +36,27 @@ class Tokens:
 
 
 class Many(NamedTuple):
-    """The tokens of some texts."""
+    """The tokens of several texts, concatenated."""
 
     words: pa.Array  # the distinct tokens
     ids: np.ndarray  # [tokens] of all texts, into `words`
-    starts: np.ndarray  # [texts + 1] of each text in `ids`
+    starts: np.ndarray  # [texts + 1] where each text starts in `ids`
 
     def lists(self) -> list[list[str]]:
+        """Return each text's tokens as a list of strings."""
         words = self.words.take(self.ids).to_pylist()
         return [words[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
 
 def clean(text: str) -> str:
-    """Control characters count as spaces."""
+    """Replace control characters with spaces."""
     for control in _CONTROLS:
         text = text.replace(control, " ")
     return text
 
 
 def _spelled(chunks: pa.Array, rules: Rules) -> pa.Array:
-    """`Rules.spelled`, which only chunks beyond ASCII need Python for, in one call for many."""
+    """Apply `Rules.spelled` to chunks. Only those beyond ASCII go through Python, in bulk."""
     is_other = pc.invert(pc.string_is_ascii(chunks))
     if rules.has_dotless_i:
         is_other = pc.or_(is_other, pc.match_substring(chunks, "I"))
@@ -70,7 +71,7 @@ def _spelled(chunks: pa.Array, rules: Rules) -> pa.Array:
 
 
 def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
-    """The distinct chunks, spelled, and for each chunk of the text its place among them."""
+    """Return the distinct chunks, spelled, and the text as indices into them."""
     if rules.version == 1:
         text = text.replace("\ufeff", " ")
     try:
@@ -87,7 +88,7 @@ def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
 
 
 def _split(chunks: pa.Array, rules: Rules) -> tuple[pa.ListArray, np.ndarray]:
-    """Each chunk's tokens, and the end that follows it."""
+    """Return each chunk's tokens, and the kind of end that follows it."""
     ends = np.zeros(len(chunks), np.uint8)
     ends[np.asarray(pc.equal(chunks, SENTENCE_MARK))] = SENTENCE_END
     ends[np.asarray(pc.equal(chunks, _PASSAGE_MARK))] = PASSAGE_END
@@ -103,7 +104,7 @@ def _split(chunks: pa.Array, rules: Rules) -> tuple[pa.ListArray, np.ndarray]:
 
 
 def _token_ends(offsets: np.ndarray, chunk_ends: np.ndarray) -> np.ndarray:
-    """[tokens], from the tokens before each chunk of the text [chunks + 1] and its end [chunks]."""
+    """Return the ends [tokens], from the chunks' token offsets [chunks + 1] and ends [chunks]."""
     ends = np.zeros(offsets[-1] + 1, np.uint8)  # slot 0 takes the ends that come before any token
     for end in SENTENCE_END, PASSAGE_END:  # the stronger one last
         ends[offsets[1:][chunk_ends == end]] = end
@@ -132,17 +133,17 @@ def tokenize(text: str, rules: Rules) -> Tokens:
 def tokenize_each(
     texts: Sequence[str], rules: Rules, join: Callable[[Tokens], Tokens] | None = None
 ) -> Many:
-    """Many short texts in one pass. `join` makes their phrases into tokens."""
+    """Tokenise many short texts in one pass. `join` turns their phrases into tokens."""
     lines = clean("".join([text.replace("\n", " ") + "\n" for text in texts]))
-    # Each line begins with a sentence of ours, since a line without tokens would leave no trace.
-    ours = f"- {SENTENCE_MARK} "
-    tokens = tokenize((ours + lines.replace("\n", f"\n{ours}")).removesuffix(ours), rules)
+    # Each line begins with a dummy sentence, since a line without tokens would leave no trace.
+    dummy = f"- {SENTENCE_MARK} "
+    tokens = tokenize((dummy + lines.replace("\n", f"\n{dummy}")).removesuffix(dummy), rules)
     tokens = join(tokens) if join else tokens
     starts = np.append(0, np.flatnonzero(tokens.ends == PASSAGE_END) + 1)
     return Many(tokens.words, np.delete(tokens.ids, starts[:-1]), starts - np.arange(len(starts)))
 
 
 def split(text: str, rules: Rules) -> list[str]:
-    """The tokens of a short text, with no phrases."""
+    """Return the tokens of a short text, without joining phrases."""
     tokens = tokenize(clean(text), rules)
     return tokens.words.take(tokens.ids).to_pylist()

@@ -22,19 +22,19 @@ _FEWEST_COMMON, _MOST_COMMON = 2000, 50_000
 
 
 def sif(frequencies: np.ndarray, constant: float = _SIF_CONSTANT) -> np.ndarray:
-    """Smooth inverse frequency, a / (a + p): near 1 for a rare word, and small for a common one."""
+    """Return the smooth inverse frequency a / (a + p): near 1 if rare, and small if common."""
     return constant / (constant + frequencies)
 
 
 def zipf_counts(words: int) -> np.ndarray:
-    """Stand-in counts [words] for a list that goes by frequency but has no counts."""
+    """Return stand-in counts [words] for a list that is sorted by frequency but has no counts."""
     return 10**9 // np.arange(1, words + 1)
 
 
 class Vocabulary:
-    """Row 0 stands for all rare words. The others follow by falling count, then by spelling.
+    """Words with their counts. Row 0 stands for all rare words.
 
-    Its `rules` say how typed words and texts are read.
+    The others follow by falling count, then by spelling. `rules` say how typed text is read.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Vocabulary:
         return cls([unknown, *words], np.append(unknown_count, ordered["count"].to_numpy()), rules)
 
     def __add__(self, other: "Vocabulary") -> "Vocabulary":
-        """The words of both, with their counts added."""
+        """Return the words of both, with their counts added."""
         counts = Counter(self.counts_by_word())
         counts.update(other.counts_by_word())
         table = pa.table({"word": list(counts), "count": list(counts.values())})
@@ -78,7 +78,7 @@ class Vocabulary:
 
     @cached_property
     def has_counts(self) -> bool:
-        """Whether they are a corpus's, and no stand-ins for those that a file lacked."""
+        """Whether the counts come from a corpus, and are not stand-ins for missing ones."""
         counts = self.counts[1:]
         zipf = zipf_counts(len(self))
         stand_ins = zipf[:-1], zipf[1:], np.ones_like(counts)
@@ -93,21 +93,22 @@ class Vocabulary:
         return min(max(common, _FEWEST_COMMON), _MOST_COMMON, len(self))
 
     def counts_by_word(self) -> dict[str, int]:
-        """Without row 0, which is no word."""
+        """Return each word's count, leaving out row 0, which is not a word."""
         return dict(zip(self.words[1:], self.counts[1:].tolist(), strict=True))
 
     @cached_property
     def _rows_in_any_case(self) -> dict[str, int]:
-        """By the lower case, the most frequent spelling's row."""
+        """The row of the most frequent spelling of each lower-cased word."""
         lowered = [self.rules.lower(self.spelled(word)) for word in self.words]
         return {word: row for row, word in reversed(list(enumerate(lowered)))}
 
     def spelled(self, typed: str) -> str:
+        """Return a typed word or phrase as the corpus would spell it."""
         spelled = self.rules.spelled(typed)
         return spelled if self.rules.version == 1 else JOINER.join(spelled.split())
 
     def find(self, word: str) -> int | None:
-        """The row of a word or a phrase as it is typed, or None.
+        """Return the row of a typed word or phrase, or None.
 
         Where letter case was kept, another case counts only if there is no word in the typed one.
         """
@@ -123,26 +124,26 @@ class Vocabulary:
         return row
 
     def row(self, word: str) -> int:
-        """As `find`, but raises `UnknownWordError`."""
+        """Return the row of a typed word or phrase, or raise `UnknownWordError`."""
         row = self.find(word)
         if row is None:
             raise unknown_word(word, self.words)
         return row
 
     def rows(self, words: Iterable[str]) -> np.ndarray:
-        """The `row` of each word: [n] int64"""
+        """Return the `row` of each word: [n] int64"""
         return np.array([self.row(word) for word in words], dtype=np.int64)
 
     def rows_or_zero(self, words: Iterable[str]) -> np.ndarray:
-        """As `rows`, with 0 for an unknown word."""
+        """Return the row of each word, with 0 for an unknown one: [n] int64"""
         return np.array([self.find(word) or 0 for word in words], dtype=np.int64)
 
     def rows_of_all(self, other: "Vocabulary") -> np.ndarray:
-        """The row here of each row of another vocabulary, or else 0: [its words]"""
+        """Map each row of another vocabulary to its row in this one, or to 0: [its words]"""
         return np.array([0, *(self._rows.get(word, 0) for word in other.words[1:])], np.int64)
 
     def sif_weights(self, rows: np.ndarray) -> np.ndarray:
-        """The `sif` of one sentence's rows [n], scaled to sum to 1."""
+        """Return the `sif` weights of one sentence's rows [n], scaled to sum to 1."""
         weights = sif(self.frequencies[rows])
         return weights / (weights.sum() or 1)
 
@@ -151,7 +152,7 @@ class Vocabulary:
         return Phrases(self.words)
 
     def tokenize_each(self, texts: Sequence[str], kind: Kind | None = None) -> tokenizer.Many:
-        """The texts' tokens, known or not, as the corpus would have them, or by another `kind`."""
+        """Tokenise texts by the corpus's rules, or another `kind`. Unknown words are kept."""
         join = self._phrases.join if self.rules.finds_phrases else None
         rules = replace(self.rules, kind=kind or self.rules.kind)
         return tokenizer.tokenize_each(texts, rules, join)

@@ -1,1 +1,1 @@
-"""The trainer. `loop.train` sees a torch.distributed group or none; only `on_ray` knows Ray."""
+"""The trainer. `loop.train` runs alone or in a torch.distributed group; only `on_ray` uses Ray."""

@@ -15,7 +15,7 @@ _MAX_HELD_OUT_TOKENS = 1_000_000
 
 
 class Blocks:
-    """Numbers the blocks, and keeps the share `holdout` of them from training."""
+    """Numbers the blocks, and holds the share `holdout` of them out of training."""
 
     def __init__(self, dataset: Dataset, holdout: float) -> None:
         self.dataset = dataset
@@ -31,9 +31,9 @@ class Blocks:
     def in_order(
         self, seed: int, start: int, count: int, among: np.ndarray | None = None
     ) -> np.ndarray:
-        """`count` blocks from place `start` of an endless run, in which each epoch is a shuffle.
+        """Return `count` blocks from index `start` of an endless sequence of shuffled epochs.
 
-        The run is of the training blocks, unless `among` names others.
+        The epochs are over the training blocks, unless `among` names others.
         """
         among = self.training if among is None else among
         epochs = range(start // len(among), (start + count - 1) // len(among) + 1)
@@ -41,15 +41,12 @@ class Blocks:
         return np.concatenate(shuffles)[start % len(among) :][:count]
 
     def sample(self, tokens: int) -> np.ndarray:
-        """Training blocks from all over the corpus, in its order, of about so many tokens."""
+        """Return random training blocks, in corpus order, that total about `tokens` tokens."""
         return np.sort(self.training[: math.ceil(tokens / self.size)])
 
-    def _read_one(self, block: int, end: int) -> Text:
-        start = block * self.dataset.tokens // self.count
-        stop = (block + 1) * self.dataset.tokens // self.count
-        return self.dataset.read(start, stop, end)
-
     def read(self, blocks: Iterable[int], end: int = PASSAGE_END) -> Text:
-        """The blocks one after another. Each ends a passage. `end` is as in `Dataset.read`."""
-        ids, ends = zip(*(self._read_one(int(block), end) for block in blocks), strict=True)
+        """Read and concatenate blocks. Each ends a passage. `end` is as in `Dataset.read`."""
+        tokens, count = self.dataset.tokens, self.count
+        spans = [(i * tokens // count, (i + 1) * tokens // count) for i in map(int, blocks)]
+        ids, ends = zip(*(self.dataset.read(*span, end) for span in spans), strict=True)
         return np.concatenate(ids), np.concatenate(ends)

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 
 def _own_files(table: Table) -> dict[str, bytes]:
-    """A copy of what this worker holds, as the contents of its files by name."""
+    """Return a snapshot of this worker's rows and moments, as file contents by name."""
     rank = table.group.rank
     files = {rows_file(rank): {"rows": table.owned_rows()}, moments_file(rank): table.state.moments}
     return {
@@ -76,7 +76,9 @@ class Writer:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with self._thread:
-            if error is None or isinstance(error, DivergedError):  # all workers are here
+            if error is None or isinstance(
+                error, DivergedError
+            ):  # then all workers reach this line
                 self.advance(wait=True)
 
     @property
@@ -88,14 +90,14 @@ class Writer:
             return work.result()
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise  # it may pass, so the workers start again
+                raise  # it may be transient, so the workers restart
             raise UserError(
                 f"cannot write {self._job.run.checkpoint(self._step)} ({error}): make room, then "
                 "run the same command again"
             ) from error
 
     def advance(self, wait: bool = False) -> None:
-        """Once all workers have written their files, the leader commits. Errors surface here."""
+        """Commit on the leader once all workers have written their files. Raises their errors."""
         if self._writing:
             is_written = wait or self._writing.done()
             written = self._group.gather(self._result(self._writing) if is_written else {})
@@ -110,7 +112,7 @@ class Writer:
             self._committing = None
 
     def begin(self, step: int) -> None:
-        """Take a copy for the checkpoint of `step`. The table has just been merged."""
+        """Start writing the checkpoint of `step`. The table must have just been merged."""
         self.advance(wait=True)
         is_finite = bool(self._table.state.rows.sum().isfinite())
         if not all(self._group.gather(is_finite)):
@@ -123,7 +125,7 @@ class Writer:
 
 
 def _mean_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndarray]:
-    """Of workers with a copy each: worker `own_rank`'s own, or else the mean of all.
+    """Read a replicated table's moments: worker `own_rank`'s, or if None the mean of all.
 
     Every worker reads every file, so all of them find the same damage and go back to the same step.
     """
@@ -141,30 +143,27 @@ def _mean_moments(checkpoint: Stored, own_rank: int | None) -> dict[str, np.ndar
 
 class Restored(NamedTuple):
     step: int
-    state: State  # of all rows
-    copies: Copies  # that gathered its moments
-
-
-def _read(checkpoint: Stored, rank: int, now: Copies) -> Restored:
-    workers = checkpoint["workers"]
-    if checkpoint["replicated"]:
-        copies = Copies(workers, checkpoint["local_steps"])
-        moments = _mean_moments(checkpoint, rank if workers == now.number else None)
-    else:
-        copies = Copies()
-        shards = [tensor_files.read(checkpoint, moments_file(each)) for each in range(workers)]
-        moments = {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
-    rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
-    tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
-    return Restored(checkpoint["step"], State(rows, tensors), copies)
+    state: State  # the whole table's
+    copies: Copies  # how the table was trained when it was saved
 
 
 def restore(run: Run, rank: int, copies: Copies) -> Restored | None:
-    """Read the newest sound checkpoint, if there is any, whatever the workers that wrote it.
+    """Read the newest intact checkpoint, if any, however many workers wrote it.
 
-    Args:
-        run: Its folder.
-        rank: Of this worker.
-        copies: Of the table, from here on.
+    `rank` is this worker's, and `copies` says how the table will be trained from here on.
     """
-    return run.newest(lambda checkpoint: _read(checkpoint, rank, copies))
+
+    def read(checkpoint: Stored) -> Restored:
+        workers = checkpoint["workers"]
+        if checkpoint["replicated"]:
+            saved_copies = Copies(workers, checkpoint["local_steps"])
+            moments = _mean_moments(checkpoint, rank if workers == copies.number else None)
+        else:
+            saved_copies = Copies()
+            shards = [tensor_files.read(checkpoint, moments_file(each)) for each in range(workers)]
+            moments = {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
+        rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
+        tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
+        return Restored(checkpoint["step"], State(rows, tensors), saved_copies)
+
+    return run.newest(read)

@@ -1,4 +1,4 @@
-"""Where the time of a step goes."""
+"""Times the phases of a training step."""
 
 import time
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class Clock:
             self._seconds[phase] += time.perf_counter() - began
 
     def take(self) -> dict[str, float]:
-        """The seconds of each phase since the last call."""
+        """Return the seconds spent in each phase since the last call."""
         seconds = self._seconds
         for phase, start, end in self._events:
             end.synchronize()

@@ -18,7 +18,7 @@ _STORED_SENSE_BYTES_A_WORD = 250
 
 
 def _sampling_bytes(dataset: Dataset, plan: Plan, workers: int, threads: int) -> float:
-    """A round of triples, and the text and the pairs of the stripes that are being drawn."""
+    """Return the bytes of a round of triples, plus the text and pairs of stripes being drawn."""
     sampler = Sampler(dataset, plan, torch.device("cpu"), 0, workers)
     round_triples = sampler.round_steps * plan.batch
     stripe = 20 * sampler.stripe_blocks * sampler.blocks.size + 4 * round_triples / STRIPES
@@ -26,7 +26,7 @@ def _sampling_bytes(dataset: Dataset, plan: Plan, workers: int, threads: int) ->
 
 
 def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, Any]:
-    """A run's length, memory and disk, by the names that `--json` gives them.
+    """Return a run's length, memory and disk space, under the keys that `--json` prints.
 
     Memory is a worker's private memory at its peak. Shards are mapped, and so are page cache.
     """

@@ -1,8 +1,8 @@
-"""Triples on a CPU, from fused kernels. Each has the distribution of `TripleMaker`'s.
+"""Triples on a CPU, from fused kernels. Each triple has the same distribution as `TripleMaker`'s.
 
-A sparse step of plain vectors has so little arithmetic that it costs by the distinct rows that it
-touches. So its triples come in short runs of neighbouring pairs, and a few runs share their
-negatives. Potential fields lost a point of MEN by that, and so have no runs.
+A sparse step of plain vectors does so little arithmetic that its cost is the number of distinct
+rows that it touches. So its triples come in short runs of neighbouring pairs, and a few runs share
+their negatives. That cost potential fields a point on MEN, so they use no runs.
 """
 
 import torch
@@ -14,8 +14,8 @@ from fire_dist.training.triples import TensorText, TripleMaker
 
 LONGEST_RUN = 16  # pairs
 NEGATIVE_USES = 8
-FEWEST_WORDS = 30_000  # A smaller table stays in the cache, and its model would lose by the runs
-_FEWEST_RUNS = 64  # of a stripe in a step, so that a small batch is still well mixed
+FEWEST_WORDS = 30_000  # A smaller table stays in the cache, and runs would hurt its quality
+_FEWEST_RUNS = 64  # per stripe and step, so that a small batch is still well mixed
 
 
 def _seed(random: Generator) -> int:
@@ -32,8 +32,8 @@ class FusedTripleMaker(TripleMaker):
     def fill(self, out: Tensor, pairs: Tensor, random: Generator) -> None:
         steps, triples, _ = out.shape
         is_sparse = self.settings.optimizer == "adagrad" and len(self.stay) >= FEWEST_WORDS
-        runs_pay = is_sparse and isinstance(self.settings.family, HasVectors)
-        run = max(min(LONGEST_RUN, triples // _FEWEST_RUNS), 1) if runs_pay else 1
+        uses_runs = is_sparse and isinstance(self.settings.family, HasVectors)
+        run = max(min(LONGEST_RUN, triples // _FEWEST_RUNS), 1) if uses_runs else 1
         noise = self.stay.numpy(), self.alias.numpy()
         order = torch.randperm(steps, generator=random).numpy()
         uses = min(run, NEGATIVE_USES)

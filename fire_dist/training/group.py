@@ -1,4 +1,4 @@
-"""The workers of a run. Without a torch.distributed group there is one, and it talks to nobody."""
+"""The workers of a run. Without a torch.distributed group there is just one."""
 
 from collections.abc import Callable
 from typing import TypeVar, cast
@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 
 class Group:
-    """A group of one rank still talks to itself, so that a single GPU can test NCCL."""
+    """Collective operations. A group of one still runs them, so that one GPU can test NCCL."""
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -32,14 +32,14 @@ class Group:
         return tensor
 
     def gather(self, value: Value) -> list[Value]:
-        """Every worker's value, by rank."""
+        """Return every worker's value, by rank."""
         values = [value] * self.size
         if self._is_distributed:
             dist.all_gather_object(values, value)
         return values
 
     def from_leader(self, make: Callable[[], Value]) -> Value:
-        """What the leader alone makes, for every worker. Other processors might round otherwise."""
+        """Call `make` on the leader and broadcast the result: others might round differently."""
         values = [make() if self.is_leader else None]
         if self._is_distributed:
             dist.broadcast_object_list(values)

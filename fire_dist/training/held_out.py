@@ -14,18 +14,18 @@ from fire_dist.training.sampler import held_out_triples
 from fire_dist.training.table import Table
 
 TRIPLES = 200_000
-POINTS = 20  # in a run
+POINTS = 20  # of the curve, in a run
 _SHARE_OF_THE_WORK = 0.01  # at most: a short run takes fewer triples
 
 
 def mean_loss(kernels: TrainingKernels, table: Tensor, triples: Tensor) -> float:
-    """A pair's, in nats."""
+    """Return the mean loss of a pair, in nats."""
     summed = kernels.gradient(table, triples, torch.zeros_like(table), 0.0)
     return summed.item() / triples[:, 1:].numel()
 
 
 class HeldOut:
-    """Of one stage. It has kernels of its own, so that it leaves no trace in training."""
+    """The held-out loss of one stage. It has its own kernels, so it cannot affect training."""
 
     def __init__(self, job: Job, table: Table, first_step: int) -> None:
         self._job, self._table, self._last_step = job, table, first_step
@@ -48,7 +48,7 @@ class HeldOut:
         return backends.for_training(settings, where, self._job.execution.reference)
 
     def loss_if_due(self, step: int) -> float | None:
-        """A pair's mean, for the leader. Every worker calls this, after a merge."""
+        """Return the mean loss on the leader, if it is due. All call this, after a merge."""
         settings = self._table.stage.settings
         is_due = self._point_of(step) > self._point_of(self._last_step)
         self._last_step = step

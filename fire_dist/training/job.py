@@ -1,4 +1,4 @@
-"""What every worker is told."""
+"""The description of a run that every worker receives."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,13 +16,13 @@ from fire_dist.training.plan import Plan, Stage
 
 
 def initial_rows(settings: Settings, words: int) -> Tensor:
-    """The family's first table [words, width] for the settings' seed."""
+    """Return the family's initial table [words, width] for the settings' seed."""
     random = torch.Generator().manual_seed(settings.seed)
     return settings.family.initial_rows(words, settings, random)
 
 
 class Anchors(NamedTuple):
-    """After each step, each row goes a share of the way back to its anchor."""
+    """Target rows. After each step, each row moves the share `pulls` of the way to its target."""
 
     rows: Tensor  # [words, width]
     pulls: Tensor  # [words, 1], from 0 to 1
@@ -36,10 +36,10 @@ class Job:
     execution: Execution
     initial_model: str | None = None  # the run begins with its rows, where it has the word
     freeze: bool = False  # those rows stay as they are
-    is_anchored: bool = False  # or else near that. The dataset's counts include that model's
+    is_anchored: bool = False  # or stay close. The dataset's counts then include that model's
 
     def begin(self) -> None:
-        """Record the job in its run, or check that it is the recorded one. One process does so."""
+        """Record the job in its run, or check that it matches the record. One process calls it."""
         origin = None
         if earlier := self.earlier_model():
             checksum = stored.receipt(earlier.table.tobytes())["sha256"]
@@ -50,17 +50,18 @@ class Job:
             model_folder.require_room_in(self.run)
 
     def earlier_model(self) -> model_folder.Contents | None:
+        """Read the model that the run starts from, if there is one."""
         return model_folder.read_path(self.initial_model) if self.initial_model else None
 
     def frozen_rows(self) -> Tensor | None:
-        """Whether each row stays as it is [words], if any does."""
+        """Return which rows are frozen [words], or None if the job freezes none."""
         earlier = self.earlier_model() if self.freeze else None
         if not earlier:
             return None
         return torch.from_numpy(earlier.vocabulary.rows_or_zero(self.dataset.vocabulary.words) > 0)
 
     def anchors(self, stage: Stage) -> Anchors | None:
-        """What holds the earlier model's rows, as the text that they were trained on would.
+        """Return anchors that hold the earlier model's rows, as its training text would.
 
         A row that drifts by d over all S steps ends near d / (1 + S pull). With S pull = its old
         count over its new one, that is d times the new text's share of its uses.

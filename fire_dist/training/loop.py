@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 
 import torch
@@ -31,16 +31,21 @@ _MOST_STEPS_A_REPORT = 100
 Report = Callable[[Progress], bool]
 
 
-def _local_steps(job: Job, group: Group) -> int:
-    return (job.execution.sync_every or 1) if group.size > 1 else 1
+def _copies(job: Job, group: Group) -> Copies:
+    """Return a copy of the table for each worker if they take local steps, and else one in all."""
+    local_steps = job.execution.sync_every or 1
+    return Copies(group.size, local_steps) if group.size > 1 and local_steps > 1 else Copies()
 
 
 class _Intervals:
-    """Reports and checkpoints fall on merges, so that neither changes the result."""
+    """The steps between merges, reports and checkpoints.
+
+    Reports and checkpoints fall on merges, so that neither changes the result.
+    """
 
     def __init__(self, job: Job, group: Group) -> None:
         steps, self._execution = job.plan.steps, job.execution
-        self.merge = _local_steps(job, group)
+        self.merge = _copies(job, group).local_steps
         self.report = self._in_whole_merges(min(steps / _REPORTS, _MOST_STEPS_A_REPORT))
         self.checkpoint = self._in_whole_merges(job.execution.checkpoint_steps or steps)
         self.saved_at = time.monotonic()
@@ -55,17 +60,6 @@ class _Intervals:
         return time.monotonic() - self.saved_at > self._execution.checkpoint_seconds
 
 
-def _table_class(job: Job, group: Group) -> type[Table]:
-    is_replicated = group.size == 1 or _local_steps(job, group) > 1
-    return ReplicatedTable if is_replicated else ShardedTable
-
-
-def _copies(job: Job, group: Group) -> Copies:
-    if not _table_class(job, group).is_replicated:
-        return Copies()
-    return Copies(group.size, _local_steps(job, group))
-
-
 def _restore(job: Job, group: Group) -> Restored | None:
     restored = checkpoints.restore(job.run, group.rank, _copies(job, group))
     if group.is_leader:
@@ -77,7 +71,7 @@ def _restore(job: Job, group: Group) -> Restored | None:
 def _open_table(
     job: Job, stage: Stage, restored: Restored | None, group: Group, kernels: TrainingKernels | None
 ) -> Table:
-    """A stage's table as it was restored, or else before its first step."""
+    """Return a stage's table: the restored one, or else a new one with its initial rows."""
     where = group.device.type
     kernels = kernels or backends.for_training(stage.settings, where, job.execution.reference)
     if restored:
@@ -85,32 +79,28 @@ def _open_table(
     else:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
-    table_class, local_steps = _table_class(job, group), _copies(job, group).local_steps
+    copies, local_steps = _copies(job, group)
+    table_class = ReplicatedTable if copies == group.size else ShardedTable
     table = table_class(
         state, job.frozen_rows(), stage, kernels, group, local_steps, job.anchors(stage)
     )
     if restored:
-        table.optimizer.take_over(table.state, restored.copies, restored.step)
+        table.optimizer.rescale_moments(table.state, restored.copies, restored.step)
     return table
-
-
-def _batches(job: Job, table: Table, first_step: int) -> Iterator[object]:
-    group = table.group
-    sampler = Sampler(job.dataset, job.plan, group.device, group.rank, group.size)
-    return table.batches(sampler.rounds(first_step))
 
 
 def _run_steps(
     job: Job, table: Table, first_step: int, report: Report, tensorboard: TensorBoard | None
 ) -> tuple[int, bool]:
-    """To the end of the table's stage. Returns the step reached, and whether a stop was asked."""
+    """Train until the stage ends. Return the step reached, and whether a stop was requested."""
     group, last_step = table.group, table.stage.steps.stop
     if group.is_leader:
         what = "the teacher " if table.stage.is_teacher else ""
         how = f"{group.size} x {group.device.type}: {table.kernels.name}"
         log.info("training %sfrom step %d on %s", what, first_step, how)
     began = time.monotonic()
-    batches = _batches(job, table, first_step)
+    sampler = Sampler(job.dataset, job.plan, group.device, group.rank, group.size)
+    batches = table.batches(sampler.rounds(first_step))
     every = _Intervals(job, group)
     meter, held_out = Meter(table, first_step), HeldOut(job, table, first_step)
     step, stop = first_step, False
@@ -130,8 +120,8 @@ def _run_steps(
                     chart(tensorboard, table, progress, held_out_loss)
                 writer.advance()
                 is_due = every.is_checkpoint_overdue and not writer.is_busy
-                wishes = group.is_leader and report(progress), is_due
-                stop, is_due = group.gather(wishes)[0]  # the leader decides for all
+                votes = group.is_leader and report(progress), is_due
+                stop, is_due = group.gather(votes)[0]  # the leader decides for all
                 save = save or stop or is_due
             if save:
                 writer.begin(step)
@@ -147,18 +137,15 @@ def train(
     report: Report = lambda progress: False,
     kernels: TrainingKernels | None = None,
 ) -> int:
-    """Train from the last checkpoint to the end, and leave the model in the run's folder.
+    """Train from the last checkpoint to the end, store the model, and return the step reached.
 
     Every worker of the process group calls this, after one process has called `job.begin()`.
 
     Args:
-        job: The same for all workers.
-        device: This worker's.
+        job: The same on all workers.
+        device: This worker's device.
         report: Called on the leader every few steps. True asks for a checkpoint and a stop.
-        kernels: In place of those that the device and the job call for, in a job of one stage.
-
-    Returns:
-        The step that was reached.
+        kernels: Overrides the usual choice of kernels. Only for a job of one stage.
     """
     plan, run = job.plan, job.run
     if run.is_finished:

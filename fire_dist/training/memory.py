@@ -8,9 +8,9 @@ _CACHE_LINE = 64  # bytes
 
 
 def empty(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """As `torch.empty`. A CPU's memory comes from numpy, which asks Linux for huge pages.
+    """Allocate like `torch.empty`, but on a CPU through numpy, which asks Linux for huge pages.
 
-    With small pages, nearly every row that a step touches would need its address looked up.
+    With small pages, nearly every row that a step touches would miss the TLB.
     """
     if device.type != "cpu":
         return torch.empty(shape, dtype=dtype, device=device)

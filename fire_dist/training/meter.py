@@ -14,7 +14,7 @@ MAX_LOSS = 1000.0  # a pair's loss starts near K at worst
 
 
 class Meter:
-    """The loss stays on the device until it is taken, so that no step waits for it."""
+    """Sums the loss on the device, and reads it only in `take`, so that no step waits for it."""
 
     def __init__(self, table: Table, step: int) -> None:
         self._table = table
@@ -26,7 +26,7 @@ class Meter:
         self._loss += loss
 
     def take(self, step: int) -> Progress:
-        """The progress of all workers since the last call. Every worker calls this."""
+        """Return the progress of all workers since the last call. Every worker calls this."""
         stage, steps = self._table.stage, step - self._step
         loss = self._table.group.sum(self._loss).item() / (steps * stage.pairs_a_step)
         if not loss < MAX_LOSS:
@@ -43,6 +43,7 @@ class Meter:
 def chart(
     tensorboard: TensorBoard, table: Table, progress: Progress, held_out: float | None
 ) -> None:
+    """Write one report's loss, rates and timings to TensorBoard."""
     values = {
         "train/loss": progress.loss,
         "train/learning_rate": table.optimizer.rate(progress.step - 1),

@@ -23,18 +23,16 @@ class State:
 
 
 class Copies(NamedTuple):
-    """How workers train a copy of the table each, to be averaged. One worker has one copy."""
+    """How many copies of the table are trained apart and then averaged, and how often."""
 
     number: int = 1
     local_steps: int = 1  # between two averages
 
 
 class Optimizer(ABC):
-    """One stage's optimiser.
+    """One stage's optimiser, for the given `copies`. A sharded table counts as one copy.
 
-    Args:
-        copies: Of the table. A sharded table is one.
-        decays: Whether there is weight decay. It would move frozen rows.
+    `decays` turns weight decay on. It must be off with frozen rows, which it would move.
     """
 
     moments: ClassVar[tuple[str, ...]]
@@ -50,7 +48,7 @@ class Optimizer(ABC):
         self.stage, self.kernels, self.copies = stage, kernels, copies
         self.weight_decay = (stage.settings.weight_decay or 0.0) if decays else 0.0
         self.peak_rate = stage.settings.learning_rate or 0.0
-        # Both optimisers give a worker's noisy steps one size; the mean of N is sqrt(N) shorter.
+        # Both optimisers normalise a worker's noisy steps, and the mean of N is sqrt(N) shorter.
         self.gain = copies.number**0.5
         columns = torch.tensor(stage.settings.family.columns, dtype=torch.float32).T.contiguous()
         columns[0] *= self.weight_decay
@@ -62,8 +60,8 @@ class Optimizer(ABC):
         return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
 
     @abstractmethod
-    def take_over(self, state: State, before: Copies, step: int) -> None:
-        """Bring moments that other copies gathered up to `step` to this one's scale."""
+    def rescale_moments(self, state: State, before: Copies, step: int) -> None:
+        """Rescale moments that were accumulated up to `step` with other `Copies`, `before`."""
 
     @property
     @abstractmethod
@@ -72,11 +70,11 @@ class Optimizer(ABC):
 
     @abstractmethod
     def rate(self, step: int) -> float:
-        """The learning rate of a copy, with its gain, after `step` finished steps of the run."""
+        """Return a copy's learning rate, gain included, after `step` finished steps of the run."""
 
     @abstractmethod
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
-        """Take the step, and zero the gradient. `ids` are its rows that may not be zero."""
+        """Update the rows and zero the gradient, which is nonzero only at the rows `ids`."""
 
 
 def _cosine(start: float, end: float, progress: float) -> float:
@@ -84,7 +82,7 @@ def _cosine(start: float, end: float, progress: float) -> float:
 
 
 def one_cycle(step: int, steps: int, peak: float, final_divisor: float) -> tuple[float, float]:
-    """Rate and beta1 of torch's OneCycleLR with div_factor=1."""
+    """Return the rate and beta1 of torch's OneCycleLR with div_factor=1."""
     top = _RISE * steps - 1
     if step <= top:
         return peak, _cosine(0.95, 0.85, step / top if top else 1)
@@ -93,23 +91,30 @@ def one_cycle(step: int, steps: int, peak: float, final_divisor: float) -> tuple
 
 
 class AdamW(Optimizer):
-    """Dense, as in the paper: every row moves at every step. The rate holds, and then falls."""
+    """Dense AdamW, as in the paper: every row moves at every step. The rate holds, then falls."""
 
     moments = ("first", "second")
 
     @staticmethod
     def _steps_an_update(copies: Copies) -> int:
-        """Each copy pays for all rows, so it adds up two gradients. None is left at an average."""
+        """Return the number of steps whose gradients are accumulated into one update.
+
+        Each copy pays for updating all rows, so it accumulates two, unless that would leave a
+        gradient unapplied when the copies are averaged.
+        """
         return math.gcd(copies.local_steps, 2)
 
-    def _second_s_scale(self, copies: Copies, step: int) -> float:
-        """One of N copies has 1/(N k) of the variance over k steps, and 1/k of the updates."""
+    def _second_moment_scale(self, copies: Copies, step: int) -> float:
+        """Return the relative size of the second moment after `step`.
+
+        One of N copies that accumulates k steps has 1/(N k) of the variance and 1/k of the updates.
+        """
         every, beta2 = self._steps_an_update(copies), self.stage.settings.beta2
         updates = max((step - self.stage.steps.start) // every, 1)
         return (1 - beta2**updates) / (copies.number * every)
 
-    def take_over(self, state: State, before: Copies, step: int) -> None:
-        old, new = (self._second_s_scale(copies, step) for copies in (before, self.copies))
+    def rescale_moments(self, state: State, before: Copies, step: int) -> None:
+        old, new = (self._second_moment_scale(copies, step) for copies in (before, self.copies))
         state.moments["first"] *= before.number / self.copies.number
         state.moments["second"] *= new / old
 
@@ -122,7 +127,7 @@ class AdamW(Optimizer):
         return one_cycle(step - steps.start, len(steps), self.peak_rate, final_divisor)
 
     def rate(self, step: int) -> float:
-        # Adding up gradients is a larger batch, which bears a higher rate too.
+        # Accumulating gradients makes a larger batch, which allows a higher rate too.
         return self._schedule(step)[0] * (self.gain * self._steps_an_update(self.copies) ** 0.5)
 
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
@@ -139,17 +144,17 @@ class AdamW(Optimizer):
 
 
 class AdaGrad(Optimizer):
-    """Only the rows that a step touched move. The rate falls in a straight line."""
+    """Sparse AdaGrad: only the rows that a step touched move. The rate falls linearly."""
 
     moments = ("squares",)
 
     @property
     def scale(self) -> float:
-        """A copy sees 1/N of the triples. So its squares grow as they would on one worker."""
+        """sqrt(N): each of N copies sees 1/N of the triples, yet its squares grow as one's do."""
         return self.copies.number**0.5
 
-    def take_over(self, state: State, before: Copies, step: int) -> None:
-        """By `scale`, the squares are alike for any number of copies."""
+    def rescale_moments(self, state: State, before: Copies, step: int) -> None:
+        """Do nothing: `scale` keeps the squares the same size for any number of copies."""
 
     def rate(self, step: int) -> float:
         steps = self.stage.steps

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from fire_dist.errors import UserError
-from fire_dist.families.base import Taught
+from fire_dist.families.base import Distilled
 from fire_dist.families.settings import Settings, Shape
 from fire_dist.families.table import TEACHER
 from fire_dist.storage.dataset import Dataset
@@ -29,7 +29,7 @@ class Stage:
 
     @property
     def pairs_a_step(self) -> int:
-        """Over all workers."""
+        """The number of positive and negative pairs in a step, over all workers."""
         return (self.settings.batch or 0) * (1 + self.settings.negatives)
 
     def rows_of(self, model: Contents) -> np.ndarray:
@@ -41,7 +41,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Plan:
-    settings: Settings  # with nothing left to choose
+    settings: Settings  # with every default resolved
     batch: int
     steps: int
     triples_a_token: float
@@ -53,7 +53,7 @@ class Plan:
 
     @property
     def stages(self) -> list[Stage]:
-        """The model's own, after its teacher's if it has one. They share one stream of triples."""
+        """The teacher's stage, if any, then the model's. They share one sequence of triples."""
         own = Stage(self.settings, range(self.teacher_steps, self.steps))
         if not self.teacher_steps:
             return [own]
@@ -63,7 +63,7 @@ class Plan:
 
 
 def _triples_a_token(dataset: Dataset, settings: Settings) -> float:
-    """Measured on a fixed sample of the corpus."""
+    """Measure how many triples a token yields, on a fixed sample of the corpus."""
     blocks = Blocks(dataset, settings.holdout)
     maker = TripleMaker(dataset.vocabulary.counts, settings, torch.device("cpu"))
     sample_blocks = min(math.ceil(_SAMPLE_TOKENS / blocks.size), _MOST_SAMPLE_BLOCKS)
@@ -87,7 +87,7 @@ def _usual_epochs(size: float) -> float:
 
 
 def _usual_batch(triples: int) -> int:
-    """About 1.6 sqrt(triples), as a multiple of 256."""
+    """Return about 1.6 sqrt(triples), as a multiple of 256."""
     return int(np.clip(256 * round(triples**0.5 / 160), 256, 163_840))
 
 
@@ -96,12 +96,12 @@ def _usual_teacher_dim(size: float) -> int:
 
 
 def _usual_atoms(size: float) -> int:
-    """They fill a square."""
+    """Return a square number, so that the atoms fill their grid."""
     return int(np.clip(round(10 * size**0.0625), 7, 16)) ** 2
 
 
 def make_plan(dataset: Dataset, settings: Settings) -> Plan:
-    """Where the settings are silent, follow the corpus. docs/training.md gives the reasons."""
+    """Choose the unset settings from the corpus's size. docs/training.md gives the reasons."""
     dataset.check_sizes()
     size = dataset.tokens / _UNIT_TOKENS
     settings = replace(settings, subsample=settings.subsample or _usual_subsample(size))
@@ -111,7 +111,7 @@ def make_plan(dataset: Dataset, settings: Settings) -> Plan:
     batch = min(settings.batch or _usual_batch(triples), triples)
     steps = (triples - 1) // batch + 1
     resolved = replace(settings, triples=triples, epochs=None, batch=batch)
-    if not isinstance(settings.family, Taught):
+    if not isinstance(settings.family, Distilled):
         return Plan(resolved, batch, steps, triples_a_token)
     resolved = replace(
         resolved,

@@ -1,4 +1,4 @@
-"""How workers tell of their progress. No library is imported, so a `Mailbox` starts at once."""
+"""Progress reports from workers. No library is imported, so a `Mailbox` starts at once."""
 
 from dataclasses import dataclass
 
@@ -8,26 +8,26 @@ from fire_dist.errors import UserError
 @dataclass(frozen=True)
 class Progress:
     step: int
-    loss: float  # a pair's mean, since the last report
+    loss: float  # the mean per pair, since the last report
     triples_a_second: float
     seconds: dict[str, float]  # in each phase, since the last report
 
 
-Letter = Progress | UserError | tuple[int, str] | None  # the tuple is a log line with its level
+Message = Progress | UserError | tuple[int, str] | None  # the tuple is a log line with its level
 
 
 class Mailbox:
-    """An actor beside the driver. Workers leave letters, and learn whether to stop."""
+    """A Ray actor beside the driver. Workers post messages, and learn whether to stop."""
 
     def __init__(self) -> None:
-        self.letters: list[Letter] = []
+        self.messages: list[Message] = []
         self.stop = False
 
-    def post(self, letter: Letter) -> bool:
-        self.letters.append(letter)
+    def post(self, message: Message) -> bool:
+        self.messages.append(message)
         return self.stop
 
-    def collect(self, stop: bool) -> list[Letter]:
+    def collect(self, stop: bool) -> list[Message]:
         self.stop = stop
-        letters, self.letters = self.letters, []
-        return letters
+        messages, self.messages = self.messages, []
+        return messages

@@ -1,4 +1,4 @@
-"""Going on from the last checkpoint after a failure. Both engines follow this rule."""
+"""Restarts training from the last checkpoint after a failure. Both engines use this."""
 
 import logging
 import threading
@@ -9,20 +9,20 @@ from fire_dist.training.progress import Progress
 
 log = logging.getLogger(__name__)
 
-_FRUITLESS_ATTEMPTS = 3  # failures in a row without a step: a fault that no restart will heal
+_MOST_STALLED_ATTEMPTS = 3  # failures in a row without a step: a fault that no restart will heal
 
 Show = Callable[[Progress], None]
 
 
 def _wrapped(error: BaseException) -> BaseException | None:
-    """Ray wraps the errors of its workers, of its controller, and of any remote call."""
+    """Return the error inside one of Ray's wrappers: a worker's, a controller's or a call's."""
     of_workers = getattr(error, "worker_failures", {}).values()
     inner = *of_workers, getattr(error, "controller_failure", None), getattr(error, "cause", None)
     return next((each for each in inner if isinstance(each, BaseException)), None)
 
 
 def _cause(failure: BaseException) -> str:
-    """The first line of a worker's own error: a traceback's last may be CUDA's general advice."""
+    """Return the innermost error's first line: its last may be only CUDA's general advice."""
     error = failure
     while inner := _wrapped(error):
         error = inner
@@ -36,32 +36,32 @@ def train_with_restarts(
     stop: threading.Event,
     max_failures: int,
 ) -> None:
-    """Make attempts until one does not fail.
+    """Call `attempt` until it succeeds, or raise `UserError` after too many failures.
 
     Args:
         attempt: Trains from the last checkpoint, and returns its failure, if it had one. It raises
-            a user's mistake, which no restart would mend.
+            a `UserError`, which no restart would fix.
         show: Called with each report.
         stop: Once it is set, there is no restart.
-        max_failures: Restarts at most, while no attempt gets further than all before it.
+        max_failures: The most restarts in a row that may fail to get past the furthest step.
     """
-    furthest_step = failures = fruitless = 0
+    furthest_step = failures = stalled = 0
 
     def note_and_show(progress: Progress) -> None:
-        nonlocal furthest_step, failures, fruitless
-        fruitless = 0
+        nonlocal furthest_step, failures, stalled
+        stalled = 0
         if progress.step > furthest_step:  # a fault that always comes at one step is no progress
             furthest_step, failures = progress.step, 0
         show(progress)
 
     while True:
-        fruitless += 1
+        stalled += 1
         failure = attempt(note_and_show)
         if failure is None or stop.is_set():
             return
         failures += 1
         cause = _cause(failure)
-        if fruitless == _FRUITLESS_ATTEMPTS or failures > max_failures:
+        if stalled == _MOST_STALLED_ATTEMPTS or failures > max_failures:
             raise UserError(
                 f"the workers failed {failures} times, at last with: {cause}"
             ) from failure

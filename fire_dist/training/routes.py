@@ -1,6 +1,6 @@
-"""Which rows the workers of exact data parallelism need of each other.
+"""Plans which rows the workers of a sharded table fetch from each other.
 
-That is settled for many steps at once, since it makes the host wait for its device. A step then
+Many steps are planned at once, since planning makes the host wait for its device. A step then
 has two exchanges, of rows and of gradients, whose sizes the host already knows.
 """
 
@@ -16,24 +16,24 @@ _MOST_MARKS = 2**24  # steps times words
 
 
 class Route(NamedTuple):
-    """Of one worker in one step."""
+    """One worker's part in the exchanges of one step."""
 
-    triples: Tensor  # as places among the rows that it receives
+    triples: Tensor  # as indices into the rows that it receives
     wanted: list[int]  # how many rows it receives from each worker
     asked: list[int]  # how many it sends to each
-    requests: Tensor  # the places of those in its shard [sum(asked)]
+    requests: Tensor  # the indices, in its shard, of the rows that it sends [sum(asked)]
 
 
 def steps_at_once(words: int) -> int:
+    """Return how many steps to plan together for a vocabulary of this size."""
     return min(max(_MOST_MARKS // words, 1), _MOST_STEPS)
 
 
 def _touched(batches: Tensor, words: int, workers: int) -> tuple[Tensor, Tensor]:
-    """The rows that each step touches.
+    """Return a mask of the rows that each step touches, and the batches renumbered to match.
 
-    Returns:
-        Whether it does, as [step, owner, place in the owner's shard]; and the batches as places
-        among their step's rows, when those are listed in that order.
+    The mask is [step, owner, index in the owner's shard]. The new ids are indices among the step's
+    touched rows, listed in that order.
     """
     steps, ids = len(batches), batches.flatten(1).long()
     touched = ids.new_zeros((steps, words + -words % workers), dtype=torch.bool)
@@ -45,7 +45,7 @@ def _touched(batches: Tensor, words: int, workers: int) -> tuple[Tensor, Tensor]
 
 
 def plan_routes(batches: Tensor, words: int, group: Group) -> list[Route]:
-    """For this worker's batches [steps, its share, 2 + negatives]. Every worker calls this."""
+    """Plan this worker's batches [steps, its share, 2 + negatives]. Every worker calls this."""
     steps, one_each = len(batches), [1] * group.size
     touched, renumbered = _touched(batches, words, group.size)
     touched = touched.transpose(0, 1)  # [owner, step, place]

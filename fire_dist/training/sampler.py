@@ -1,4 +1,4 @@
-"""The stream of batches: it follows from the settings and the step, for any number of workers.
+"""The training batches. They depend only on the settings and the step, not on the worker count.
 
 A batch is cut into 16 stripes. For a round of steps, each stripe draws its triples from its own few
 blocks. A worker makes only the stripes under its share of the batch, so it reads only their text.
@@ -29,7 +29,7 @@ _DOWNLOADS = 4  # at once, at least
 
 
 def _part(batch: int, index: int, parts: int) -> range:
-    """The places in a batch of one of its nearly equal parts."""
+    """Return the indices of part `index` of a batch that is cut into nearly equal parts."""
     return range(index * batch // parts, (index + 1) * batch // parts)
 
 
@@ -61,8 +61,7 @@ class Sampler:
         self.blocks = Blocks(dataset, plan.settings.holdout)
         self.stripe_regions = stripe_regions(self.blocks)
         self.texts = Texts(self.blocks, device, room_for_text(device))
-        maker_class = _maker_class(device)
-        self.maker = maker_class(dataset.vocabulary.counts, plan.settings, device)
+        self.maker = _maker_class(device)(dataset.vocabulary.counts, plan.settings, device)
         self.share = _part(plan.batch, rank, workers)
         stripes = {index: _part(plan.batch, index, STRIPES) for index in range(STRIPES)}
         self.stripes = {i: stripe for i, stripe in stripes.items() if _overlap(stripe, self.share)}
@@ -77,21 +76,17 @@ class Sampler:
         # A GPU draws the next round beside the steps. A CPU's steps leave no core for that.
         self.draws_ahead = device.type == "cuda"
 
-    def _blocks_from_anywhere(self, round: int, stripe: int) -> np.ndarray:
-        start = (round * STRIPES + stripe) * self.stripe_blocks
-        return self.blocks.in_order(self.plan.settings.seed, start, self.stripe_blocks)
-
     def _pairs(self, round: int, stripe: int, triples: int, random: Generator) -> Tensor:
-        """A stripe's pairs for a round, of which about so many `triples` will be made."""
+        """Return a stripe's pairs for a round, from which about `triples` triples will be made."""
+        seed, count = self.plan.settings.seed, self.stripe_blocks
         own = np.zeros(0, int)
         if self.stripe_regions:
-            seed, start = self.plan.settings.seed, round * self.stripe_blocks
-            own = self.blocks.in_order(seed, start, self.stripe_blocks, self.stripe_regions[stripe])
+            own = self.blocks.in_order(seed, round * count, count, self.stripe_regions[stripe])
             pairs = self.maker.pairs(self.texts.read(own), random)
             if 2 * len(pairs) >= triples / 2:  # a list of words, say, must not fill a stripe alone
                 return pairs
-        blocks = np.append(own, self._blocks_from_anywhere(round, stripe))
-        return self.maker.some_pairs(self.texts.read(blocks), random)
+        from_anywhere = self.blocks.in_order(seed, (round * STRIPES + stripe) * count, count)
+        return self.maker.some_pairs(self.texts.read(np.append(own, from_anywhere)), random)
 
     def _fill(self, round: int, stripe: int, out: Tensor) -> None:
         random = self.maker.generator(self.plan.settings.seed, round, stripe)
@@ -99,7 +94,7 @@ class Sampler:
         self.maker.fill(out, pairs, random)
 
     def _tasks(self, round: int, memory: Tensor) -> Iterator[Task]:
-        """One for each stripe. Rounds take turns in the `memory` [1 or 2, steps, triples, ids]."""
+        """Yield a task for each stripe. Rounds alternate in `memory` [1 or 2, steps, n, ids]."""
         out, start = memory[round % len(memory)], 0
         for index, stripe in self.stripes.items():
             yield partial(self._fill, round, index, out[:, start : start + len(stripe)])
@@ -110,9 +105,9 @@ class Sampler:
         return count if self.blocks.dataset.folder.is_local else max(count, _DOWNLOADS)
 
     def rounds(self, first_step: int) -> Iterator[Tensor]:
-        """This worker's triples from `first_step` on: [some steps, its share, 2 + negatives]
+        """Yield this worker's triples from `first_step` on: [some steps, its share, 2 + negatives]
 
-        Asking for the next round gives up the memory of the last.
+        A round's memory is reused once the next round is requested.
         """
         first_round, skip = divmod(first_step, self.round_steps)
         # The stripes at the edges of the share are drawn whole.
@@ -131,12 +126,12 @@ class Sampler:
                 skip = 0
 
     def batches(self, first_step: int) -> Iterator[Tensor]:
-        """The same, a step at a time, each in memory of its own."""
+        """Yield the triples of `rounds` one step at a time, each as a copy."""
         return (batch.clone() for round in self.rounds(first_step) for batch in round)
 
 
 def held_out_triples(dataset: Dataset, settings: Settings, count: int) -> Tensor:
-    """[count, 2 + negatives], always the same, from text that such a run does not train on."""
+    """Return fixed triples [count, 2 + negatives] from the text that such a run holds out."""
     blocks = Blocks(dataset, settings.holdout)
     if not len(blocks.held_out):
         raise UserError("no text was held out of this run: raise --holdout")

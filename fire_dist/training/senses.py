@@ -1,4 +1,4 @@
-"""What a family with peaks takes from the corpus's contexts: senses, and new words' places."""
+"""Uses the corpus's contexts to find a `HasPeaks` model's senses, and to place its new words."""
 
 import logging
 import time
@@ -28,12 +28,12 @@ log = logging.getLogger(__name__)
 
 MOST_TOKENS = 100_000_000  # that are read, and held in memory
 _MOST_THREADS = 4  # more would only wait for Python's lock
-_LIKENESS_AMONG = 20_000
-_WORDS_OF_A_NEW_ONE = 3
+_CANDIDATE_WORDS = 20_000
+_WORDS_IN_A_MIXTURE = 3
 
 
 def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
-    """In the `chosen` blocks, one after another."""
+    """Sample each word's uses from the `chosen` blocks, concatenated."""
     tokens, passage_ends = blocks.read(chosen)
     _, sentence_ends = blocks.read(chosen, SENTENCE_END)
     words = len(blocks.dataset.vocabulary)
@@ -54,8 +54,8 @@ def _space_of(family: HasPeaks, model: Contents) -> ContextSpace:
 def find_senses(
     family: HasPeaks, dataset: Dataset, plan: Plan, model: Contents, earlier: Contents | None
 ) -> Inventory:
-    """Of a model that has just been trained. The words of an `earlier` one keep their own."""
-    log.info("finding the senses that the corpus bears out")
+    """Find the senses of a newly trained model. The words of an `earlier` one keep theirs."""
+    log.info("finding the senses that the corpus confirms")
     began = time.monotonic()
     vocabulary = model.vocabulary
     rows = np.arange(1, len(vocabulary))
@@ -73,24 +73,24 @@ def find_senses(
 
 
 def _nearest_words(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A few of the unit vectors [n, D] whose weighted sum is near the context, and the weights."""
+    """Pick a few unit vectors [n, D] whose sum fits the context; return indices and weights."""
     chosen, weights = [], []
-    for _ in range(_WORDS_OF_A_NEW_ONE):
-        likenesses = candidates @ context
-        chosen.append(likenesses.argmax())
-        weights.append(max(likenesses.max(), 1e-9))
+    for _ in range(_WORDS_IN_A_MIXTURE):
+        similarities = candidates @ context
+        chosen.append(similarities.argmax())
+        weights.append(max(similarities.max(), 1e-9))
         context = context - weights[-1] * candidates[chosen[-1]]
     return np.array(chosen), np.array(weights) / np.linalg.norm(weights)
 
 
 def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Contents) -> np.ndarray:
-    """The first rows [words, width] of a run that goes on from an earlier model.
+    """Return the initial rows [words, width] of a run that continues an earlier model.
 
     A new word begins as a mixture of the old words that are most like its contexts, since training
     could not carry its points there from elsewhere on the map.
     """
     rows = earlier.vocabulary.rows_or_zero(dataset.vocabulary.words)
-    table, common = earlier.table[rows], earlier.table[1:_LIKENESS_AMONG]
+    table, common = earlier.table[rows], earlier.table[1:_CANDIDATE_WORDS]
     space, uses = _space_of(family, earlier), _training_uses(dataset, plan)
     vectors = weights_of(earlier.vocabulary.frequencies)[rows, None] * space.of_rows(table)
     candidates = unit(space.of_rows(common))

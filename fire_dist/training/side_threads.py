@@ -10,7 +10,7 @@ Task = Callable[[], None]
 
 
 class SideThreads:
-    """The two streams wait for each other on the device, so the host waits only for launches."""
+    """A thread pool whose stream syncs with the main one on the device, not on the host."""
 
     def __init__(self, device: torch.device, count: int) -> None:
         self._library = torch.get_device_module(device)
@@ -32,12 +32,12 @@ class SideThreads:
             task()
 
     def start(self, tasks: Iterable[Task]) -> None:
-        """They come after all that the main stream has been given so far."""
+        """Start the tasks. On the device they run after all that the main stream has queued."""
         self._side.wait_stream(self._main)
         self._running = [self._pool.submit(self._run, task) for task in tasks]
 
     def finish(self) -> None:
-        """Whatever the main stream is given next comes after the tasks. Raises their errors."""
+        """Wait for the tasks, raise their errors, and order the main stream after their work."""
         for task in self._running:
             task.result()
         self._main.wait_stream(self._side)

@@ -1,4 +1,4 @@
-"""The two ends of a stage: the rows that it begins with, and the model that it leaves."""
+"""The start and the end of a stage: its initial rows, and the model that it stores."""
 
 import logging
 from dataclasses import replace
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fire_dist.approximation import approximate_vectors
-from fire_dist.families.base import HasPeaks, HasVectors, Taught
+from fire_dist.families.base import Distilled, HasPeaks, HasVectors
 from fire_dist.families.settings import Shape
 from fire_dist.storage import model_folder
 from fire_dist.training import senses
@@ -17,7 +17,7 @@ from fire_dist.training.plan import Stage
 log = logging.getLogger(__name__)
 
 
-def _from_teacher(job: Job, family: Taught) -> Tensor:
+def _from_teacher(job: Job, family: Distilled) -> Tensor:
     log.info("laying out the map from the teacher")
     teacher = model_folder.read_path(job.run.teacher)
     teacher_family = Shape.pick(teacher.shape).family
@@ -38,11 +38,11 @@ def _from_model(job: Job, stage: Stage, earlier: model_folder.Contents) -> Tenso
 
 
 def first_rows(job: Job, stage: Stage) -> Tensor:
-    """The table [words, width] before a stage's first step."""
+    """Return the table [words, width] before a stage's first step."""
     family = stage.settings.family
     if earlier := job.earlier_model():
         return _from_model(job, stage, earlier)
-    if isinstance(family, Taught) and job.plan.teacher_steps:
+    if isinstance(family, Distilled) and job.plan.teacher_steps:
         return _from_teacher(job, family)
     return initial_rows(stage.settings, len(job.dataset.vocabulary))
 

@@ -18,13 +18,13 @@ from fire_dist.training.routes import Route, plan_routes, steps_at_once
 
 
 class Table(ABC):
-    """What the two ways of working together share.
+    """One worker's view of the table: the base of the sharded and the replicated kind.
 
     Args:
         whole: The state of all rows. A worker keeps what it needs of it.
         frozen: Whether each row stays as it is [words], if any does.
-        local_steps: Between two merges, for the optimiser.
-        anchors: What holds all rows near where they were, if anything does.
+        local_steps: The number of steps between two merges, which the optimiser makes up for.
+        anchors: Targets that the rows are pulled back to after each step, if any.
     """
 
     is_replicated: ClassVar[bool]
@@ -59,11 +59,11 @@ class Table(ABC):
         return empty(held.shape, held.dtype, self.group.device).copy_(held)
 
     def owned_rows(self) -> Tensor:
-        """The rows that this worker writes to a checkpoint."""
+        """Return the rows that this worker writes to a checkpoint."""
         return self._owned(self.state.rows) if self.is_replicated else self.state.rows
 
     def all_rows(self) -> Tensor:
-        """[words, width], after a merge. Every worker calls this."""
+        """Return the whole table [words, width]. Every worker calls this, after a merge."""
         if self.is_replicated:
             return self.state.rows
         whole = self.state.rows.new_zeros(self.words, self.state.rows.shape[1])
@@ -71,7 +71,7 @@ class Table(ABC):
         return self.group.sum(whole)
 
     def batches(self, rounds: Iterator[Tensor]) -> Iterator[Any]:
-        """From the sampler's rounds, what `step` takes for each step."""
+        """Turn the sampler's rounds into batches for `step`, one for each step."""
         while True:
             with self.clock("sampling"):
                 triples = next(rounds)
@@ -90,7 +90,7 @@ class Table(ABC):
 
     @abstractmethod
     def _batches(self, triples: Tensor) -> Iterable[Any]:
-        """Of one round [steps, this worker's share, 2 + negatives]."""
+        """Split one round [steps, this worker's share, 2 + negatives] into batches."""
 
     @abstractmethod
     def _add_gradient(self, batch: Any) -> tuple[Tensor, Tensor]:
@@ -98,7 +98,7 @@ class Table(ABC):
 
     @abstractmethod
     def merge(self) -> None:
-        """Bring the workers to one table."""
+        """Make all workers' copies of the table equal."""
 
 
 class ShardedTable(Table):
@@ -124,7 +124,7 @@ class ShardedTable(Table):
         return loss, requests
 
     def merge(self) -> None:
-        """There is only one copy of each row."""
+        """Do nothing: there is only one copy of each row."""
 
 
 class ReplicatedTable(Table):

@@ -11,15 +11,15 @@ from fire_dist.training.triples import TensorText, as_tensors
 
 STRIPES = 16
 
-_FEWEST_STRETCHES, _MOST_STRETCHES = 4, 32  # of a region
-_FEWEST_BLOCKS = 64  # of a region, so that regions are of nearly one size
+_FEWEST_STRETCHES, _MOST_STRETCHES = 4, 32  # in a region
+_FEWEST_BLOCKS = 64  # in a region, so that regions are of nearly one size
 
 
 def stripe_regions(blocks: Blocks) -> list[np.ndarray] | None:
-    """The training blocks of each stripe: stretches of a shard or more, dealt out in turn.
+    """Return each stripe's training blocks: stretches of a shard or more, assigned in turn.
 
     So a node needs only the shards of its own stripes. A corpus of few shards has no regions,
-    since they would hold unlike text, and yet each would give the same number of triples.
+    since they would hold different text, and yet each would give the same number of triples.
     """
     turns = min(blocks.dataset.shard_count // STRIPES, _MOST_STRETCHES)
     if turns < _FEWEST_STRETCHES or len(blocks.training) < STRIPES * _FEWEST_BLOCKS:
@@ -29,7 +29,7 @@ def stripe_regions(blocks: Blocks) -> list[np.ndarray] | None:
 
 
 def room_for_text(device: torch.device) -> int:
-    """In tokens: half of a GPU's free memory. A CPU has the mapped shards, and needs none."""
+    """Return how many tokens fit in half a GPU's free memory. A CPU maps the shards, so gets 0."""
     if device.type != "cuda":
         return 0
     torch.cuda.empty_cache()
@@ -46,7 +46,7 @@ class Texts:
         self._kept: dict[int, Tensor] = {}
 
     def _packed(self, block: int) -> Tensor:
-        """A block's ids [n] int32, with the bits inverted where a passage ends."""
+        """Return a block's ids [n] int32, with the bits inverted where a passage ends."""
         if block in self._kept:
             return self._kept[block]
         ids, ends = self._blocks.read([block])
@@ -56,7 +56,7 @@ class Texts:
         return packed
 
     def read(self, blocks: Iterable[int]) -> TensorText:
-        """As `Blocks.read`."""
+        """Return what `Blocks.read` does, as tensors on the device."""
         if not self._most_kept:
             return as_tensors(self._blocks.read(blocks), self._device)
         packed = torch.cat([self._packed(int(block)) for block in blocks])

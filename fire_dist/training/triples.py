@@ -17,7 +17,7 @@ def as_tensors(text: Text, device: torch.device) -> TensorText:
 
 
 def keep_chances(counts: np.ndarray, threshold: float) -> np.ndarray:
-    """min(1, (sqrt(p / t) + 1) t / p) for each word's frequency p. <unk> is never kept."""
+    """Return min(1, (sqrt(p / t) + 1) t / p) for each word's frequency p, and 0 for <unk>."""
     ratio = threshold * counts.sum() / np.maximum(counts, 1)
     chances = np.minimum(np.sqrt(ratio) + ratio, 1)
     chances[0] = 0
@@ -25,11 +25,9 @@ def keep_chances(counts: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Walker's alias method for weights [n].
+    """Return `stay` [n] and `alias` [n] for sampling by weights [n], by Walker's alias method.
 
-    Returns:
-        `stay` [n] and `alias` [n]: draw a column evenly, and take it with the chance `stay`, else
-        its `alias`.
+    To sample, draw a column uniformly. Take it with the probability `stay`, and else its `alias`.
     """
     stay = (weights * (len(weights) / weights.sum())).tolist()
     alias = list(range(len(weights)))
@@ -57,12 +55,12 @@ class TripleMaker:
         self.stay, self.alias = (torch.from_numpy(each).to(device) for each in alias_table(noise))
 
     def generator(self, *key: int) -> Generator:
-        """Randomness is a function of the seed and a counter."""
+        """Return a random generator that depends only on the key, such as a seed and a round."""
         (seed,) = np.random.SeedSequence(key).generate_state(1, np.uint64)
         return Generator(self.device).manual_seed(int(seed))
 
     def _reach(self, places: Tensor, passages: Tensor, random: Generator) -> Tensor:
-        """How many of the kept tokens after each are in its window: all three are [kept]."""
+        """Count the later kept tokens in each one's window. Inputs and result are [kept]."""
         window = self.settings.window
         index = torch.arange(len(places), device=self.device)
         if self.settings.window_kind == "fixed":
@@ -88,11 +86,11 @@ class TripleMaker:
         return torch.stack([kept[earlier], kept[earlier + distances]], 1)
 
     def pairs(self, text: TensorText, random: Generator, subsample: bool = True) -> Tensor:
-        """The earlier and the later word of each pair of kept tokens in a window: [pairs, 2]"""
+        """Return (earlier word, later word) for all kept tokens in one window: [pairs, 2]"""
         return self._pairs(text, self._keep if subsample else self._keep.ceil(), random)
 
     def some_pairs(self, text: TensorText, random: Generator) -> Tensor:
-        """As `pairs`, but never none."""
+        """Return at least one of `pairs`, without subsampling if need be, or raise `UserError`."""
         for subsample in True, False:  # in a tiny text, subsampling can leave nothing
             if len(pairs := self.pairs(text, random, subsample)):
                 return pairs
@@ -101,7 +99,7 @@ class TripleMaker:
         )
 
     def negatives(self, count: int, random: Generator) -> Tensor:
-        """[count] int32. One draw's whole part picks the column, and its fraction the side."""
+        """Draw negatives [count] int32. A draw's integer part picks a column, the rest a side."""
         uniform = torch.rand(count, generator=random, device=self.device, dtype=torch.float64)
         draws = uniform * len(self.stay)
         columns = draws.int()
@@ -109,11 +107,9 @@ class TripleMaker:
         return torch.where(stays, columns, self.alias.index_select(0, columns))
 
     def fill(self, out: Tensor, pairs: Tensor, random: Generator) -> None:
-        """Make triples of the pairs, both ways round and shuffled, and repeated if too few.
+        """Fill out [steps, triples, 2 + negatives] int32 with (centre, positive, negatives).
 
-        Args:
-            out: [steps, triples, 2 + negatives] int32, for centre, positive, negatives.
-            pairs: [pairs, 2]
+        The pairs [pairs, 2] are used both ways round, shuffled, and repeated if there are too few.
         """
         count, available = out.shape[0] * out.shape[1], 2 * len(pairs)
         order = torch.randperm(available, generator=random, device=self.device, dtype=torch.int32)

@@ -8,7 +8,6 @@ from fire_dist.kernels.cpu import touched
 from fire_dist.kernels.cpu.memory import AHEAD, prefetch_row
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
-    inline,
     leaf,
     load_some,
     maximum,
@@ -22,29 +21,6 @@ from fire_dist.kernels.cpu.simd import (
 _ROWS_AT_ONCE = 256
 
 
-@inline
-def _update_row(
-    rows: np.ndarray,
-    gradient: np.ndarray,
-    squares: np.ndarray,
-    row: int,
-    rate: np.float32,
-    columns: np.ndarray,
-) -> None:
-    """The formula of `contract.AdaGrad`. The bounds let a NaN through."""
-    width = rows.shape[1]
-    for i in range(0, width, WIDTH):
-        at, live = row * width + i, width - i
-        value = load_some(rows, at, live)
-        g = load_some(gradient, at, live) + load_some(columns, i, live) * value
-        summed = load_some(squares, at, live) + g * g
-        value = value - rate * g / square_root(summed + 1.0)
-        value = maximum(value, load_some(columns, width + i, live))
-        store_some(rows, at, live, minimum(value, load_some(columns, 2 * width + i, live)))
-        store_some(squares, at, live, summed)
-        store_some(gradient, at, live, splat(0.0))
-
-
 @leaf
 def _update(
     rows: np.ndarray,
@@ -54,12 +30,23 @@ def _update(
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
+    """Apply the formula of `contract.AdaGrad` to the rows `ids`. The bounds let a NaN through."""
+    width = rows.shape[1]
     for index, row in enumerate(ids):
-        coming = ids[min(index + AHEAD, len(ids) - 1)]
-        prefetch_row(rows, coming)
-        prefetch_row(gradient, coming)
-        prefetch_row(squares, coming)
-        _update_row(rows, gradient, squares, np.int64(row), rate, columns)
+        next_row = ids[min(index + AHEAD, len(ids) - 1)]
+        prefetch_row(rows, next_row)
+        prefetch_row(gradient, next_row)
+        prefetch_row(squares, next_row)
+        for i in range(0, width, WIDTH):
+            at, live = np.int64(row) * width + i, width - i
+            value = load_some(rows, at, live)
+            g = load_some(gradient, at, live) + load_some(columns, i, live) * value
+            summed = load_some(squares, at, live) + g * g
+            value = value - rate * g / square_root(summed + 1.0)
+            value = maximum(value, load_some(columns, width + i, live))
+            store_some(rows, at, live, minimum(value, load_some(columns, 2 * width + i, live)))
+            store_some(squares, at, live, summed)
+            store_some(gradient, at, live, splat(0.0))
 
 
 @threaded

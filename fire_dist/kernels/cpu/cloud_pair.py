@@ -28,8 +28,8 @@ def _gap(pair: Any, i: int, j: int) -> tuple[Any, Any]:
 
 
 @inline
-def _scale(count: int, kernel: Any, u: Any, v: Any, column_sums: Any) -> None:
-    """Sinkhorn's iterations, as the definition has them. Each passes over the kernel once."""
+def _sinkhorn(count: int, kernel: Any, u: Any, v: Any, column_sums: Any) -> None:
+    """Run Sinkhorn's iterations as `families.cloud` does, each in one pass over the kernel."""
     for i in range(count):
         put(u, i, (splat(1.0),))
         put(v, i, (splat(1.0),))
@@ -63,7 +63,7 @@ def similarity(layout: Layout, pair: Any, scratch: Any, derivatives: Any) -> Any
     sharpness = 1.0 / (BLUR * largest)
     for cell in range(cells):
         put(kernel, cell, (exp_of_minus(sharpness * get(cost, cell)),))
-    _scale(count, kernel, u, v, column_sums)
+    _sinkhorn(count, kernel, u, v, column_sums)
 
     mass = moved = splat(0.0)
     for i in range(count):

@@ -1,4 +1,4 @@
-"""The inner loops of `induction.clusters`. Each word's are too short for numpy, and for threads."""
+"""The inner loops of `induction.clusters`. One word's arrays are too small for numpy or threads."""
 
 import numpy as np
 
@@ -35,8 +35,10 @@ def softmax_in_place(scores: np.ndarray, offsets: np.ndarray) -> None:
 
 
 @leaf
-def aim(sums: np.ndarray, members: np.ndarray, length: float, log_shares: np.ndarray) -> None:
-    """Scale sums [clusters, D] to a length, and take the log shares of members [clusters, uses]."""
+def update_clusters(
+    sums: np.ndarray, members: np.ndarray, length: float, log_shares: np.ndarray
+) -> None:
+    """Scale sums [clusters, D] to `length`; fill `log_shares` from members [clusters, uses]."""
     for cluster in range(len(sums)):
         centre, uses = sums[cluster], members.shape[1]
         squares = size = splat(0.0)
@@ -53,7 +55,7 @@ def aim(sums: np.ndarray, members: np.ndarray, length: float, log_shares: np.nda
 
 @leaf
 def _nearest(products: np.ndarray, sizes: np.ndarray, a: int) -> tuple[float, int]:
-    """The highest cosine of a's sum with another's, and that other. A joined one has size -1.
+    """Return the cosine and index of the cluster nearest to `a`. Merged ones have size -1.
 
     Each context's product with itself, 1, is left out of a sum's length. With it, small clusters
     would seem unrelated to everything.
@@ -70,14 +72,12 @@ def _nearest(products: np.ndarray, sizes: np.ndarray, a: int) -> tuple[float, in
 
 @jit
 def join(products: np.ndarray, sizes: np.ndarray, related: float, fewest: float) -> np.ndarray:
-    """Join the nearest two while they are `related`, and else the smallest if under `fewest`.
+    """Merge clusters, and return the cluster that each ends up in [clusters].
 
-    Args:
-        products: Of the clusters' sums of unit vectors [clusters, clusters]. Overwritten.
-        sizes: How many vectors each sum has [clusters]. Overwritten.
-
-    Returns:
-        The cluster that each has become a part of [clusters].
+    The nearest two merge while their cosine is at least `related`. Otherwise the smallest merges
+    with its nearest, while its size is below `fewest`. `products` [clusters, clusters] holds the
+    dot products of the clusters' sums of unit vectors, and `sizes` [clusters] the number of vectors
+    in each sum. Both are overwritten.
     """
     count = len(sizes)
     groups = np.arange(count)

@@ -29,12 +29,12 @@ def _unit_sum(vectors: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: n
 def context_sums(
     tokens: np.ndarray, is_end: np.ndarray, places: np.ndarray, vectors: np.ndarray, reach: int
 ) -> np.ndarray:
-    """Each word counts by 1 / sqrt(its distance). The word at the place never counts.
+    """Sum the vectors around each place, weighted by 1 / sqrt(distance), without its own word.
 
     Args:
         tokens: Rows of `vectors` [n].
-        is_end: Whether a context ends after each token [n]. One does after the last.
-        places: Into `tokens` [uses].
+        is_end: Whether a context ends after each token [n]. True for the last.
+        places: Indices into `tokens` [uses].
         vectors: [words, D] float32, with D a multiple of 48.
         reach: How many tokens on each side count at most.
 
@@ -47,8 +47,8 @@ def context_sums(
         by_distance[distance] = distance**-0.5
     rows, weights = np.empty(2 * reach + 1, np.int64), np.empty(2 * reach + 1, np.float32)
     for use, place in enumerate(places):
-        coming = places[min(use + 1, len(places) - 1)]
-        for near in range(coming - reach, coming + reach + CACHE_LINE, CACHE_LINE):
+        next_place = places[min(use + 1, len(places) - 1)]
+        for near in range(next_place - reach, next_place + reach + CACHE_LINE, CACHE_LINE):
             prefetch(tokens, near)
             prefetch(is_end, near)
         first = last = place

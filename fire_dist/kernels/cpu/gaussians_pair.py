@@ -19,7 +19,7 @@ class Layout(NamedTuple):
     components: int
     stride: int  # a component's numbers: its mean, its log variances, and in a mixture a logit
     dim: int
-    variances: int  # each is that of dim / variances of the dimensions
+    variances: int  # 1 or dim. Each covers dim / variances dimensions
     is_mixture: bool
     scratch: int
 
@@ -36,7 +36,7 @@ def _log_variance(tile: Any, at: int) -> Any:
 
 @inline
 def _log_density(layout: Layout, pair: Any, i: int, j: int, share: Any, derivatives: Any) -> Any:
-    """Of the components that begin at i and j. Its derivatives are added `share` times."""
+    """Return log N for the components at offsets i and j; add `share` times its derivatives."""
     a, b = pair
     size = layout.dim // layout.variances
     log_density = splat(0.0)
@@ -63,7 +63,7 @@ def _log_density(layout: Layout, pair: Any, i: int, j: int, share: Any, derivati
 
 @inline
 def _log_normalizer(layout: Layout, tile: Any) -> Any:
-    """Of the softmax of a mixture's logits."""
+    """Return the logsumexp of a mixture's logits."""
     normalizer = get(tile, layout.stride - 1)
     for k in range(2, layout.components + 1):
         normalizer = log_add(normalizer, get(tile, k * layout.stride - 1))

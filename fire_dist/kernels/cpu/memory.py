@@ -1,4 +1,4 @@
-"""Rows lie far apart in a table, so kernels ask for them before they need them."""
+"""Prefetching. A step's rows lie far apart in the table, so kernels request them early."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def prefetch_row(table: np.ndarray, row: int) -> None:
 
 @inline
 def prefetch_part(table: np.ndarray, rows: np.ndarray, part: int, parts: int) -> None:
-    """One of so many parts of the rows. Too many requests at once would stall the processor."""
+    """Prefetch every `parts`-th row from `part` on. All at once would stall the processor."""
     while part < len(rows):
         prefetch_row(table, rows[np.uint64(part)])
         part += parts

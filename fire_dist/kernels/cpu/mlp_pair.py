@@ -33,7 +33,7 @@ def _unit(network: Any, unit: int, x: Any, y: Any) -> Any:
 
 @inline
 def _unit_backward(network: Any, d_network: Any, unit: int, x: Any, y: Any, slope: Any) -> Any:
-    """Add to the derivatives by the unit's parameters, and return those by x and y."""
+    """Accumulate the gradient of the unit's parameters, and return that of x and y."""
     at = _UNIT * unit
     add(d_network, at, slope * x)
     add(d_network, at + 1, slope * y)
@@ -43,7 +43,7 @@ def _unit_backward(network: Any, d_network: Any, unit: int, x: Any, y: Any, slop
 
 @inline
 def _forward(layout: Layout, network: Any, x: Any, y: Any, tape: Any) -> Any:
-    """The field at a point. Each layer's input goes onto the tape."""
+    """Return the field at (x, y), and record each layer's input on the tape."""
     for first in range(0, 2 * layout.hidden, 2):
         put(tape, first, (x, y))
         x, y = tanh(_unit(network, first, x, y)), tanh(_unit(network, first + 1, x, y))
@@ -53,7 +53,7 @@ def _forward(layout: Layout, network: Any, x: Any, y: Any, tape: Any) -> Any:
 
 @inline
 def _backward(layout: Layout, network: Any, d_network: Any, tape: Any, mass: Any) -> Any:
-    """Of mass times the field. Returns the derivatives by the point."""
+    """Backpropagate mass times the field into `d_network`, and return the point's gradient."""
     last = 2 * layout.hidden
     x, y = get(tape, last), get(tape, last + 1)
     d_x, d_y = _unit_backward(network, d_network, last, x, y, mass)

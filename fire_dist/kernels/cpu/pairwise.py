@@ -1,8 +1,8 @@
-"""Training and queries for any family that gives just a *pair kernel*.
+"""Training and queries for any family that supplies only a *pair kernel*.
 
-That is a function of two tiles: their similarities, and on request its derivatives by their rows.
-Its module has it under `@pair_kernel(Layout)`, where `Layout` is a named tuple of the family's
-sizes, and has `layout_of(family)`. The loss, the threads and the loops over triples are here.
+A pair kernel takes two tiles (see `tiles`) and returns their similarities, and on request the
+gradients for both. Its module marks it with `@pair_kernel(Layout)`, where `Layout` is a named tuple
+of the family's sizes, and defines `layout_of(family)`. The loss, threads and loops are here.
 """
 
 from collections.abc import Callable
@@ -10,9 +10,7 @@ from typing import Any, Protocol
 
 import numba
 import numpy as np
-import torch
 from numba.extending import overload
-from torch import Tensor
 
 from fire_dist.families.base import Family, MarginTrained
 from fire_dist.families.settings import Settings
@@ -38,23 +36,20 @@ from fire_dist.kernels.cpu.tiles import add, get, put
 class Layout(Protocol):
     @property
     def scratch(self) -> int:
-        """The SIMD values that the kernel keeps on the side."""
+        """The number of SIMD values of scratch space that the kernel needs."""
 
 
 def _similarity(layout: Layout, pair: tuple[Any, Any], scratch: Any, derivatives: Any) -> Any:
-    """The pair kernel of the layout's class. It exists only in compiled code.
+    """Call the pair kernel of the layout's class on a `pair` of tiles. Only compiled code can.
 
-    Args:
-        layout: The family's sizes.
-        pair: Two tiles.
-        scratch: A tile of `layout.scratch` values, in any state.
-        derivatives: Two tiles, to which those by the pair's rows are added; or None.
+    `scratch` is a tile of `layout.scratch` values with any contents. `derivatives` is None, or two
+    tiles to which the gradients of the pair's rows are added.
     """
     raise NotImplementedError
 
 
 def pair_kernel(layout_class: type) -> Callable[[Any], None]:
-    """numba cannot cache a function that is handed another, so the layout's type chooses it."""
+    """Register a kernel by its layout's type: numba cannot cache a function that takes another."""
 
     def register(kernel: Any) -> None:
         @overload(_similarity, strict=False, jit_options={"error_model": "numpy", "_nrt": False})
@@ -66,7 +61,7 @@ def pair_kernel(layout_class: type) -> Callable[[Any], None]:
 
 @inline
 def _chain(derivatives: Any, slopes: Any, d_centre: np.ndarray, width: int) -> None:
-    """From a similarity's derivatives to the loss's. The centre's move into `d_centre`."""
+    """Scale the derivatives by the loss's slopes, and move the centre's into `d_centre`."""
     by_centre, by_other = derivatives
     for i in range(width):
         add(d_centre, i, slopes * get(by_centre, i))
@@ -84,7 +79,7 @@ def _add_gradient(
     margin: float | None,
     scale: float,
 ) -> float:
-    """One thread's triples, which are at `places` in its gradient. Returns their loss.
+    """Add one thread's gradient at the rows `places`, and return its triples' loss.
 
     With a margin the loss is max(margin - positive + negative, 0), and without one SGNS.
     """
@@ -144,24 +139,17 @@ def _gradient(
     return losses.sum()
 
 
-class Gradient:
+class Gradient(threads.Launch):
     def __init__(self, settings: Settings, layout: Layout) -> None:
-        self._layout = layout
-        self._margin = settings.margin if isinstance(settings.family, MarginTrained) else None
-        self._private = threads.PrivateGradients()
-
-    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        rows, ids = table.numpy(), triples.contiguous().numpy()
-        private = self._private.for_step(rows, ids)
-        loss = _gradient(rows, ids, gradient.numpy(), self._layout, self._margin, scale, private)
-        return torch.tensor(loss, dtype=torch.float64)
+        margin = settings.margin if isinstance(settings.family, MarginTrained) else None
+        super().__init__(_gradient, layout, margin)
 
 
 @jit
 def _one_block(
     a: np.ndarray, b: np.ndarray, start: int, paired: bool, layout: Layout, out: np.ndarray
 ) -> None:
-    """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
+    """Compare a block of `b` from row `start` with the same rows of `a`, or with all of `a`."""
     left, right = tiles.new_tiles(2, a.shape[1])
     scratch = tiles.new_tiles(1, layout.scratch)[0]
     numbers = np.arange(start, min(start + BLOCK, len(b)))

@@ -2,8 +2,6 @@
 
 import numba
 import numpy as np
-import torch
-from torch import Tensor
 
 from fire_dist.families.planar import Planar
 from fire_dist.kernels.cpu import sgns, threads, tiles
@@ -20,7 +18,7 @@ def _add_gradient(
     layout: Layout,
     scale: float,
 ) -> float:
-    """One thread's triples, which are at `places` in its gradient. Returns their loss."""
+    """Add one thread's gradient at the rows `places`, and return its triples' loss."""
     centre, other, d_centre, d_other = tiles.new_tiles(4, table.shape[1])
     tape_there, tape_back = new_tapes(2, layout)
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
@@ -36,10 +34,10 @@ def _add_gradient(
             loss += total(losses)
 
             slope = scale * slopes
-            coming = sgns.coming(ids, columns, start, column)
-            backward(centre, other, tape_there, layout, slope, d_centre, d_other, table, coming)
-            coming = sgns.coming(gradient_ids, columns, start, column)
-            backward(other, centre, tape_back, layout, slope, d_other, d_centre, gradient, coming)
+            ahead = sgns.next_rows(ids, columns, start, column)
+            backward(centre, other, tape_there, layout, slope, d_centre, d_other, table, ahead)
+            ahead = sgns.next_rows(gradient_ids, columns, start, column)
+            backward(other, centre, tape_back, layout, slope, d_other, d_centre, gradient, ahead)
             tiles.scatter(d_other, places[start:, column], gradient)
         tiles.scatter(d_centre, places[start:, 0], gradient)
     return loss
@@ -63,13 +61,6 @@ def _gradient(
     return losses.sum()
 
 
-class Gradient:
+class Gradient(threads.Launch):
     def __init__(self, family: Planar) -> None:
-        self._layout = layout_of(family)
-        self._private = threads.PrivateGradients()
-
-    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        rows, ids = table.numpy(), triples.contiguous().numpy()
-        private = self._private.for_step(rows, ids)
-        loss = _gradient(rows, ids, gradient.numpy(), self._layout, scale, private)
-        return torch.tensor(loss, dtype=torch.float64)
+        super().__init__(_gradient, layout_of(family))

@@ -49,7 +49,7 @@ def _trace(tape: Any, entry: int) -> Any:
 
 @leaf
 def forward(fields: np.ndarray, measures: np.ndarray, tape: np.ndarray, layout: Layout) -> Any:
-    """The integral, with f from the tile `fields` and (s, m) from the tile `measures`.
+    """Return the integral, with f from the tile `fields` and (s, m) from the tile `measures`.
 
     Points are the inner loop: they do not depend on each other, so the processor overlaps them.
     """
@@ -86,11 +86,11 @@ def backward(
     d_fields: np.ndarray,
     d_measures: np.ndarray,
     table: np.ndarray,
-    coming: np.ndarray,
+    next_rows: np.ndarray,
 ) -> None:
-    """Add `factor` times the gradient of the `forward` that filled the tape to the last two tiles.
+    """Add `factor` times the gradient of the taped `forward` to `d_fields` and `d_measures`.
 
-    The tape's last states are overwritten by their gradients. Meanwhile the `coming` rows of the
+    The tape's last states are overwritten by their gradients. Meanwhile the `next_rows` of the
     `table` are prefetched.
     """
     layers, points, point_width, trace_factor = layout
@@ -110,7 +110,7 @@ def backward(
         layer = get5(fields, LAYER_WIDTH * depth)
         d_layer = get5(d_fields, LAYER_WIDTH * depth)
         for k in range(points):
-            prefetch_part(table, coming, depth * points + k, layers * points)
+            prefetch_part(table, next_rows, depth * points + k, layers * points)
             entry = _ENTRY * (depth * points + k)
             last = last_entries + _ENTRY * k
             state, t = get6(tape, entry), get(tape, entry + _TANH)

@@ -20,7 +20,7 @@ def _one_block(
     both_ways: bool,
     out: np.ndarray,
 ) -> None:
-    """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
+    """Compare a block of `b` from row `start` with the same rows of `a`, or with all of `a`."""
     left = tiles.new_tiles(1, a.shape[1])[0]
     right = tiles.new_tiles(1, b.shape[1])[0]
     tape = new_tapes(1, layout)[0]
@@ -51,7 +51,7 @@ def _all_blocks(
 def _integrals(
     a: np.ndarray, b: np.ndarray, layout: Layout, paired: bool, both_ways: bool
 ) -> np.ndarray:
-    """Of a's fields over b's measures, and the reverse too if `both_ways`: [1 or len(a), len(b)]"""
+    """Integrate a's fields over b's measures, plus the reverse if `both_ways`; see `compare`."""
     return compare(_all_blocks, a, b, paired, layout, both_ways)
 
 
@@ -66,7 +66,7 @@ class Queries:
         return _integrals(a, b, self._layout, paired=False, both_ways=True)
 
     def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """A point is the measure of a word with one location and a fixed mass."""
+        """Treat each point as a word with one location and a fixed mass."""
         layers, _, _, trace_factor = self._layout
         measures = np.pad(points, ((0, 0), (LAYER_WIDTH * layers, 0)))
         one_point = (layers, 1, 2, trace_factor)

@@ -7,8 +7,6 @@ from typing import Any
 
 import numba
 import numpy as np
-import torch
-from torch import Tensor
 
 from fire_dist.families.potential import Potential
 from fire_dist.kernels.cpu import sgns, threads, tiles
@@ -16,20 +14,20 @@ from fire_dist.kernels.cpu.memory import prefetch_part
 from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, threaded, total
 from fire_dist.kernels.cpu.tiles import add, get, get3, put
 
-Coming = tuple[tuple[np.ndarray, np.ndarray], ...]  # arrays, each with the rows to prefetch
+Prefetch = tuple[tuple[np.ndarray, np.ndarray], ...]  # arrays, each with the rows to prefetch
 
 
 @inline
 def _logit(
-    a: np.ndarray, b: np.ndarray, d_a: np.ndarray, d_b: np.ndarray, width: int, coming: Coming
+    a: np.ndarray, b: np.ndarray, d_a: np.ndarray, d_b: np.ndarray, width: int, ahead: Prefetch
 ) -> Any:
-    """Of two tiles. Its derivatives by their rows go into `d_a`, and are added to `d_b`."""
+    """Return the logits of two tiles. Store a's gradient in `d_a`, and add b's to `d_b`."""
     bias = width - 1
     logit = get(a, bias) + get(b, bias)
     put(d_a, bias, (splat(1.0),))
     put(d_b, bias, (splat(1.0),))
     for i in range(0, bias, 3):
-        for table, rows in coming:
+        for table, rows in ahead:
             prefetch_part(table, rows, i // 3, width // 3)
         x, y, mass = get3(a, i)
         four_masses = 4.0 * mass
@@ -55,7 +53,7 @@ def _logit(
 def _add_gradient(
     table: np.ndarray, triples: np.ndarray, places: np.ndarray, gradient: np.ndarray, scale: float
 ) -> float:
-    """One thread's triples, which are at `places` in its gradient. Returns their loss."""
+    """Add one thread's gradient at the rows `places`, and return its triples' loss."""
     width = table.shape[1]
     centre, other, d_centre, d_other, by_centre = tiles.new_tiles(5, width)
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
@@ -65,10 +63,10 @@ def _add_gradient(
         tiles.gather(table, triples[start:, 0], centre)
         for column in range(1, columns):
             tiles.gather(table, triples[start:, column], other)
-            rows = sgns.coming(ids, columns, start, column)
-            gradient_rows = sgns.coming(gradient_ids, columns, start, column)
-            coming = (table, rows), (gradient, gradient_rows)
-            logits = _logit(centre, other, by_centre, d_other, width, coming)
+            rows = sgns.next_rows(ids, columns, start, column)
+            gradient_rows = sgns.next_rows(gradient_ids, columns, start, column)
+            ahead = (table, rows), (gradient, gradient_rows)
+            logits = _logit(centre, other, by_centre, d_other, width, ahead)
             losses, slopes = sgns.logistic(logits, sgns.column_signs(column, live))
             loss += total(losses)
             slope = scale * slopes
@@ -97,11 +95,6 @@ def _gradient(
     return losses.sum()
 
 
-class Gradient:
+class Gradient(threads.Launch):
     def __init__(self, family: Potential) -> None:
-        self._private = threads.PrivateGradients()
-
-    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        rows, ids = table.numpy(), triples.contiguous().numpy()
-        loss = _gradient(rows, ids, gradient.numpy(), scale, self._private.for_step(rows, ids))
-        return torch.tensor(loss, dtype=torch.float64)
+        super().__init__(_gradient)

@@ -12,7 +12,7 @@ from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, store, threade
 
 @inline
 def _field(tile: np.ndarray, width: int, x: Any, y: Any) -> Any:
-    """Of a tile's rows, at one point or at a point for each."""
+    """Evaluate the fields of a tile's rows at one point, or each at a point of its own."""
     field = splat(0.0)
     for j in range(0, width - 1, 3):
         other_x, other_y, mass = tiles.get3(tile, j)
@@ -24,7 +24,7 @@ def _field(tile: np.ndarray, width: int, x: Any, y: Any) -> Any:
 
 @jit
 def _one_block(a: np.ndarray, b: np.ndarray, start: int, paired: bool, out: np.ndarray) -> None:
-    """The rows of `b` from `start`, against their partners in `a` or against all of `a`."""
+    """Compare a block of `b` from row `start` with the same rows of `a`, or with all of `a`."""
     left = tiles.new_tiles(1, a.shape[1])[0]
     right = tiles.new_tiles(1, b.shape[1])[0]
     numbers = np.arange(start, min(start + BLOCK, len(b)))
@@ -53,5 +53,5 @@ def _all_blocks(a: np.ndarray, b: np.ndarray, paired: bool, out: np.ndarray) -> 
 
 
 def overlaps(a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
-    """Return [1, n] for pairs, or else [len(a), len(b)]. The two may differ in K."""
+    """Return the sums: [1, n] if `paired`, else [len(a), len(b)]. `a` and `b` may differ in K."""
     return compare(_all_blocks, a, b, paired)

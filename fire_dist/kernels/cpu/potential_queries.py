@@ -7,7 +7,7 @@ import numpy as np
 
 from fire_dist.families.potential import Potential
 
-_FEWEST_COMPILED = 3 * 10**7  # pairs of points. numpy does so many in a third of a second
+_FEWEST_COMPILED = 3 * 10**7  # pairs of points. numpy does this many in a third of a second
 _AT_ONCE = 2**16  # pairs of points, which stay in the cache
 
 
@@ -42,7 +42,7 @@ def _overlaps(a: np.ndarray, b: np.ndarray, paired: bool) -> np.ndarray:
 
 class Queries:
     def __init__(self, family: Potential) -> None:
-        """A row's width says all that these kernels need."""
+        """Ignore the family: these kernels read K from the rows' width."""
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return 2 * _overlaps(a, b, paired=True)[0]

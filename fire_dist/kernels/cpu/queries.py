@@ -1,4 +1,4 @@
-"""What the kernels for queries share: the arrays that they read and fill."""
+"""Prepares the input and output arrays of the query kernels."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ BLOCK = 128  # rows of `b` that one thread takes at a time
 def compare(
     kernel: Callable[..., None], a: np.ndarray, b: np.ndarray, paired: bool, *more: Any
 ) -> np.ndarray:
-    """The `out` of kernel(a, b, paired, *more, out): [1 if paired, else len(a), len(b)]"""
+    """Run kernel(a, b, paired, *more, out); return `out` [1 if paired else len(a), len(b)]."""
     padded = len(b) + -len(b) % WIDTH
     out = np.empty((1 if paired else len(a), padded), np.float32)
     # numba would compile once more for a read-only or strided array.

@@ -17,10 +17,10 @@ from fire_dist.kernels.cpu.simd_math import exp_of_minus, log_of_one_plus
 
 
 @jit
-def coming(ids: np.ndarray, columns: int, start: int, column: int) -> np.ndarray:
-    """The rows to prefetch during one column of a tile: its share of all those of the next tile.
+def next_rows(ids: np.ndarray, columns: int, start: int, column: int) -> np.ndarray:
+    """Return the share of the next tile's rows to prefetch during one column of this tile.
 
-    `ids` are the triples in one line.
+    `ids` are the flattened triples.
     """
     first, size = (start + WIDTH) * columns, WIDTH * columns
     return ids[
@@ -30,7 +30,7 @@ def coming(ids: np.ndarray, columns: int, start: int, column: int) -> np.ndarray
 
 @inline
 def logistic(logits: Any, signs: Any) -> tuple[Any, Any]:
-    """The losses softplus(sign * logit), and their derivatives by the logits.
+    """Return the losses softplus(sign * logit), and their derivatives by the logits.
 
     The sign is -1 for a positive pair and 1 for a negative one. A lane with the sign 0 is idle.
     softplus(z) = max(z, 0) + log(1 + e^-|z|)
@@ -44,5 +44,5 @@ def logistic(logits: Any, signs: Any) -> tuple[Any, Any]:
 
 @inline
 def column_signs(column: int, live: int) -> Any:
-    """For `logistic`, on a tile whose first `live` lanes hold pairs from this column."""
+    """Return the signs for `logistic`, where the first `live` lanes hold this column's pairs."""
     return (-1.0 if column == 1 else 1.0) * first_lanes(live)

@@ -19,7 +19,7 @@ from fire_dist import forks
 from fire_dist.kernels.cpu.processor import WIDTH
 
 jit = numba.njit(cache=True, nogil=True, error_model="numpy")
-# These two allocate nothing, and so count no references.
+# These two allocate nothing, so they skip numba's reference counting.
 leaf = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inline = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
 
@@ -28,7 +28,7 @@ def threaded(function: Any) -> Callable[..., Any]:
     """Compile a function whose `prange` runs on all threads, or in a forked process on one."""
     parallel = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)(function)
     twin = FunctionType(function.__code__, function.__globals__)
-    twin.__qualname__ = f"{function.__qualname__}_serial"  # numba's cache goes by this
+    twin.__qualname__ = f"{function.__qualname__}_serial"  # the key in numba's cache
     serial = jit(twin)
     return lambda *arguments: (serial if forks.is_child else parallel)(*arguments)
 
@@ -62,7 +62,7 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 
 def _lanewise(emit: Any) -> Any:
-    """A function of two SIMD values or numbers, from the instructions that `emit` builds."""
+    """Make a function of two SIMD values or numbers from the instructions that `emit` builds."""
 
     @intrinsic
     def function(typing_context: Any, a: Any, b: Any) -> Any:
@@ -105,14 +105,14 @@ def minimum(builder: Any, a: Any, b: Any) -> Any:
 
 @_lanewise
 def times_sign(builder: Any, a: Any, b: Any) -> Any:
-    """-a where b is negative, else a."""
+    """Return -a where b is negative, else a."""
     is_negative = builder.fcmp_ordered("<", b, ir.Constant(_VECTOR, None))
     return builder.select(is_negative, builder.fneg(a), a)
 
 
 @_lanewise
 def add_to_exponent(builder: Any, a: Any, b: Any) -> Any:
-    """a 2^n, where n is the whole number in the nine lowest bits of b."""
+    """Return a 2^n, where n is the integer in the nine lowest bits of b."""
     exponents = builder.shl(builder.bitcast(b, _INTEGERS), ir.Constant(_INTEGERS, [23] * WIDTH))
     return builder.bitcast(builder.add(builder.bitcast(a, _INTEGERS), exponents), _VECTOR)
 
@@ -121,14 +121,14 @@ _first = _lanewise(lambda builder, a, b: a)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Of element `values[1]` of the contiguous array `values[0]`, whatever its dimensions."""
+    """Return a pointer to flat element `values[1]` of the contiguous array `values[0]`."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
 
 
 @intrinsic
 def load(typing_context: Any, array: Any, element: Any) -> Any:
-    """load(array, element): the `WIDTH` numbers from that element of a contiguous array on."""
+    """Load `WIDTH` numbers of a contiguous array, starting at the flat index `element`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4, typ=_VECTOR)
@@ -138,7 +138,7 @@ def load(typing_context: Any, array: Any, element: Any) -> Any:
 
 @intrinsic
 def store(typing_context: Any, array: Any, element: Any, value: Any) -> Any:
-    """store(array, element, value): the reverse of `load`."""
+    """Store a SIMD value in a contiguous array, starting at the flat index `element`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
@@ -188,7 +188,7 @@ def square_root(typing_context: Any, value: Any) -> Any:
 
 @intrinsic
 def prefetch(typing_context: Any, array: Any, element: Any) -> Any:
-    """prefetch(array, element): start bringing that element's cache line in."""
+    """Start loading the cache line that holds an element of the array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
@@ -200,14 +200,14 @@ def prefetch(typing_context: Any, array: Any, element: Any) -> Any:
 
 
 def _load_square(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
-    """The addresses of `WIDTH` consecutive SIMD values of an array, and those values."""
+    """Return the addresses of `WIDTH` consecutive SIMD values of an array, and those values."""
     first = _address(context, builder, signature, values)
     addresses = [builder.gep(first, [_INT32(i)]) for i in range(WIDTH)]
     return addresses, [builder.load(address, align=4, typ=_VECTOR) for address in addresses]
 
 
-def _trade(builder: Any, a: Any, b: Any, bit: int) -> tuple[Any, Any]:
-    """a's lanes whose number has this bit change places with b's lanes whose number lacks it."""
+def _swap_lanes(builder: Any, a: Any, b: Any, bit: int) -> tuple[Any, Any]:
+    """Swap the lanes of a whose index has this bit with the lanes of b whose index lacks it."""
     low = [WIDTH + lane - bit if lane & bit else lane for lane in range(WIDTH)]
     high = [WIDTH + lane if lane & bit else lane + bit for lane in range(WIDTH)]
     return _shuffle(builder, a, b, low), _shuffle(builder, a, b, high)
@@ -215,14 +215,14 @@ def _trade(builder: Any, a: Any, b: Any, bit: int) -> tuple[Any, Any]:
 
 @intrinsic
 def transpose(typing_context: Any, array: Any, element: Any) -> Any:
-    """transpose(array, element): in place, the square of `WIDTH` SIMD values that begins there."""
+    """Transpose, in place, the `WIDTH` x `WIDTH` square that starts at `element`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         addresses, rows = _load_square(context, builder, signature, values)
         for bit in _LANE_BITS:
             for i in range(WIDTH):
                 if not i & bit:
-                    rows[i], rows[i + bit] = _trade(builder, rows[i], rows[i + bit], bit)
+                    rows[i], rows[i + bit] = _swap_lanes(builder, rows[i], rows[i + bit], bit)
         for address, row in zip(addresses, rows, strict=True):
             builder.store(row, address, align=4)
 
@@ -231,13 +231,13 @@ def transpose(typing_context: Any, array: Any, element: Any) -> Any:
 
 @intrinsic
 def totals(typing_context: Any, array: Any, element: Any) -> Any:
-    """totals(array, element): in lane i, the `total` of value i of the square that begins there."""
+    """Return the row sums of the `WIDTH` x `WIDTH` square at `element`, row i in lane i."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         _, rows = _load_square(context, builder, signature, values)
         for bit in _LANE_BITS:
             pairs = zip(rows[::2], rows[1::2], strict=True)
-            rows = [builder.fadd(*_trade(builder, a, b, bit)) for a, b in pairs]
+            rows = [builder.fadd(*_swap_lanes(builder, a, b, bit)) for a, b in pairs]
         return rows[0]
 
     return _simd(array, types.int64), generate
@@ -245,7 +245,7 @@ def totals(typing_context: Any, array: Any, element: Any) -> Any:
 
 @intrinsic
 def total(typing_context: Any, value: Any) -> Any:
-    """total(value): the sum of its lanes."""
+    """Return the sum of a SIMD value's lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (sums,) = values
@@ -259,19 +259,19 @@ def total(typing_context: Any, value: Any) -> Any:
 
 @inline
 def splat(number: Any) -> Any:
-    """The number in every lane."""
+    """Return a SIMD value with the number in every lane."""
     return _first(number, number)
 
 
 @inline
 def load_some(array: Any, element: int, count: int) -> Any:
-    """As `load`, but reads at most `count` numbers. The other lanes are 0."""
+    """Load at most `count` numbers, and set the other lanes to 0."""
     return load(array, element) if count >= WIDTH else _masked_load(array, element, count)
 
 
 @inline
 def store_some(array: Any, element: int, count: int, value: Any) -> None:
-    """The reverse of `load_some`. Some processors are slow with a mask, even a full one."""
+    """Store at most `count` lanes. Some processors are slow with a mask, even a full one."""
     if count >= WIDTH:
         store(array, element, value)
     else:
@@ -280,7 +280,7 @@ def store_some(array: Any, element: int, count: int, value: Any) -> None:
 
 @inline
 def first_lanes(count: int) -> Any:
-    """1 in the first `count` lanes, and 0 in the others."""
+    """Return 1 in the first `count` lanes, and 0 in the others."""
     return minimum(maximum(count - load(_LANE_NUMBERS, 0), 0.0), 1.0)
 
 
@@ -291,5 +291,5 @@ def absolute(x: Any) -> Any:
 
 @inline
 def is_positive(x: Any) -> Any:
-    """1 where x > 0, and else 0."""
+    """Return 1 where x > 0, else 0."""
     return 0.5 - times_sign(0.5, 0.0 - x)

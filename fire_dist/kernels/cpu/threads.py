@@ -1,17 +1,18 @@
-"""Many threads, one gradient.
+"""Lets many threads accumulate one gradient.
 
 Each thread but the first adds to a private gradient, which has only the rows that the thread
 touches. These are collected afterwards in a fixed order. So there are no atomics, and a run repeats
 bit for bit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numba
 import numpy as np
 import torch
+from torch import Tensor
 
 from fire_dist import forks
 from fire_dist.kernels.cpu import touched
@@ -22,14 +23,14 @@ _ROWS_AT_ONCE = 1024
 
 
 def use_threads(threads: int) -> None:
-    """For the kernels that the calling thread starts, and for torch."""
+    """Set the number of threads for torch, and for the kernels that the calling thread starts."""
     torch.set_num_threads(1 if forks.is_child else threads)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
 
 
 @contextmanager
 def using_threads(threads: int) -> Iterator[None]:
-    """As `use_threads`, for the length of the block."""
+    """Apply `use_threads` within a `with` block, and restore the counts afterwards."""
     of_torch, of_numba = torch.get_num_threads(), numba.get_num_threads()
     use_threads(threads)
     try:
@@ -40,37 +41,43 @@ def using_threads(threads: int) -> Iterator[None]:
 
 
 class Private(NamedTuple):
-    """Of each thread but the first."""
+    """The private gradients of all threads but the first."""
 
-    gradients: np.ndarray  # [threads - 1, room, width]. They are zero between steps
-    rows: np.ndarray  # of the table that those stand for, in order [threads - 1, room]
-    counts: np.ndarray  # of the rows in use [threads - 1]
-
-
-def _new_private(others: int, room: int, width: int) -> Private:
-    gradients = np.zeros((others, room, width), np.float32)
-    return Private(gradients, np.zeros((others, room), np.int32), np.zeros(others, np.int64))
+    gradients: np.ndarray  # [threads - 1, capacity, width]. They are zero between steps
+    rows: np.ndarray  # the table row behind each, ascending [threads - 1, capacity]
+    counts: np.ndarray  # how many rows are in use [threads - 1]
 
 
-class PrivateGradients:
-    """Keeps the memory from step to step."""
+def _new_private(others: int, capacity: int, width: int) -> Private:
+    gradients = np.zeros((others, capacity, width), np.float32)
+    return Private(gradients, np.zeros((others, capacity), np.int32), np.zeros(others, np.int64))
 
-    def __init__(self) -> None:
+
+class Launch:
+    """The contract's `Gradient`, from kernel(table, triples, gradient, *constants, scale, private).
+
+    The private gradients' memory is reused from step to step.
+    """
+
+    def __init__(self, kernel: Callable[..., float], *constants: object) -> None:
+        self._kernel, self._constants = kernel, constants
         self._private = _new_private(0, 0, 0)
 
-    def for_step(self, table: np.ndarray, triples: np.ndarray) -> Private:
-        others = numba.get_num_threads() - 1
-        room = (len(triples) // (others + 1) + 1) * triples.shape[1]
-        if len(self._private.rows) != others or self._private.rows.shape[1] < min(room, len(table)):
-            self._private = _new_private(others, min(room, 2 * len(table)), table.shape[1])
-        return self._private
+    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
+        (words, width), others = table.shape, numba.get_num_threads() - 1
+        capacity = (len(triples) // (others + 1) + 1) * triples.shape[1]
+        if len(self._private.rows) != others or self._private.rows.shape[1] < min(capacity, words):
+            self._private = _new_private(others, min(capacity, 2 * words), width)
+        arrays = table.numpy(), triples.contiguous().numpy(), gradient.numpy()
+        loss = self._kernel(*arrays, *self._constants, scale, self._private)
+        return torch.tensor(loss, dtype=torch.float64)
 
 
 @jit
 def begin(
     triples: np.ndarray, gradient: np.ndarray, private: Private, thread: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A thread's part of the triples; that part as rows of its gradient; and that gradient."""
+    """Return a thread's triples, the same as rows of its own gradient, and that gradient."""
     threads = len(private.counts) + 1
     part = triples[thread * len(triples) // threads : (thread + 1) * len(triples) // threads]
     if thread == 0:
@@ -87,7 +94,7 @@ def begin(
 
 @leaf
 def _move(source: np.ndarray, rows: np.ndarray, gradient: np.ndarray) -> None:
-    """gradient[rows] += source, and the source is zeroed."""
+    """Add `source` to gradient[rows], and zero it."""
     width = gradient.shape[1]
     for place, row in enumerate(rows):
         prefetch_row(gradient, rows[min(place + AHEAD, len(rows) - 1)])
@@ -99,21 +106,11 @@ def _move(source: np.ndarray, rows: np.ndarray, gradient: np.ndarray) -> None:
 
 
 @leaf
-def _first_from(rows: np.ndarray, row: int) -> int:
-    """The place of the first of the ordered `rows` that is not below `row`."""
-    low, high = 0, len(rows)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if rows[middle] < row else (low, middle)
-    return low
-
-
-@leaf
 def collect(private: Private, gradient: np.ndarray, share: int) -> None:
-    """Move the private gradients of the share of the rows of thread `share` into `gradient`."""
+    """Move all private gradients into `gradient`, for the rows that thread `share` handles."""
     others = len(private.counts)
     for first in range(share * _ROWS_AT_ONCE, len(gradient), (others + 1) * _ROWS_AT_ONCE):
         for thread in range(others):
             rows = private.rows[thread, : private.counts[thread]]
-            start, stop = _first_from(rows, first), _first_from(rows, first + _ROWS_AT_ONCE)
+            start, stop = np.searchsorted(rows, first), np.searchsorted(rows, first + _ROWS_AT_ONCE)
             _move(private.gradients[thread, start:stop], rows[start:stop], gradient)

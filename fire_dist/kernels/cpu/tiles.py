@@ -1,4 +1,4 @@
-"""A tile is `WIDTH` rows on their side, [width, WIDTH]: a load gives one parameter of them all."""
+"""A tile is `WIDTH` rows, transposed: [width, WIDTH]. One load gives a parameter of all of them."""
 
 from typing import Any
 
@@ -21,9 +21,9 @@ from fire_dist.kernels.cpu.simd import (
 
 @jit
 def new_tiles(count: int, size: int) -> np.ndarray:
-    """Zeros [count, size, WIDTH] that start on a cache line.
+    """Allocate zeros [count, size, WIDTH] that start on a cache line.
 
-    The size is rounded up to whole squares, which are what `gather` and `scatter` turn.
+    The size is rounded up to a multiple of `WIDTH`: `gather` and `scatter` transpose whole squares.
     """
     size += -size % WIDTH
     numbers = count * size * WIDTH
@@ -39,7 +39,7 @@ def get(tile: Any, i: int) -> Any:
 
 @inline
 def get3(tile: Any, i: int) -> Any:
-    """A tuple of the values from i on. numba needs a tuple's length when it compiles."""
+    """Return values i to i + 2 as a tuple. numba needs a tuple's length when it compiles."""
     return get(tile, i), get(tile, i + 1), get(tile, i + 2)
 
 
@@ -67,14 +67,14 @@ def add(tile: Any, i: int, value: Any) -> None:
 
 @inline
 def _in_squares(width: int) -> int:
-    """How many of a row's numbers are turned by the square. A few left over go faster singly."""
+    """Return how many columns to transpose as squares. A small remainder is faster one by one."""
     left_over = width % WIDTH
     return width - left_over if left_over <= WIDTH // 4 else width
 
 
 @leaf
 def gather(table: np.ndarray, rows: np.ndarray, tile: np.ndarray) -> None:
-    """tile[:, lane] = table[rows[lane]]. If the rows are too few, the last one stands in."""
+    """Set tile[:, lane] = table[rows[lane]]. If there are too few rows, the last is repeated."""
     width, last = table.shape[1], len(rows) - 1
     for i in range(0, _in_squares(width), WIDTH):
         for lane in range(WIDTH):
@@ -88,7 +88,7 @@ def gather(table: np.ndarray, rows: np.ndarray, tile: np.ndarray) -> None:
 
 @leaf
 def scatter(tile: np.ndarray, rows: np.ndarray, table: np.ndarray) -> None:
-    """table[rows[lane]] += tile[:, lane] for each lane that has a row, and the tile is zeroed."""
+    """Add tile[:, lane] to table[rows[lane]] for each lane that has a row, and zero the tile."""
     width, live = table.shape[1], min(WIDTH, len(rows))
     for i in range(0, _in_squares(width), WIDTH):
         transpose(tile, i * WIDTH)

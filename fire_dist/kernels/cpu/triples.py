@@ -1,4 +1,4 @@
-"""From token ids to SGNS triples, in a few passes. `training.triples` has the plain twin."""
+"""From token ids to SGNS triples, in a few passes. `training.triples` does the same in torch."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from fire_dist.kernels.cpu.simd import inline, jit, leaf
 
 @inline
 def _uniform(seed: int, counter: int) -> float:
-    """Number `counter` of a seed's random numbers in [0, 1), by the SplitMix64 generator."""
+    """Return random number `counter` of a seed, in [0, 1), by the SplitMix64 generator."""
     bits = np.uint64(seed) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -18,11 +18,11 @@ def _uniform(seed: int, counter: int) -> float:
 def subsample(
     tokens: np.ndarray, ends: np.ndarray, keep: np.ndarray, gap: int, counts_all: bool, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens that are kept [kept], and the positions between which windows are measured [kept].
+    """Return the kept tokens [kept], and their positions [kept] for measuring windows.
 
     Args:
         tokens, ends: Ids [n], and whether a passage ends after each [n].
-        keep: Each word's chance [words].
+        keep: Each word's probability of being kept [words].
         gap: Extra positions after a passage.
         counts_all: Whether a dropped token takes a position.
     """
@@ -40,7 +40,7 @@ def subsample(
 def window_pairs(
     kept: np.ndarray, positions: np.ndarray, window: int, shrinks: bool, seed: int
 ) -> np.ndarray:
-    """[pairs, 2]: each kept token with the later ones in its window, which chance may shorten."""
+    """Pair each token with the later ones in its window, random if it `shrinks`: [pairs, 2]"""
     reaches = np.empty(len(kept), np.uint8)
     for i in range(len(kept)):
         width = 1 + np.int64(window * _uniform(seed, i)) if shrinks else window
@@ -51,7 +51,7 @@ def window_pairs(
     pairs = np.empty((reaches.sum() + window, 2), np.int32)
     count = 0
     for i in range(len(kept)):
-        # All of the window is written, and the next token writes over what was too much.
+        # The whole window is written, and the next token overwrites the excess.
         for distance in range(min(window, len(kept) - i - 1)):
             pair = np.uint64(count + distance)
             pairs[pair, 0], pairs[pair, 1] = kept[i], kept[np.uint64(i + 1 + distance)]
@@ -60,21 +60,21 @@ def window_pairs(
 
 
 @leaf
-def _deal(pairs: np.ndarray, card: int, out: np.ndarray) -> None:
-    """Fill the first two columns of `out` from the deck, from this card on."""
-    deck = 2 * len(pairs)
-    card %= deck
+def _copy_pairs(pairs: np.ndarray, at: int, out: np.ndarray) -> None:
+    """Fill two columns of `out` from index `at` on of the cycle of pairs that `fill` describes."""
+    cycle = 2 * len(pairs)
+    at %= cycle
     for i in range(len(out)):
-        is_turned = np.int64(card >= len(pairs))
-        pair = np.uint64(card - is_turned * len(pairs))
+        is_reversed = np.int64(at >= len(pairs))
+        pair = np.uint64(at - is_reversed * len(pairs))
         earlier, later = pairs[pair, 0], pairs[pair, 1]
-        out[i, 0], out[i, 1] = (later, earlier) if is_turned else (earlier, later)
-        card = card + 1 if card + 1 < deck else 0
+        out[i, 0], out[i, 1] = (later, earlier) if is_reversed else (earlier, later)
+        at = at + 1 if at + 1 < cycle else 0
 
 
 @inline
 def _negative(stay: np.ndarray, alias: np.ndarray, uniform: float) -> int:
-    """As `TripleMaker.negatives`, without a branch."""
+    """Draw a negative as `TripleMaker.negatives` does, but without a branch."""
     draw = len(stay) * uniform
     word = np.uint32(np.int64(draw))
     return alias[word] + (draw - word < stay[word]) * (np.int64(word) - alias[word])
@@ -90,26 +90,26 @@ def fill(
     uses: int,
     seed: int,
 ) -> None:
-    """Deal the pairs to the steps like cards, and draw their negatives.
+    """Distribute the pairs over the steps in turn, and draw their negatives.
 
-    The deck is the pairs, and then the pairs turned round. It is cut at random, and used again if
-    it is too small. So each step has pairs from all over the text.
+    Pairs are read from a cycle: all pairs, then all pairs reversed. Reading starts at a random
+    offset and wraps around. So each step has pairs from all over the text.
 
     Args:
         out: [steps, triples, 2 + negatives]
         pairs: [pairs, 2]
         noise: The `alias_table` of the negatives.
-        steps: The order in which the steps get their cards [steps].
-        run: How many cards a step gets at a time.
+        steps: The order in which the steps take their turns [steps].
+        run: How many consecutive pairs a step gets at a time.
         uses: How many runs in a row have the same negatives.
     """
     stay, alias = noise
-    cut, draws = np.int64(2 * len(pairs) * _uniform(seed, 0)), 0
+    offset, draws = np.int64(2 * len(pairs) * _uniform(seed, 0)), 0
     for turn, step in enumerate(steps):
         triples = out[step]
         for number, start in enumerate(range(0, len(triples), run)):
             some = triples[start : start + run]
-            _deal(pairs, cut + start * len(steps) + turn * len(some), some)
+            _copy_pairs(pairs, offset + start * len(steps) + turn * len(some), some)
             for column in range(2, some.shape[1]):
                 for i in range(len(some)):
                     if number % uses:

@@ -2,7 +2,7 @@
 
 logit(a, b) = u_a . u_b + bias_a + bias_b
 
-Here a SIMD value is a stretch of one row, since there is too little arithmetic to pay for turning
+Here a SIMD value is a slice of one row, since there is too little arithmetic to pay for transposing
 rows into tiles. Only the logits and the slopes have a lane for each triple.
 """
 
@@ -10,8 +10,6 @@ from typing import Any
 
 import numba
 import numpy as np
-import torch
-from torch import Tensor
 
 from fire_dist.families.vectors import Vectors
 from fire_dist.kernels.cpu import sgns, threads, tiles
@@ -34,7 +32,7 @@ from fire_dist.kernels.cpu.simd import (
 
 @inline
 def _products(table: np.ndarray, a: int, b: int, dim: int) -> Any:
-    """Lanes that add up to the logit of rows a and b."""
+    """Return a SIMD value whose lanes sum to the logit of rows a and b."""
     width, whole = table.shape[1], dim - dim % WIDTH
     products = splat(0.0)
     for i in range(0, whole, WIDTH):
@@ -49,7 +47,7 @@ def _products(table: np.ndarray, a: int, b: int, dim: int) -> Any:
 def _add_partner(
     gradient: np.ndarray, row: int, slope: np.float32, table: np.ndarray, partner: int, dim: int
 ) -> None:
-    """gradient[row] += slope * (the partner's vector, 1)"""
+    """Add slope * (the partner's vector, 1) to gradient[row]."""
     width, whole = table.shape[1], dim - dim % WIDTH
     for i in range(0, whole, WIDTH):
         at = row * width + i
@@ -68,16 +66,16 @@ def _add_gradient(
     dim: int,
     scale: float,
 ) -> float:
-    """One thread's triples, which are at `places` in its gradient. Returns their loss."""
+    """Add one thread's gradient at the rows `places`, and return its triples' loss."""
     products, slopes = tiles.new_tiles(1, WIDTH)[0], np.empty(WIDTH, np.float32)
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
     loss = 0.0
     for start in range(0, len(triples), WIDTH):
         tile, tile_places = triples[start : start + WIDTH], places[start : start + WIDTH]
         for column in range(1, columns):
-            coming = sgns.coming(ids, columns, start, column)
+            ahead = sgns.next_rows(ids, columns, start, column)
             for lane in range(len(tile)):
-                prefetch_part(table, coming, lane, WIDTH)
+                prefetch_part(table, ahead, lane, WIDTH)
                 centre, other = np.int64(tile[lane, 0]), np.int64(tile[lane, column])
                 store(products, lane * WIDTH, _products(table, centre, other, dim))
             signs = sgns.column_signs(column, len(tile))
@@ -85,9 +83,9 @@ def _add_gradient(
             loss += total(losses)
             store(slopes, 0, scale * derivatives)
 
-            coming = sgns.coming(gradient_ids, columns, start, column)
+            ahead = sgns.next_rows(gradient_ids, columns, start, column)
             for lane in range(len(tile)):
-                prefetch_part(gradient, coming, lane, WIDTH)
+                prefetch_part(gradient, ahead, lane, WIDTH)
                 for own, partner in (0, column), (column, 0):
                     row, other = np.int64(tile_places[lane, own]), np.int64(tile[lane, partner])
                     _add_partner(gradient, row, slopes[lane], table, other, dim)
@@ -112,13 +110,6 @@ def _gradient(
     return losses.sum()
 
 
-class Gradient:
+class Gradient(threads.Launch):
     def __init__(self, family: Vectors) -> None:
-        self._dim = family.dim
-        self._private = threads.PrivateGradients()
-
-    def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
-        rows, ids = table.numpy(), triples.contiguous().numpy()
-        private = self._private.for_step(rows, ids)
-        loss = _gradient(rows, ids, gradient.numpy(), self._dim, scale, private)
-        return torch.tensor(loss, dtype=torch.float64)
+        super().__init__(_gradient, family.dim)

@@ -1,4 +1,4 @@
-"""AdaGrad on the rows that a step touched. Of the others only one byte is read."""
+"""AdaGrad on the rows that a step touched. Each other row costs one byte of reading."""
 
 # Triton reads a kernel's annotations as part of its program.
 # mypy: disable-error-code="no-untyped-def"
@@ -36,6 +36,7 @@ def kernel(
 
 
 def constants(width: int) -> dict[str, int]:
+    """Return the kernel's compile-time sizes for rows of this width."""
     padded = triton.next_power_of_2(width)
     return {"WIDTH": width, "PADDED": padded, "ROWS": max(_NUMBERS // padded, 1)}
 

@@ -5,6 +5,6 @@ import triton
 
 
 def build() -> None:
-    """Compile it now, so that a missing compiler shows before training."""
+    """Compile the launcher at once, so that a missing compiler is reported before training."""
     if torch.cuda.is_available():
         triton.runtime.driver.active.get_current_target()

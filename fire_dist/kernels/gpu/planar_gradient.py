@@ -23,7 +23,7 @@ PAIRS = 64  # a block is 64 pairs x 2 directions, on 128 threads
 
 
 def _compiled(function: Any) -> Any:
-    """Triton's interpreter patches the `tl` among a function's globals, so it is given ours."""
+    """Compile a function with this module's globals, whose `tl` Triton's interpreter patches."""
     return triton.jit(FunctionType(function.__code__, globals()))
 
 
@@ -52,7 +52,7 @@ def _load_point(point, POINT: tl.constexpr):
 
 @triton.jit
 def _forward(layers, x, y, L: tl.constexpr):
-    """The trace of the Jacobian at (x, y), and the tape of each layer's (state, tanh)."""
+    """Return the trace of the Jacobian at (x, y), and the tape of each layer's (state, tanh)."""
     zero = tl.zeros(x.shape, tl.float32)
     state = (x, y, zero + 1, zero, zero, zero + 1)
     tape = ()
@@ -65,7 +65,7 @@ def _forward(layers, x, y, L: tl.constexpr):
 
 @triton.jit
 def _backward(layers, tape, d_trace, d_layers, L: tl.constexpr):
-    """The gradient of the first state, and `d_layers` with the layers' gradients added."""
+    """Return the gradient of the first state, and `d_layers` plus the layers' gradients."""
     zero = tl.zeros(d_trace.shape, tl.float32)
     d_state = (zero, zero, d_trace, zero, zero, d_trace)
     summed = ()

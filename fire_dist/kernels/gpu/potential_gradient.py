@@ -17,7 +17,7 @@ _TERMS = 2048  # in a block
 
 @triton.jit
 def _load_points(points, is_point):
-    """A point past K has no mass, and so no part in the sum."""
+    """Load x, y and mass. Padding past K gets no mass, and so adds nothing to the sum."""
     x = tl.load(points, is_point, 0)
     y = tl.load(points + 1, is_point, 0)
     return x, y, tl.load(points + 2, is_point, 0)

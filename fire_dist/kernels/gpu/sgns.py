@@ -15,7 +15,7 @@ OPTIONS = {"num_warps": 4, "enable_fp_fusion": True}
 
 @triton.jit
 def load_pairs(triples, pairs, others, PAIRS: tl.constexpr):
-    """Each pair's two rows, the sign of its loss, and whether it exists: all [PAIRS, 1]"""
+    """Return each pair's two rows, the sign of its loss, and whether it exists: all [PAIRS, 1]"""
     pair = tl.program_id(0) * PAIRS + tl.arange(0, PAIRS)[:, None]
     live = pair < pairs
     column = 1 + pair % others
