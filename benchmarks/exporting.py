@@ -20,7 +20,7 @@ _MODELS: dict[str, dict[str, Any]] = {
 
 
 def beside_gensim(inputs: Inputs) -> None:
-    """Our time includes finding the vectors. gensim is given them."""
+    """Time `export` against gensim. Ours includes computing the vectors, which gensim is given."""
     use_threads(local_cores())
     rows = []
     for name, shape in _MODELS.items():

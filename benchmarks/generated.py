@@ -15,14 +15,14 @@ _SHARD_TOKENS = 2_000_000
 
 
 def zipf_ids(random: np.random.Generator, count: int, words: int) -> np.ndarray:
-    """[count] ids from 1 to words - 1, with chances near 1 / (rank + 2)."""
+    """Draw `count` ids from 1 to words - 1, with probabilities near 1 / (rank + 2)."""
     log_span = np.float32(np.log((words + 2) / 3))
     ranks = 3 * np.exp(random.random(count, np.float32) * log_span) - 2
     return ranks.astype(np.int32).clip(1, words - 1)
 
 
 def make_dataset(folder: Path, tokens: int, words: int) -> Dataset:
-    """Sentences of 25 tokens, in passages of 20 sentences."""
+    """Write a random dataset with sentences of 25 tokens, in passages of 20 sentences."""
     out = Location(folder)
     shard_tokens = min(tokens, _SHARD_TOKENS)
     shards = tokens // shard_tokens
@@ -52,7 +52,7 @@ def make_dataset(folder: Path, tokens: int, words: int) -> Dataset:
 
 
 def make_text(file: Path, size: int) -> None:
-    """One line. Every 50th word occurs only once, so a gigabyte has four million such words."""
+    """Write one line of `size` bytes. Every 50th word is unique: four million in a gigabyte."""
     random = np.random.default_rng(0)
     common = np.array([f"w{row:x}" for row in range(100_000)], object)
     with file.open("w") as out:

@@ -1,7 +1,7 @@
 """python -m benchmarks.gensim_command FOLDER OPTIONS: gensim at its best, as a whole command.
 
-The folder has a tokenised text and its counts, so gensim need not scan the text first. It gets the
-vectors, and the seconds of training alone are printed.
+The folder has a tokenised text and its counts, so gensim need not scan the text first. The vectors
+are saved there, and the seconds of training alone are printed.
 """
 
 import json

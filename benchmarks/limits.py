@@ -14,7 +14,7 @@ _POINT_PAIR_FLOPS = 20  # two points of potential fields, forward and backward
 HEADER = "Phase", "Share of the time", "Against the limit"
 
 
-def _against_arithmetic(operations: float, taken: float, device: str) -> str:
+def _flop_rate(operations: float, taken: float, device: str) -> str:
     side = 8192 if device == "cuda" else 2048
     square = torch.rand(side, side, device=device)
     peak = 2 * side**3 / seconds(lambda: square @ square, 5, warm=True) / 1e9
@@ -22,8 +22,8 @@ def _against_arithmetic(operations: float, taken: float, device: str) -> str:
     return f"Arithmetic: {ours:.0f} GFLOP/s, {ours / peak:.0%} of a matrix product's {peak:.0f}"
 
 
-def _against_memory(rows: float, taken: float, timing: Timing, device: str) -> str:
-    """So many `rows` are read or written. The bare pass is over four arrays like the table."""
+def _bandwidth(rows: float, taken: float, timing: Timing, device: str) -> str:
+    """Compare reading or writing so many `rows` with a bare pass over four table-sized arrays."""
     width = timing.plan.settings.width
     arrays = torch.rand(4, len(timing.dataset.vocabulary), width, device=device)
     peak = 2 * arrays.nbytes / seconds(arrays.neg_, 51, warm=True) / 1e9
@@ -39,22 +39,22 @@ def _gradient(timing: Timing, device: str) -> str:
     elif isinstance(settings.family, Potential):
         flops = settings.locations**2 * _POINT_PAIR_FLOPS
     else:  # each of a triple's rows is read, and its gradient is read and written
-        return _against_memory(3 * (timing.plan.triples + pairs), taken, timing, device)
-    return _against_arithmetic(pairs * flops, taken, device)
+        return _bandwidth(3 * (timing.plan.triples + pairs), taken, timing, device)
+    return _flop_rate(pairs * flops, taken, device)
 
 
 def _optimizer(timing: Timing, device: str) -> str:
-    """It reads and writes rows, gradient and moments."""
+    """Return the optimiser's bandwidth. It reads and writes rows, gradients and moments."""
     if timing.plan.settings.optimizer == "adamw":
         rows = 4 * len(timing.dataset.vocabulary)
     else:
         batch = next(Sampler(timing.dataset, timing.plan, torch.device(device)).batches(0))
         rows = 3 * len(batch.unique())
-    return _against_memory(2 * rows * timing.plan.steps, timing.phases["optimizer"], timing, device)
+    return _bandwidth(2 * rows * timing.plan.steps, timing.phases["optimizer"], timing, device)
 
 
 def phases(timing: Timing, device: str) -> list[list[str]]:
-    """Rows under `HEADER`, for a run of one stage. The limits are measured too."""
+    """Return the rows under `HEADER` for a run of one stage, with measured hardware limits."""
     limits = {"kernel": _gradient(timing, device), "optimizer": _optimizer(timing, device)}
     shares = {phase: spent / timing.seconds for phase, spent in timing.phases.items() if spent}
     shares["set-up, logs, checkpoints"] = 1 - sum(shares.values())

@@ -32,7 +32,7 @@ class Target(NamedTuple):
 
 
 def seconds(call: Callable[[], object], repeats: int = 1, warm: bool = False) -> float:
-    """The median wall time, with a GPU's work included. `warm` adds a first call, not timed."""
+    """Return a call's median wall time, GPU work included. `warm` adds an untimed first call."""
     times = []
     for _ in range(repeats + warm):
         began = time.perf_counter()

@@ -24,7 +24,7 @@ _SMALL_TEXT_TOKENS = 50_000
 
 
 def _sentences(text: Text, words: list[str]) -> dict[str, list[str]]:
-    """Some words to hide, each with sentences of the text that are drawn at random."""
+    """Choose words to hide, and return random sentences of the text for each."""
     uses, random = Uses.sample(text, text, len(words), seed=1), np.random.default_rng(1)
     often = np.flatnonzero(np.diff(uses.starts) >= _SENTENCES)
     candidates = [row for row in often if _COMMONEST < row < _RAREST and words[row].isalpha()]
@@ -42,7 +42,7 @@ def _small_text(text: Text, words: list[str]) -> str:
 
 
 def _plain_sum(model: Model, word: str, sentences: list[str]) -> Blend:
-    """The control: the sentences' other words, with their SIF weights."""
+    """Return the control: the SIF-weighted sum of the sentences' other words."""
     whole = model.sentence(" ".join(sentences))
     is_other = np.array(whole.words) != word
     return Blend(tuple(compress(whole.terms, is_other)), whole.weights[is_other], model=model)

@@ -44,7 +44,7 @@ def _others(inputs: Inputs, settings: Settings, yardstick: list[float]) -> Itera
 
 
 def planar(inputs: Inputs) -> None:
-    """The yardstick runs for a second only, so it is tried three times, and its best counts."""
+    """Time the planar loop against the yardstick's best of three runs, which last only a second."""
 
     def try_yardstick() -> list[float]:
         return training.yardstick_rates(inputs.yardsticks, "fire_cpu.py")[:1]
@@ -62,7 +62,7 @@ def planar(inputs: Inputs) -> None:
 
 
 def sparse(inputs: Inputs) -> None:
-    """A step is its sampling, its gradient and its optimiser. The runs end before any senses."""
+    """Time a step (sampling, gradient, optimiser) at two vocabulary sizes, without senses."""
     use_threads(local_cores())
     words = 10 * len(inputs.dataset.vocabulary)
     larger = make_dataset(inputs.scratch / "tenfold", _GENERATED_TOKENS, words)
@@ -81,7 +81,7 @@ def sparse(inputs: Inputs) -> None:
 
 
 def _checkpoint_seconds(dataset: Dataset, run: Run) -> tuple[float, float]:
-    """How long the steps wait, and the processor time that the background then takes from them."""
+    """Return how long the steps wait for a checkpoint, and the CPU time of its background write."""
     settings = replace(recipe("wacky", 2), start="paper")
     job = Job(dataset, run, make_plan(dataset, settings), Execution())
     state = AdamW.first_state(initial_rows(settings, len(dataset.vocabulary)))
@@ -101,7 +101,7 @@ def _checkpoint_seconds(dataset: Dataset, run: Run) -> tuple[float, float]:
 
 
 def checkpoint(inputs: Inputs) -> None:
-    """Its parts are timed alone, since a shared machine's noise would hide them in a run."""
+    """Time a checkpoint's parts alone, since a shared machine's noise would hide them in a run."""
     dataset = make_dataset(inputs.scratch / "checkpointed", 2_000_000, WACKY_WORDS)
     waited, background = _checkpoint_seconds(dataset, Run(inputs.scratch / "checkpointed-run"))
     percent = 100 * (waited + background) / Execution().checkpoint_seconds

@@ -62,7 +62,7 @@ def _others(
 
 
 def print_speed(size: RowSize, scale: Scale, scratch: Path, yardsticks: Path | None) -> None:
-    """The tables of one size of row. What matters most is measured and printed first."""
+    """Print the speed tables for one size of row, the most important first."""
     print(
         f"L = {size.layers}, K = {size.locations}, {scale.words:,} words, {scale.steps:,} steps "
         f"of {scale.batch:,} triples, on {scale.device}\n",
@@ -76,7 +76,7 @@ def print_speed(size: RowSize, scale: Scale, scratch: Path, yardsticks: Path | N
 
 
 def _print_feeding(scratch: Path) -> None:
-    """The host's part of the first epoch: it checksums, reads and packs. That needs no GPU."""
+    """Time the host's work in the first epoch: checksums, reading and packing. It needs no GPU."""
     dataset = make_dataset(scratch / "fed", 200_000_000, WACKY_WORDS)
     blocks = Blocks(dataset, holdout=0)
     texts = Texts(blocks, torch.device("cpu"), room=dataset.tokens)
@@ -90,6 +90,7 @@ def _print_feeding(scratch: Path) -> None:
 
 
 def rates(inputs: Inputs) -> None:
+    """Print the host's reading speed and, if there is a GPU, its training speed."""
     _print_feeding(inputs.scratch)
     if not torch.cuda.is_available():
         print("No GPU: not measured.\n")

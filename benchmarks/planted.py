@@ -1,4 +1,4 @@
-"""Changes of meaning with a true answer: in half of a text, some words take on others' uses."""
+"""Planted changes of meaning: in half of a text, some words take over the uses of others."""
 
 import random
 import re
@@ -18,7 +18,7 @@ from preprocessing.inputs import find_files, members
 from preprocessing.survey import Survey
 
 PLANTED, TOP = 20, 30
-_FEWEST_USES, _MOST_USES = 100, 1000  # of a planted word and of its donor, in each half
+_MIN_USES, _MAX_USES = 100, 1000  # of a planted word and of its donor, in each half
 _WORD = re.compile(r"(?<![\w'-])[A-Za-z]+(?![\w'-])")
 
 
@@ -34,19 +34,20 @@ def articles(corpus: str) -> list[str]:
 
 
 def halves(texts: Sequence[str], seed: int) -> tuple[list[str], list[str]]:
+    """Split texts into two random halves, each in its original order."""
     order = random.Random(seed).sample(range(len(texts)), len(texts))
     old, new = ([texts[i] for i in sorted(order[side::2])] for side in (0, 1))
     return old, new
 
 
 def plant(old: list[str], new: list[str], seed: int) -> tuple[list[str], dict[str, str]]:
-    """The new half with each donor replaced by its planted word, and those by their donors.
+    """Replace each donor in the new half by its planted word. Return the half and that mapping.
 
     Both words of a pair are drawn at random, by their counts alone.
     """
     counts = [Counter(_WORD.findall("\n".join(half).lower())) for half in (old, new)]
-    fit = [w for w in counts[0] if all(_FEWEST_USES <= each[w] <= _MOST_USES for each in counts)]
-    chosen = random.Random(seed).sample(sorted(fit), 2 * PLANTED)
+    eligible = [w for w in counts[0] if all(_MIN_USES <= each[w] <= _MAX_USES for each in counts)]
+    chosen = random.Random(seed).sample(sorted(eligible), 2 * PLANTED)
     planted = dict(zip(chosen[:PLANTED], chosen[PLANTED:], strict=True))
 
     def replaced(word: re.Match[str]) -> str:
@@ -56,7 +57,7 @@ def plant(old: list[str], new: list[str], seed: int) -> tuple[list[str], dict[st
 
 
 def _skip_gram(dataset: Dataset, seed: int) -> dict[str, np.ndarray]:
-    """gensim's unit vectors, with its defaults for all but the model."""
+    """Return the unit vectors of gensim's skip-gram, with its other options at their defaults."""
     from gensim.models import Word2Vec
 
     ids, ends = dataset.read(0, dataset.tokens, PASSAGE_END)
@@ -67,7 +68,7 @@ def _skip_gram(dataset: Dataset, seed: int) -> dict[str, np.ndarray]:
 
 
 def by_procrustes(old: Dataset, new: Dataset, words: list[str], seed: int) -> list[str]:
-    """The words by falling cosine distance, once the old vectors are rotated onto the new."""
+    """Rank the words by falling cosine distance, once the old vectors are rotated onto the new."""
     from scipy.linalg import orthogonal_procrustes
 
     both = _skip_gram(old, seed), _skip_gram(new, seed)
@@ -81,6 +82,7 @@ def _found_with_its_sense(change: fire_dist.Change) -> bool:
 
 
 def changes(inputs: Inputs, seed: int = 0) -> None:
+    """Plant changes, and compare how many `shift` and Procrustes alignment find."""
     old, new = halves(articles(inputs.corpus), seed)
     changed, by_donor = plant(old, new, seed)
     planted, folder = set(by_donor.values()), inputs.scratch / f"shift-{seed}"
@@ -90,7 +92,7 @@ def changes(inputs: Inputs, seed: int = 0) -> None:
     ours = [change.word for change in found.changes]
     datasets = Dataset(folder / "old-dataset"), Dataset(folder / "new-dataset")
     theirs = by_procrustes(*datasets, ours, seed)
-    common = {c.word for c in found.changes if min(c.old_count, c.new_count) >= _FEWEST_USES / 2}
+    common = {c.word for c in found.changes if min(c.old_count, c.new_count) >= _MIN_USES / 2}
     rankings = {
         "`shift`": ours,
         "gensim and Procrustes, among the same words": theirs,

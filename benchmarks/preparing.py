@@ -26,7 +26,7 @@ _LARGE_BYTES = 500_000_000
 
 
 def _sample(inputs: Inputs, total_chars: int) -> list[str]:
-    """The first lines of each file, without markup."""
+    """Return the first lines of each file, without markup."""
     files = find_files([inputs.corpus], but=None)
     settings, chars = Preparation(), total_chars // len(files)
     reading = Reading(settings, rules_of(settings), 8 * chars, Survey())  # a block is an eighth
@@ -46,7 +46,7 @@ def _splitters() -> dict[str, PunktSentenceTokenizer]:
 
 
 class _Nltk:
-    """Adds up the tokens that NLTK finds, and the seconds that it takes."""
+    """A tally of the tokens that NLTK finds, and of the seconds that it takes."""
 
     def __init__(self, splitter: PunktSentenceTokenizer) -> None:
         self.splitter = splitter
@@ -63,9 +63,10 @@ class _Nltk:
 
 
 def beside_nltk(inputs: Inputs) -> None:
-    """Processor time, so that Arrow's threads count. Ours includes reading, counting and writing.
+    """Compare `prepare` with NLTK in CPU time, so that Arrow's threads count.
 
-    NLTK takes half of its sample before `prepare` and half after, since a machine's speed drifts.
+    Our time includes reading, counting and writing. NLTK takes half of its sample before `prepare`
+    and half after, since a machine's speed drifts.
     """
     lines = _sample(inputs, _SAMPLE_CHARS)
     rivals = {name: _Nltk(splitter) for name, splitter in _splitters().items()}
@@ -97,7 +98,7 @@ def beside_nltk(inputs: Inputs) -> None:
 
 
 def large_file(inputs: Inputs) -> None:
-    """The whole command on the corpus as one plain file, repeated up to 500 MB."""
+    """Time the whole command on the corpus as one plain file, repeated up to 500 MB."""
     text = "\n".join(_sample(inputs, _LARGE_BYTES)).encode()
     file, out = inputs.scratch / "large.txt", inputs.scratch / "large"
     file.write_bytes(text * math.ceil(_LARGE_BYTES / len(text)))

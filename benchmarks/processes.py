@@ -19,7 +19,7 @@ def _largest_private_bytes(parent: psutil.Process, title: str) -> int:
 
 
 def watched(command: Sequence[object], title: str = "") -> tuple[float, float]:
-    """Wall seconds, and the peak private MB of the largest process whose title has `title`."""
+    """Run a command. Return its seconds, and the peak private MB of a process with `title`."""
     arguments = list(map(str, command))
     began = time.perf_counter()
     process = psutil.Popen(arguments, stdout=subprocess.DEVNULL)

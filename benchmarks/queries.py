@@ -24,7 +24,7 @@ from fire_dist.text.vocabulary import Vocabulary, zipf_counts
 
 
 def random_model(words: list[str], **shape: Any) -> Model:
-    """Not a family's first rows: with those, no two planar words would attract each other."""
+    """Return a model with Gaussian rows, since initial planar rows do not attract each other."""
     whole_shape = Shape(**shape)
     rows = np.random.default_rng(0).normal(0, 0.6, (len(words), whole_shape.width))
     counts = zipf_counts(len(words)) // 10  # unlike the stand-ins of a file without counts
@@ -38,6 +38,7 @@ def _command_seconds(*arguments: object) -> float:
 
 
 def waiting_times(inputs: Inputs) -> None:
+    """Time neighbour queries on a large model, and the start of the command."""
     model = random_model([f"w{row}" for row in range(WACKY_WORDS)])
     folder = inputs.scratch / "large-model"
     model.save(folder)
@@ -81,7 +82,7 @@ def first_query(inputs: Inputs) -> None:
 
 
 def encoding(inputs: Inputs) -> None:
-    """Both are warm: TF-IDF is fitted, and the tokeniser is loaded."""
+    """Time `encode` against TF-IDF. Both are warm: TF-IDF is fitted, and our tokeniser loaded."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     sets = gather_benchmarks(Location(inputs.benchmarks), ["sts"])
@@ -106,6 +107,7 @@ def _strict_seconds(model: Model, count: int) -> float:
 
 
 def scoring(inputs: Inputs) -> None:
+    """Time `fire-dist eval`, and the `strict` protocol on many pairs."""
     model = random_model(inputs.dataset.vocabulary.words)
     folder = inputs.scratch / "scored-model"
     model.save(folder)

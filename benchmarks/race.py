@@ -29,26 +29,27 @@ from fire_dist.text.tokenizer import PASSAGE_END
 from fire_dist.training.plan import Plan, make_plan
 from jobs.engines.machine import local_cores
 
-# Of a recipe's own length, tried in turn.
+# Shares of a recipe's full length, tried in turn.
 _SHARES = {"vectors": (0.3, 0.4, 0.5, 0.7), "potential": (0.4, 0.5, 0.6, 0.8)}
 _GOALS = {"vectors": 1 / 3, "potential": 1.0}
-_LONGEST_LINE = 10_000  # tokens: gensim passes over the rest
+_LONGEST_LINE = 10_000  # tokens: gensim ignores the rest
 
 
-class _Finish(NamedTuple):
+class _Result(NamedTuple):
     name: str
     seconds: float
     men: float
 
 
 def _run(command: list[str]) -> tuple[float, str]:
-    """Its wall time, and what it printed."""
+    """Run a command, and return its wall time and what it printed."""
     began = time.perf_counter()
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return time.perf_counter() - began, printed
 
 
 def men_of(inputs: Inputs, model: Model) -> float:
+    """Return a model's Spearman correlation on MEN, under the `strict` protocol."""
     sets = gather_benchmarks(Location(inputs.benchmarks), ["words"])
     men = [each for each in sets if each.pairs and "MEN" in each.pairs.name.upper()]
     results = evaluate(scorers_of(model)[0], men, bootstrap=False)
@@ -67,58 +68,58 @@ def _write_for_gensim(dataset: Dataset, folder: Path) -> None:
     (folder / COUNTS).write_text(json.dumps(dataset.vocabulary.counts_by_word()))
 
 
-def _gensim(inputs: Inputs, name: str, **options: Any) -> tuple[_Finish, float]:
-    """Also gives the seconds of training alone."""
+def _gensim(inputs: Inputs, name: str, **options: Any) -> tuple[_Result, float]:
+    """Run gensim as a command. Return its result, and the seconds of training alone."""
     folder = inputs.scratch / "gensim"
     options |= {"vector_size": 50, "min_count": 1, "workers": local_cores()}
     module = "benchmarks.gensim_command"
     taken, printed = _run([sys.executable, "-m", module, str(folder), json.dumps(options)])
     men = men_of(inputs, read_vectors(str(folder / VECTORS)))
-    return _Finish(f"gensim, {name}", taken, men), float(printed)
+    return _Result(f"gensim, {name}", taken, men), float(printed)
 
 
-def _gensim_with_our_settings(inputs: Inputs, plan: Plan) -> tuple[_Finish, float]:
-    """Also gives its pairs a second."""
+def _gensim_with_our_settings(inputs: Inputs, plan: Plan) -> tuple[_Result, float]:
+    """Run gensim's skip-gram with our settings. Return its result and its pairs a second."""
     settings, pairs_an_epoch = plan.settings, plan.triples_a_token * inputs.dataset.tokens
     epochs = round(plan.triples / pairs_an_epoch)
     options = skip_gram_options(settings)
-    finish, training = _gensim(inputs, "skip-gram with our settings", epochs=epochs, **options)
-    return finish, epochs * pairs_an_epoch / training
+    result, training = _gensim(inputs, "skip-gram with our settings", epochs=epochs, **options)
+    return result, epochs * pairs_an_epoch / training
 
 
-def _ours(inputs: Inputs, recipe: str, triples: int) -> _Finish:
+def _ours(inputs: Inputs, recipe: str, triples: int) -> _Result:
     out = inputs.scratch / "raced"
     flags = ["--recipe", recipe, "--triples", str(triples), "--tasks", "", "--device", "cpu"]
     taken, _ = _run([*FIRE_DIST, "train", inputs.dataset.folder.url, "--out", str(out), *flags])
     men = men_of(inputs, load_table_model(out))
     shutil.rmtree(out)
-    return _Finish(f"`{recipe}`, {triples / 1e6:.0f}M triples", taken, men)
+    return _Result(f"`{recipe}`, {triples / 1e6:.0f}M triples", taken, men)
 
 
-def _tries(inputs: Inputs, recipe: str, plan: Plan, bar: _Finish) -> Iterator[_Finish]:
-    """Longer and longer runs until one reaches the bar, and then the recipe's own length."""
+def _tries(inputs: Inputs, recipe: str, plan: Plan, baseline: _Result) -> Iterator[_Result]:
+    """Yield ever longer runs until one reaches the baseline's MEN, and then one of full length."""
     _ours(inputs, recipe, 1_000_000 if recipe == "vectors" else 100_000)  # compiles the kernels
-    finishes = []
+    results = []
     for share in _SHARES[recipe]:
-        finishes.append(_ours(inputs, recipe, round(share * plan.triples)))
-        yield finishes[-1]
-        if finishes[-1].men >= bar.men:
+        results.append(_ours(inputs, recipe, round(share * plan.triples)))
+        yield results[-1]
+        if results[-1].men >= baseline.men:
             break
-    finishes.append(_ours(inputs, recipe, plan.triples))
-    yield finishes[-1]
-    taken = next((each.seconds for each in finishes if each.men >= bar.men), np.inf)
+    results.append(_ours(inputs, recipe, plan.triples))
+    yield results[-1]
+    taken = next((each.seconds for each in results if each.men >= baseline.men), np.inf)
     what = f"Time to gensim's MEN, against gensim's: `{recipe}`"
-    inputs.targets.append(Target(what, taken / bar.seconds, at_most=_GOALS[recipe]))
+    inputs.targets.append(Target(what, taken / baseline.seconds, at_most=_GOALS[recipe]))
 
 
 def against_gensim(inputs: Inputs) -> None:
-    """The bar is the MEN that gensim ends on with our settings, at the better of its times."""
+    """Time our recipes to the MEN of gensim with our settings, against gensim's best time to it."""
     plan = make_plan(inputs.dataset, Settings(model="vectors"))
     _write_for_gensim(inputs.dataset, inputs.scratch / "gensim")
     with_defaults, _ = _gensim(inputs, "its own defaults (CBOW)")
     with_ours, pairs_a_second = _gensim_with_our_settings(inputs, plan)
     seconds = min(each.seconds for each in (with_defaults, with_ours) if each.men >= with_ours.men)
-    bar = with_ours._replace(seconds=seconds)
+    baseline = with_ours._replace(seconds=seconds)
 
     use_threads(local_cores())
     rate = whole_loop(inputs.dataset, Settings(model="vectors", epochs=3), "cpu", warm=True).rate
@@ -127,13 +128,13 @@ def against_gensim(inputs: Inputs) -> None:
     what = "`vectors`, whole loop, against gensim's pairs a second"
     inputs.targets.append(Target(what, rate / pairs_a_second, at_least=1.5))
 
-    def finishes() -> Iterator[_Finish]:
+    def results() -> Iterator[_Result]:
         yield from (with_defaults, with_ours)
         for recipe in _GOALS:
-            yield from _tries(inputs, recipe, plan, bar)
+            yield from _tries(inputs, recipe, plan, baseline)
 
     rows = (
-        [name, f"{taken:.0f} s", f"{taken / bar.seconds:.2f}", f"{men:.1f}"]
-        for name, taken, men in finishes()
+        [name, f"{taken:.0f} s", f"{taken / baseline.seconds:.2f}", f"{men:.1f}"]
+        for name, taken, men in results()
     )
     table(["Whole command", "Wall time", "Against gensim's", "MEN, `strict`"], rows)

@@ -1,4 +1,4 @@
-"""The sections, and what they read. Each is imported when it runs, to start soon."""
+"""The benchmark's sections and their inputs. Each is imported only when it runs."""
 
 import pkgutil
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from fire_dist.storage.dataset import Dataset
 
 @dataclass
 class Inputs:
-    """What was not named is downloaded when a section first asks for it."""
+    """The sections' data. What the user did not name is downloaded when it is first needed."""
 
     scratch: Path
     named_corpus: str | None

@@ -14,7 +14,7 @@ _REPEATS = {"local": 5, "ray": 1}
 
 
 def _to_first_step(inputs: Inputs, engine: str) -> float:
-    """From starting the command, with its default recipe and all tasks, to the line in its log."""
+    """Time `train`, with its default recipe and all tasks, until it logs its first step."""
     out = inputs.scratch / "started"
     flags = ["--out", str(out), "--benchmarks", inputs.benchmarks, "--engine", engine]
     command = [*FIRE_DIST, "train", inputs.dataset.folder.url, *flags]
@@ -40,7 +40,7 @@ def _importing() -> float:
 
 
 def first_step(inputs: Inputs) -> None:
-    """Medians. The two commands take turns, since a shared machine's speed drifts."""
+    """Print median times. The two commands take turns, since a shared machine's speed drifts."""
     _to_first_step(inputs, "local")  # compiles the kernels, if they are not cached
     rows = []
     for engine, repeats in _REPEATS.items():

@@ -35,6 +35,7 @@ Rate = tuple[str, float]  # what was timed, and its triples a second
 
 
 def recipe(name: str, steps: int, **changes: Any) -> Settings:
+    """Return a recipe's settings with these changes, for a run of so many steps."""
     settings = Settings.pick(with_recipe(name, changes, RECIPE_KEYS))
     return replace(settings, triples=steps * (settings.batch or 0))
 
@@ -69,7 +70,7 @@ def _timed_run(dataset: Dataset, settings: Settings, device: str, makes_model: b
 def whole_loop(
     dataset: Dataset, settings: Settings, device: str, warm: bool = False, makes_model: bool = True
 ) -> Timing:
-    """A whole `train`, with set-up, checkpoints and model. `warm` first loads the kernels."""
+    """Time a whole `train`, with set-up, checkpoints and model. `warm` first loads the kernels."""
     if warm:
         one_step = replace(settings, triples=settings.batch or 1000, epochs=None)
         _timed_run(dataset, one_step, device, makes_model)
@@ -79,7 +80,7 @@ def whole_loop(
 def reference_rate(
     dataset: Dataset, settings: Settings, device: str, compiler: str | None = None
 ) -> float:
-    """Gradient and torch's own AdamW on a batch that is already drawn.
+    """Return the triples a second of the torch reference and torch's AdamW, on one fixed batch.
 
     `compiler` is a back end of torch.compile; without one, torch runs eagerly.
     """
@@ -102,7 +103,7 @@ def reference_rate(
 
 
 def yardstick_rates(folder: Path | None, name: str) -> list[float]:
-    """The rates of an outside script, in the order that it prints them. It need not be there."""
+    """Run an outside script and return its printed rates, or [] if it is missing or fails."""
     if not folder or not (folder / name).exists():
         return []
     result = subprocess.run([sys.executable, folder / name], capture_output=True, text=True)

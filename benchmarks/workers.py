@@ -24,7 +24,7 @@ _RECIPES = {"text8": recipe("text8", 640), "vectors": recipe("vectors", 1920, ba
 def _measure(
     inputs: Inputs, engine: Engine, name: str, execution: Execution
 ) -> tuple[float, float]:
-    """The rate of a run, and the share of its time that the exchange took."""
+    """Return a run's triples a second, and the share of its time spent exchanging rows."""
     run = Run(inputs.scratch / f"{name}-{execution.workers}-{execution.sync_every}")
     job = Job(inputs.dataset, run, make_plan(inputs.dataset, _RECIPES[name]), execution)
     job.begin()
@@ -57,7 +57,7 @@ def _rows(inputs: Inputs, engine: Engine, name: str) -> Iterator[list[object]]:
 
 
 def one_and_two(inputs: Inputs) -> None:
-    """Each worker has one core, and one GPU if there are any.
+    """Compare one worker with two. Each has one core, and one GPU if there are any.
 
     With local steps, AdamW (`text8`) updates at every second step. That is part of its gain.
     """

@@ -1,24 +1,18 @@
-"""Laying a word's neighbourhood out in a plane, and counting its clusters."""
+"""Projecting a word's neighbourhood onto a plane, and counting its clusters."""
 
 import warnings
 
 import numpy as np
 
-EPS, MIN_SAMPLES = 0.4, 5  # DBSCAN's, as in FIRE's paper
+EPS, MIN_SAMPLES = 0.4, 5  # DBSCAN's parameters, as in FIRE's paper
 
 
 def dbscan_counts(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """The number of clusters that DBSCAN finds at each radius, from one spanning tree for all.
+    """Count DBSCAN's clusters among points [n, D] at each of the radii (eps) [m]. Return [m].
 
-    A point is a core at radii from its distance to its fifth-nearest point, itself included. Two
-    cores join once the radius also covers their distance. Clusters = cores - joins.
-
-    Args:
-        points: [n, D]
-        radii: Values of DBSCAN's eps [m].
-
-    Returns:
-        [m]
+    One spanning tree serves all radii. A point is a core point once the radius reaches its
+    fifth-nearest point, itself included. Two core points join once the radius also covers their
+    distance. Clusters = cores - joins.
     """
     from scipy.cluster.hierarchy import linkage  # slow to import, and training starts without it
     from scipy.spatial.distance import pdist, squareform
@@ -35,7 +29,7 @@ def dbscan_counts(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
 
 
 def to_plane(vectors: np.ndarray) -> np.ndarray:
-    """Vectors [n, D] -> their first two principal components [n, 2].
+    """Project vectors [n, D] onto their first two principal components [n, 2].
 
     They are scaled to unit variance, like FIRE's plane, so that eps means the same.
     """
@@ -46,17 +40,17 @@ def to_plane(vectors: np.ndarray) -> np.ndarray:
 
 
 def to_plane_by_graph(vectors: np.ndarray) -> np.ndarray:
-    """As `to_plane`, by a spectral embedding. Its graph joins each to the nearest tenth."""
+    """Return a spectral embedding [n, 2] of unit variance. Each links to its nearest tenth."""
     from sklearn.manifold import SpectralEmbedding
 
     embedding = SpectralEmbedding(n_neighbors=max(len(vectors) // 10, 3), random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # far groups leave the graph in pieces
+    with warnings.catch_warnings(action="ignore"):  # distant groups disconnect the graph
         plane = embedding.fit_transform(vectors)
     return (plane - plane.mean(0)) / (plane.std() or 1)
 
 
 def groups(points: np.ndarray) -> np.ndarray:
-    """The cluster of each of the points [n, D], by DBSCAN. One in none has -1."""
+    """Return the DBSCAN cluster of each of the points [n, D], or -1 for noise."""
     from sklearn.cluster import DBSCAN
 
     return DBSCAN(EPS, min_samples=MIN_SAMPLES).fit_predict(points)

@@ -17,26 +17,26 @@ TEXT8 = "https://mattmahoney.net/dc/text8.zip"
 TEXT8_MD5 = "3bea1919949baf155f99411df5fada7e"  # as published, of the unpacked text
 
 
-def _fetch(url: str, sha256: str | None, file: Location, cure: str = "") -> None:
+def _fetch(url: str, sha256: str | None, file: Location, advice: str = "") -> None:
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(timeout=20)
     try:
         pooch.retrieve(url, sha256, file.name, file.parent.url, downloader=downloader)
     except OSError as error:
-        raise UserError(f"cannot fetch {url}: save it as {file}{cure}") from error
+        raise UserError(f"cannot fetch {url}: save it as {file}{advice}") from error
     except ValueError as error:
         raise UserError(
-            f"{url} does not have the pinned checksum: save a sound copy as {file}{cure}"
+            f"{url} does not have the pinned checksum: save a sound copy as {file}{advice}"
         ) from error
 
 
 def benchmarks() -> Location:
-    """The folder of all benchmarks. Only what the cache lacks is fetched."""
+    """Return the folder of all benchmarks, after fetching those that the cache lacks."""
     folder = cache_folder() / "benchmarks"
-    cure = ", and the other benchmarks beside it, or pass a copy with --benchmarks DIR"
+    advice = ", and the other benchmarks beside it, or pass a copy with --benchmarks DIR"
     for path, sha256 in CHECKSUMS.items():
         url = IOT_DATA + path.removeprefix("iot/") if path.startswith("iot/") else FIRE_DATA + path
-        _fetch(url, sha256, folder / path, cure)
+        _fetch(url, sha256, folder / path, advice)
     return folder
 
 
@@ -50,7 +50,7 @@ def _is_text8(file: Location) -> bool:
 
 
 def text8() -> Location:
-    """The archive, which `prepare` reads as it is."""
+    """Return the cached text8.zip, fetched if need be. `prepare` reads it without unpacking."""
     file = cache_folder() / "text8.zip"
     _fetch(TEXT8, None, file)
     if not _is_text8(file):

@@ -1,4 +1,4 @@
-"""From a model's similarities to the number that is compared with the gold scores.
+"""The protocols that turn a model's similarities into scores to compare with the gold ones.
 
 Both protocols start from the closeness, sim(a, b) - (sim(a, a) + sim(b, b)) / 2. `paper`
 standardises it against the other items of the test set, as the authors' code does, and scores
@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 2**25
 
 
 class _Background(NamedTuple):
-    """Of each text's closeness to some others: all are [texts]."""
+    """Statistics of each text's closeness to a set of reference texts. Each is [texts]."""
 
     mean: np.ndarray
     deviation: np.ndarray
@@ -32,7 +32,7 @@ def _geometric_mean(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def is_scored(is_covered: np.ndarray, protocol: str) -> np.ndarray:
-    """Which items count. With nothing known there is nothing to score under either protocol."""
+    """Return a mask of the items that a protocol scores. If none is known, none is scored."""
     return is_covered | (protocol == "paper" and is_covered.any())
 
 
@@ -58,14 +58,14 @@ class Comparison:
 
     @cached_property
     def similarity(self) -> np.ndarray:
-        """The model's own, of each pair: [pairs]"""
+        """The model's raw similarity of each pair: [pairs]."""
         return self.scorer.paired(self.encoded[self.left], self.encoded[self.right])
 
     @cached_property
     def _self_similarity(self) -> np.ndarray:
         return self.scorer.paired(self.encoded, self.encoded)
 
-    def _against(
+    def _statistics(
         self, others: Encoded, their_self_similarity: np.ndarray, counts: np.ndarray
     ) -> _Background:
         weights = counts / counts.sum()
@@ -86,14 +86,14 @@ class Comparison:
     def _background(self, protocol: str) -> _Background | None:
         if protocol == "paper":
             occurrences = np.bincount(np.append(self.left, self.right))
-            return self._against(self.encoded, self._self_similarity, occurrences)
+            return self._statistics(self.encoded, self._self_similarity, occurrences)
         if not (sample := self.scorer.sample()):
             return None
         others = self.scorer.words(sample)
-        return self._against(others, self.scorer.paired(others, others), np.ones(len(sample)))
+        return self._statistics(others, self.scorer.paired(others, others), np.ones(len(sample)))
 
     def scores(self, protocol: str) -> np.ndarray:
-        """Each pair's closeness c, standardised: [pairs]
+        """Return each pair's closeness c, standardised: [pairs].
 
         Words and WiC: (c - mean_a/2 - mean_b/2) / sqrt(deviation_a deviation_b)
         Other sentences: exp(c / sqrt(size_a size_b))
@@ -109,5 +109,5 @@ class Comparison:
         return (closeness - (mean[a] + mean[b]) / 2) / _geometric_mean(deviation[a], deviation[b])
 
     def scored(self, protocol: str) -> np.ndarray:
-        """Which pairs count: [pairs]"""
+        """Return a mask of the pairs that a protocol scores: [pairs]."""
         return is_scored(self.covered, protocol)

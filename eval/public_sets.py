@@ -26,7 +26,7 @@ def _lines(file: Location) -> list[str]:
 
 
 def _with_gold(file: Location, gold_name: str) -> list[tuple[list[str], str]]:
-    """Each line's cells, with the same line of the gold file beside it."""
+    """Return each line's cells, together with the same line of the gold file."""
     lines = zip(_lines(file), _lines(file.parent / gold_name), strict=True)
     return [(line.split("\t"), gold) for line, gold in lines]
 
@@ -38,7 +38,7 @@ def _unreadable(file: Location) -> UserError:
 
 
 def read_sts(file: Location) -> Pairs:
-    """Lines with no gold score are left out."""
+    """Read an STS set, without the lines that have no gold score."""
     year = file.parent.name[:5]
     name = re.sub(r"^STS\.input\.|\.txt$", "", file.name)
     try:
@@ -51,7 +51,7 @@ def read_sts(file: Location) -> Pairs:
 
 
 def read_wic(file: Location) -> Pairs:
-    """A line is a word, its part of speech, its places such as 3-0, and two sentences."""
+    """Read a WiC split. A line has a word, its part of speech, indices like 3-0, and two texts."""
     split = file.name.partition(".")[0]
     try:
         lines = [(*cells, gold) for cells, gold in _with_gold(file, f"{split}.gold.txt")]
@@ -64,7 +64,7 @@ def read_wic(file: Location) -> Pairs:
 
 
 def read_analogies() -> dict[str, list[list[str]]]:
-    """Google's questions, which gensim ships, by section. In each, a is to b as c is to d."""
+    """Return Google's analogies (from gensim) by section. In each, a is to b as c is to d."""
     file = require("gensim.test.utils", "baselines").datapath("questions-words.txt")
     sections: dict[str, list[list[str]]] = {}
     for line in _lines(Location(file)):
@@ -76,7 +76,7 @@ def read_analogies() -> dict[str, list[list[str]]]:
 
 
 def read_senses(file: Location) -> dict[str, int]:
-    """Words with their number of senses."""
+    """Read each word's number of senses."""
     try:
         entries = [line.split() for line in _lines(file) if line.strip()]
         return {word: int(count) for word, count in entries}

@@ -27,10 +27,10 @@ class Result:
     low: float | None = None  # the 95% bootstrap interval
     high: float | None = None
     part: str = ""  # of a potential model: "vectors" or "field"
-    parameters: int | None = None  # a word, that the score used
+    parameters: int | None = None  # how many parameters per word the score used
 
     def text(self) -> str:
-        """'41.2 (38.0 to 44.1)'"""
+        """Format the score and its interval, as in '41.2 (38.0 to 44.1)'."""
         if self.score is None:
             return "no score"
         digits = 4 if self.metric == "loss" else 1
@@ -39,12 +39,13 @@ class Result:
 
     @property
     def is_curve_point(self) -> bool:
+        """Whether this is one point of a curve over DBSCAN's radius, such as `accuracy@0.4`."""
         return "@" in self.metric
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What a group of results is about."""
+    """The fields that a group of results have in common."""
 
     task: str
     dataset: str
@@ -60,14 +61,9 @@ class Subject:
         scale: float = 100,
         bootstrap: bool = True,
     ) -> Result:
-        """One result. It has no score where the metric is undefined.
+        """Return the result `scale` * `metric(*columns)`, with no score if that is undefined.
 
-        Args:
-            name: The metric's.
-            metric: A function of the columns.
-            columns: Each has a value for every item [n].
-            scale: A factor on the score.
-            bootstrap: Whether to find its interval too.
+        Each column has a value for every item [n]. `bootstrap` adds the 95% interval.
         """
         columns = tuple(np.asarray(column, np.float64) for column in columns)
         score = float(metric(*columns)) if len(columns[0]) else np.nan
@@ -82,23 +78,23 @@ def as_json(results: Iterable[Result]) -> dict[str, Any]:
     return {"results": [asdict(result) for result in results]}
 
 
-def _inert(value: Any) -> Any:
+def _escape_formula(value: Any) -> Any:
     is_formula = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
     return f"'{value}" if is_formula else value
 
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
-    """With a header. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Return CSV with a header. Text that a spreadsheet would run gets a leading apostrophe."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     if records:
         writer.writerow(records[0].keys())
-    writer.writerows(map(_inert, record.values()) for record in records)
+    writer.writerows(map(_escape_formula, record.values()) for record in records)
     return out.getvalue()
 
 
 def as_table(results: Iterable[Result]) -> Table:
-    """The two protocols side by side. The points of the curve over eps are left to JSON and CSV."""
+    """Return a table with the two protocols side by side. Curve points are left to JSON and CSV."""
     lines: dict[tuple[str, str, str], dict[str, dict[str, Result]]] = {}
     for result in results:
         if not result.is_curve_point:

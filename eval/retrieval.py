@@ -5,6 +5,7 @@ import numpy as np
 from eval.pair_files import Pairs
 from eval.results import Result, Subject
 from eval.statistics import mean
+from fire_dist import arrays
 from fire_dist.query import encoding
 from fire_dist.query.parts import Parts
 
@@ -14,10 +15,9 @@ _AT_ONCE = 500
 
 
 def _answers(units: np.ndarray, questions: np.ndarray) -> np.ndarray:
-    """For rows a, b, c [n, 3], the row [n] that `most_similar([b, c], [a])` gives first."""
-    answers = [np.zeros(0, int)]
-    for start in range(0, len(questions), _AT_ONCE):
-        asked = questions[start : start + _AT_ONCE]
+    """Return, for the rows a, b, c [n, 3], the top row [n] of `most_similar([b, c], [a])`."""
+    answers = []
+    for asked in arrays.blocks(questions, _AT_ONCE):
         a, b, c = units[asked.T]
         cosines = (b + c - a) @ units.T
         cosines[:, 0] = -np.inf
@@ -27,7 +27,7 @@ def _answers(units: np.ndarray, questions: np.ndarray) -> np.ndarray:
 
 
 def analogies(model: Parts, sections: dict[str, list[list[str]]]) -> list[Result]:
-    """A question counts if its four words are among the `ANALOGY_WORDS`, which are searched."""
+    """Score analogies. Questions and answers are limited to the `ANALOGY_WORDS` most frequent."""
     questions = [question for section in sections.values() for question in section]
     is_grammar = np.array([name.startswith("gram") for name in sections for _ in sections[name]])
     rows = np.array([model.vocabulary.rows_or_zero(question) for question in questions])
@@ -49,8 +49,10 @@ def analogies(model: Parts, sections: dict[str, list[list[str]]]) -> list[Result
 
 
 def _paraphrases(sets: list[Pairs]) -> tuple[list[str], list[str], np.ndarray, np.ndarray]:
-    """The queries; the distinct second sentences; and among those each query's paraphrase, and the
-    query itself or else -1."""
+    """Return the queries, the distinct second sentences, and two indices into those per query.
+
+    The first index is the query's paraphrase. The second is the query's own copy, or -1.
+    """
     pairs = [pair for each in sets for pair in zip(each.left, each.right, each.gold, strict=True)]
     texts = list(dict.fromkeys(right for _, right, _ in pairs))
     places = {text: place for place, text in enumerate(texts)}
@@ -61,10 +63,10 @@ def _paraphrases(sets: list[Pairs]) -> tuple[list[str], list[str], np.ndarray, n
 
 
 def search(model: Parts, sets: list[Pairs]) -> list[Result]:
-    """How often a sentence's paraphrase comes first among all second sentences, bar its own copy.
+    """Score how often a sentence's paraphrase ranks first among all second sentences but itself.
 
-    The controls are scikit-learn's TF-IDF, fitted on these very sentences, and the part of `encode`
-    that takes nothing from training but the words' counts.
+    The controls are scikit-learn's TF-IDF, fitted on these same sentences, and the spelling part of
+    `encode`, which takes nothing from training but the words' counts.
     """
     from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
 

@@ -14,7 +14,7 @@ _NAMES_KEY = "pieces"  # under which a file lists the names of its benchmarks
 
 
 def _read(file: Location) -> dict[str, Any]:
-    """Empty if it is missing or damaged, so that its scores are worked out again."""
+    """Read a score file, or return {} if it is missing or damaged, so that it is computed again."""
     try:
         content = json.loads(file.read())
         return content | {"results": [Result(**result) for result in content["results"]]}
@@ -30,7 +30,7 @@ class ScoreFiles:
         return self.folder / f"{stem}-{stored.digest(names)[:8]}.json"
 
     def get(self, stem: str, benchmarks: Sequence[Benchmark]) -> list[Result] | None:
-        """The results on exactly these benchmarks, if they are stored."""
+        """Return the stored results on exactly these benchmarks, or None."""
         names = [benchmark.name for benchmark in benchmarks]
         for file in self.folder / f"{stem}.json", self._aside(stem, names):
             content = _read(file)
@@ -41,10 +41,11 @@ class ScoreFiles:
     def put(
         self, stem: str, benchmarks: Sequence[Benchmark], step: int, results: list[Result]
     ) -> None:
+        """Store results as STEM.json. Earlier results on other benchmarks are set aside first."""
         file = self.folder / f"{stem}.json"
         names = [benchmark.name for benchmark in benchmarks]
         before = _read(file)
-        if before:  # by its content it is ours
+        if before:  # it parses as a score file, so it is ours to replace
             owned.record(self.folder, [file.name])
         other_names = before.get(_NAMES_KEY, names)
         if other_names != names and not (aside := self._aside(stem, other_names)).exists():

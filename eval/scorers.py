@@ -1,4 +1,4 @@
-"""The one interface through which every model is scored, and its forms for our own models."""
+"""The interface through which every model is scored, and its implementations for our models."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ from fire_dist.text.nltk_rules import nltk_tokens
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary
 
 Encoded = Any  # a matrix, dense or sparse, with one row for each text
-Neighborhood = tuple[list[str], np.ndarray]  # n labels, best first, and their places [n, 2]
+Neighborhood = tuple[list[str], np.ndarray]  # n labels, best first, and their positions [n, 2]
 
 SAMPLE_SIZE, SAMPLE_AMONG = 1000, 20_000
 SENSE_POINTS, SENSE_AMONG = 1000, 50_000
@@ -33,13 +33,13 @@ _CELLS_AT_ONCE = 2**24
 
 
 class Scorer(ABC):
-    """A model turns texts into rows of its own kind, and compares them. The protocols do the rest.
+    """A model as the protocols see it: it encodes texts as rows of any kind, and compares rows.
 
     Attributes:
         vocabulary: Decides which words count as known.
-        tasks: Those that the model can be scored on.
-        part: What is scored, of a model that has two parts: "vectors" or "field".
-        parameters: How many numbers a word the scores use, where that is known.
+        tasks: The names of the tasks that the model can be scored on.
+        part: Which part of a potential model is scored: "vectors" or "field".
+        parameters: How many numbers per word the scores use, if that is known.
     """
 
     vocabulary: Vocabulary
@@ -49,65 +49,62 @@ class Scorer(ABC):
 
     @abstractmethod
     def words(self, words: Sequence[str]) -> Encoded:
-        """A row for each word, known or not."""
+        """Return a row for each word, known or not."""
 
     @abstractmethod
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        """A row for each sentence.
+        """Return a row for each raw sentence.
 
-        Args:
-            sentences: As they are written.
-            focus: The place of the word in question in each, for models that read it in context.
+        `focus` has the index of the target word in each, for models that read words in context.
         """
 
     @abstractmethod
     def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
-        """The similarity of a[i] and b[i]: [n]"""
+        """Return the similarity of a[i] and b[i] for each i: [n]."""
 
     @abstractmethod
     def cross(self, a: Encoded, b: Encoded) -> np.ndarray:
-        """The similarity of a[i] and b[j], in a new array: [n, m]"""
+        """Return the similarity of every a[i] and b[j], in a new array: [n, m]."""
 
     @abstractmethod
     def neighborhood(self, word: str) -> Neighborhood:
-        """What lies nearest to a word, best first, and the places of these in a plane."""
+        """Return a word's nearest neighbours, best first, and their positions in a plane."""
 
     def picture(self, word: str) -> Neighborhood:
-        """The neighbourhood as it is drawn for people."""
+        """Return the neighbourhood to draw, which may differ from the one that is clustered."""
         return self.neighborhood(word)
 
     def pictures(self, word: str) -> dict[str, Neighborhood]:
-        """All ways to draw it, by the name of their reduction to the plane."""
+        """Return every neighbourhood to draw, by the name of its projection onto the plane."""
         return {"": self.picture(word)}
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
-        """The clusters of the neighbourhood at each of DBSCAN's radii [m]: [m]"""
+        """Count the clusters in a word's neighbourhood at each of DBSCAN's radii [m]: [m]."""
         _, places = self.neighborhood(word)
         return clusters.dbscan_counts(places, radii)
 
     def afresh(self) -> "Scorer":
-        """The same scorer, with no memory of earlier queries."""
+        """Return the same scorer with empty caches, for timing."""
         return self
 
     def sample(self) -> list[str]:
-        """The fixed words that `strict` standardises against."""
+        """Return the fixed sample of words that the `strict` protocol standardises against."""
         frequent = self.vocabulary.words[1 : SAMPLE_AMONG + 1]
         stride = max(len(frequent) // SAMPLE_SIZE, 1)
         return frequent[::stride][:SAMPLE_SIZE]
 
     def knows(self, texts: Sequence[str], are_sentences: bool) -> np.ndarray:
-        """Whether each text is known: [n]. A sentence is known if any of its words is."""
-
+        """Return whether each text is known: [n]. A sentence is known if any of its words is."""
         words = sentence_tokens(self.vocabulary, texts) if are_sentences else [[t] for t in texts]
         return np.array([any(map(self.vocabulary.find, some)) for some in words], bool)
 
 
 class ReducedScorer(Scorer):
-    """For a model with no plane of its own. PCA gives the places by which senses are counted."""
+    """A scorer for a model with no plane of its own. Senses are counted in a PCA projection."""
 
     @abstractmethod
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
-        """What lies nearest to a word, best first: n labels, and their vectors [n, D]."""
+        """Return a word's n nearest neighbours, best first: their labels and vectors [n, D]."""
 
     def neighborhood(self, word: str) -> Neighborhood:
         labels, vectors = self.nearest(word)
@@ -122,7 +119,10 @@ class ReducedScorer(Scorer):
 
 
 def sentence_tokens(vocabulary: Vocabulary, sentences: Sequence[str]) -> list[Sequence[str]]:
-    """NLTK's own in lower case, as the protocol asks, where the vocabulary's rules add nothing."""
+    """Tokenise sentences by NLTK in lower case, as the protocol asks.
+
+    The vocabulary's own rules are used instead wherever they could give other tokens.
+    """
     rules = vocabulary.rules
     is_plain = rules.lowercase and rules.language == "en" and not rules.finds_phrases
     others = [text for text in sentences if rules.version > 1 and not (is_plain and text.isascii())]
@@ -131,7 +131,7 @@ def sentence_tokens(vocabulary: Vocabulary, sentences: Sequence[str]) -> list[Se
 
 
 def sif_matrix(vocabulary: Vocabulary, sentences: Iterable[Sequence[str]]) -> csr_array:
-    """From each sentence's tokens, the SIF weights of its known words: [sentences, words]"""
+    """Return the SIF weights of the known words in tokenised sentences: [sentences, words]."""
     all_rows = map(vocabulary.rows_or_zero, sentences)
     known = [rows[rows > 0] for rows in all_rows]
     weights = np.concatenate([vocabulary.sif_weights(rows) for rows in known], dtype=np.float32)
@@ -142,15 +142,15 @@ def sif_matrix(vocabulary: Vocabulary, sentences: Iterable[Sequence[str]]) -> cs
 
 
 class SumScorer(Scorer):
-    """A text is a weighted sum of words, and sim(A, B) = weights_A^T Sim weights_B."""
+    """A scorer for weighted sums of words: sim(A, B) = weights_A^T Sim weights_B."""
 
     @abstractmethod
     def paired_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """As `paired`, of rows of the vocabulary [n]."""
+        """Return the similarity of the words in vocabulary rows a[i] and b[i]: [n]."""
 
     @abstractmethod
     def cross_words(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """As `cross`, of rows of the vocabulary [n] and [m]."""
+        """Return the similarity of the words in vocabulary rows a[i] and b[j]: [n, m]."""
 
     def words(self, words: Sequence[str]) -> Encoded:
         rows = self.vocabulary.rows_or_zero(words)
@@ -172,7 +172,7 @@ class SumScorer(Scorer):
 
 
 class TableScorer(SumScorer):
-    """For any family, by its similarity alone."""
+    """A scorer for any family, which uses only its similarity kernel."""
 
     def __init__(self, model: Parts) -> None:
         self.model, self.vocabulary, self.rows = model, model.vocabulary, model.table.rows
@@ -185,12 +185,12 @@ class TableScorer(SumScorer):
         return self.model.table.kernels.cross(self.rows[a], self.rows[b])
 
     def _row(self, word: str) -> np.ndarray:
-        """[1, width]"""
+        """Return a word's parameters: [1, width]."""
         return self.rows[self.vocabulary.rows_or_zero([word])]
 
 
 class RowScorer(TableScorer, ReducedScorer):
-    """For a family with neither a field nor vectors: its rows stand for vectors."""
+    """A scorer for a family with neither a field nor vectors. Its rows serve as vectors."""
 
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
         candidates = self.rows[:SENSE_AMONG]
@@ -200,10 +200,10 @@ class RowScorer(TableScorer, ReducedScorer):
 
 
 class FieldScorer(TableScorer):
-    """For a family with a field, whose neighbours have places of their own."""
+    """A scorer for a family with a field, whose words already have locations in a plane."""
 
     def neighborhood(self, word: str) -> Neighborhood:
-        """The points j of highest |m_j| f_word(s_j), each labelled with its word."""
+        """Return the points j with the highest |m_j| f_word(s_j), each labelled with its word."""
         family = require_field(self.model.family)
         locations, masses = family.measure(self.rows[:SENSE_AMONG])
         points = locations.reshape(-1, family.dim)
@@ -212,7 +212,7 @@ class FieldScorer(TableScorer):
         return [self.vocabulary.words[row] for row in best // family.locations], points[best]
 
     def picture(self, word: str) -> Neighborhood:
-        """Whole words by similarity: with K > 1 the strongest points belong to unrelated words."""
+        """Return the most similar words: with K > 1 the top points belong to unrelated words."""
         if word not in self.vocabulary or self.model.family.locations == 1:
             return self.neighborhood(word)
         table, query = self.model.table, self.model.look_up(word)
@@ -221,7 +221,7 @@ class FieldScorer(TableScorer):
 
 
 class PeakScorer(FieldScorer):
-    """For a family with peaks. As with vectors, texts are compared by their cosine."""
+    """A scorer for a family with peaks. Texts are compared by their cosine, as vectors are."""
 
     part = "field"
     tasks = Scorer.tasks - {"analogies", "search"}
@@ -237,13 +237,13 @@ class PeakScorer(FieldScorer):
         return self._unit(super().sentences(sentences))
 
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
-        """Its own senses, which need no radius."""
+        """Return the model's own number of senses, the same at every radius."""
         row = self.vocabulary.find(word)
         return np.full(len(radii), 1 if row is None else self.model.senses.count(row))
 
 
 class CosineScorer(ReducedScorer):
-    """For models whose rows are unit vectors."""
+    """A scorer that encodes texts as unit vectors."""
 
     def paired(self, a: Encoded, b: Encoded) -> np.ndarray:
         return (a * b).sum(1)
@@ -253,7 +253,7 @@ class CosineScorer(ReducedScorer):
 
 
 class VectorScorer(CosineScorer):
-    """For a family of vectors. A sentence is the SIF-weighted sum of its words' vectors."""
+    """A scorer for word vectors. A sentence is the SIF-weighted sum of its words' vectors."""
 
     def __init__(self, model: Parts, part: str = "") -> None:
         self.model, self.vocabulary, self.part = model, model.vocabulary, part
@@ -273,7 +273,7 @@ class VectorScorer(CosineScorer):
 
 
 class ProfileScorer(SumScorer, ReducedScorer):
-    """Profiles exist only for the words that they were built for, so they score no sentences."""
+    """A scorer for profiles. They exist only for chosen words, so it scores no sentences."""
 
     tasks = frozenset({"words", "senses", "pairs"})
 
@@ -297,7 +297,7 @@ class ProfileScorer(SumScorer, ReducedScorer):
         return []  # its words are usually the test's own, which `strict` must not look at
 
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
-        """Among the profiled words. Each one's vector is its similarities to the others."""
+        """Return the nearest profiled words. Each one's vector is its similarities to the rest."""
         is_known = word in self.vocabulary
         ranked = self.profiles.neighbors(word, _PROFILE_NEIGHBORS) if is_known else []
         near = [other for other, similarity in ranked if similarity > 0]
@@ -318,7 +318,7 @@ def scorers_of(model: Model | Profiles, with_vectors: bool = True) -> list[Score
         return [VectorScorer(parts)]
     if not isinstance(parts.family, HasPeaks):
         return [FieldScorer(parts) if isinstance(parts.family, HasField) else RowScorer(parts)]
-    # Each is sent to every task, and so holds no more than it scores.
+    # Each scorer is sent to every task, so it holds only the data that it scores.
     field = replace(parts.contents.without_corpus(), vectors=None, dataset=parts.contents.dataset)
     if not with_vectors:
         return [PeakScorer(Parts(field))]

@@ -1,4 +1,4 @@
-"""Metrics along the last axis, so that one call scores many resamples, and their intervals."""
+"""Metrics and their bootstrap intervals. Each reduces the last axis, to score many resamples."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def pearson(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """NaN where a side is constant."""
+    """Return Pearson's correlation along the last axis, or NaN where a side is constant."""
     varies = (np.ptp(a, axis=-1) > 0) & (np.ptp(b, axis=-1) > 0)
     a = a - a.mean(-1, keepdims=True)
     b = b - b.mean(-1, keepdims=True)
@@ -25,7 +25,7 @@ def spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def partial_pearson(a: np.ndarray, b: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-    """The correlation of a and b with a third quantity held fixed."""
+    """Return the correlation of a and b with a third quantity held fixed."""
     with_a, with_b = pearson(a, fixed), pearson(b, fixed)
     unexplained = (1 - with_a**2) * (1 - with_b**2)
     norm = np.sqrt(np.where(unexplained > 1e-12, unexplained, np.nan))
@@ -37,7 +37,7 @@ def mean(values: np.ndarray) -> np.ndarray:
 
 
 def interval(metric: Metric, *columns: np.ndarray) -> tuple[float, float] | None:
-    """The 95% percentile interval of a metric of columns [items], or None if it is never defined.
+    """Return the 95% bootstrap interval of a metric of columns [items], or None if undefined.
 
     The resamples are seeded. There are 1,000, or 200 for more than 5,000 items.
     """

@@ -41,7 +41,7 @@ class Benchmark:
 
     @property
     def name(self) -> str:
-        """Changes with the pairs, so that old scores are not taken for those of an edited file."""
+        """A name with a checksum of the pairs, so that an edited file does not get old scores."""
         if not self.pairs:
             return self.task
         content = [self.pairs.left, self.pairs.right, self.pairs.gold.tolist()]
@@ -49,7 +49,7 @@ class Benchmark:
 
 
 def parse_tasks(names: str) -> list[str]:
-    """From a list with commas, as `--tasks` has it."""
+    """Split and check the comma-separated names of `--tasks`."""
     chosen = [name.strip().lower() for name in names.split(",") if name.strip()]
     for name in chosen:
         if name not in (*TASKS, "pairs"):
@@ -64,13 +64,13 @@ def _on_pairs(task: str, pairs: Pairs) -> Benchmark:
     return Benchmark(task, partial(tasks.similarity, task=task, pairs=pairs), pairs)
 
 
-def _of_the_model(score: Callable[[Parts], list[Result]], scorer: Scorer) -> list[Result]:
-    """For a task that needs more than similarities. Other scorers have no results."""
+def _score_whole_model(score: Callable[[Parts], list[Result]], scorer: Scorer) -> list[Result]:
+    """Run a task that needs the model itself. A scorer without one gets no results."""
     return score(scorer.model) if isinstance(scorer, TableScorer | VectorScorer) else []
 
 
 def _own_pairs(files: Sequence[Location]) -> Iterator[Benchmark]:
-    """Each is named by its file's stem, or, like en/test.csv beside de/test.csv, by its path."""
+    """Yield the user's benchmarks, named by file stem, or by path where stems are the same."""
     read = {file.url: read_pairs(file) for file in files}
     stems = Counter(pairs.name for pairs in read.values())
     for url, pairs in read.items():
@@ -100,18 +100,16 @@ def _public(folder: Location, chosen: Sequence[str]) -> Iterator[Benchmark]:
         yield Benchmark("senses", partial(tasks.senses, name="wordnet-542", gold_counts=counts))
     if files := present("search", public_sets.STS_SETS):
         score = partial(retrieval.search, sets=list(map(public_sets.read_sts, files)))
-        yield Benchmark("search", partial(_of_the_model, score))
+        yield Benchmark("search", partial(_score_whole_model, score))
 
 
 def gather_benchmarks(
     folder: Location | None, chosen: Sequence[str], pair_files: Sequence[Location] = ()
 ) -> list[Benchmark]:
-    """Read and check every file now, so that a faulty one is refused before any work.
+    """Read and check the `chosen` tasks' files, so that a bad one is refused before any work.
 
-    Args:
-        folder: Of the public benchmarks. Without it, their tasks are left out.
-        chosen: Some of `TASKS`.
-        pair_files: The user's own.
+    `folder` holds the public benchmarks, whose tasks are left out without it. `pair_files` are the
+    user's own.
     """
     if folder and not any((folder / path).exists() for path in public_sets.CHECKSUMS):
         raise UserError(
@@ -122,24 +120,24 @@ def gather_benchmarks(
     if folder:
         benchmarks += _public(folder, chosen)
     if "heldout" in chosen:
-        benchmarks.append(Benchmark("heldout", partial(_of_the_model, held_out_loss)))
+        benchmarks.append(Benchmark("heldout", partial(_score_whole_model, held_out_loss)))
     if "analogies" in chosen:
         score = partial(retrieval.analogies, sections=public_sets.read_analogies())
-        benchmarks.append(Benchmark("analogies", partial(_of_the_model, score)))
+        benchmarks.append(Benchmark("analogies", partial(_score_whole_model, score)))
     return benchmarks
 
 
 def _interval(mean: float, members: list[Result]) -> tuple[float, float] | tuple[None, None]:
-    """The sets are independent, so the squares of their intervals' widths add up."""
+    """Return the interval of a mean over independent sets, whose squared widths add up."""
     widths = [r.high - r.low for r in members if r.high is not None and r.low is not None]
     if len(widths) < len(members):
         return None, None
-    reach = float(np.linalg.norm(widths)) / len(widths) / 2
-    return mean - reach, mean + reach
+    half_width = float(np.linalg.norm(widths)) / len(widths) / 2
+    return mean - half_width, mean + half_width
 
 
 def _mean(name: str, metric: str, sets: int, results: list[Result]) -> Iterator[Result]:
-    """Under each protocol, if all the sets have a score."""
+    """Yield the mean over the sets, for each protocol under which all of them have a score."""
     for protocol in PROTOCOLS:
         members = [r for r in results if r.protocol == protocol and r.metric == metric]
         scores = [member.score for member in members if member.score is not None]
@@ -147,13 +145,12 @@ def _mean(name: str, metric: str, sets: int, results: list[Result]) -> Iterator[
             pairs = sum(member.pairs for member in members)
             covered = sum(member.covered for member in members)
             mean = float(np.mean(scores))
-            yield Result(
-                "mean", name, protocol, metric, mean, pairs, covered, *_interval(mean, members)
-            )
+            low, high = _interval(mean, members)
+            yield Result("mean", name, protocol, metric, mean, pairs, covered, low, high)
 
 
 def _means(results: list[Result]) -> list[Result]:
-    """The paper's two summary figures."""
+    """Return the paper's two summary scores: the means of the word sets and of the STS sets."""
     words = [r for r in results if r.task == "words" and r.dataset in _PAPER_WORD_SETS]
     sentences = [r for r in results if r.task == "sts"]
     return [
@@ -174,20 +171,14 @@ def evaluate(
     executor: Executor = in_process,
     bootstrap: bool = True,
 ) -> list[Result]:
-    """Score one model.
+    """Score one model on the benchmarks that it supports. Return results by task, then the means.
 
-    Args:
-        scorer: The model.
-        benchmarks: Those of tasks that it cannot do are left out.
-        executor: Runs each benchmark as a task.
-        bootstrap: Whether correlations get intervals, which take longer than the scores.
-
-    Returns:
-        The results by task, and then the means.
+    `executor` runs each benchmark as a task. `bootstrap` gives correlations their intervals, which
+    take longer than the scores.
     """
-    fitting = [benchmark for benchmark in benchmarks if benchmark.task in scorer.tasks]
-    fitting.sort(key=lambda benchmark: benchmark.task not in _SLOWEST_TASKS)
-    parts = executor(partial(_score, scorer, bootstrap), fitting, "score")
+    supported = [benchmark for benchmark in benchmarks if benchmark.task in scorer.tasks]
+    supported.sort(key=lambda benchmark: benchmark.task not in _SLOWEST_TASKS)
+    parts = executor(partial(_score, scorer, bootstrap), supported, "score")
     results = [result for part in parts for result in part]
     results.sort(key=lambda result: ("pairs", *TASKS).index(result.task))
     results += _means(results)

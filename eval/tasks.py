@@ -23,16 +23,14 @@ def _subject(task: str, comparison: Comparison, protocol: str) -> Subject:
 
 
 def similarity(scorer: Scorer, task: str, pairs: Pairs, bootstrap: bool = True) -> list[Result]:
-    """Correlations with the gold scores of words, of STS, or of a user's own pairs."""
+    """Correlate a model's scores with the gold scores of word pairs, STS, or a user's own pairs."""
     comparison = Comparison(scorer, pairs)
 
     def correlate(protocol: str, name: str, scores: np.ndarray) -> Result:
         scored = comparison.scored(protocol)
         metric = spearman if name == "spearman" else pearson
-        subject = _subject(task, comparison, protocol)
-        return subject.measure(
-            name, metric, scores[scored], pairs.gold[scored], bootstrap=bootstrap
-        )
+        measure = _subject(task, comparison, protocol).measure
+        return measure(name, metric, scores[scored], pairs.gold[scored], bootstrap=bootstrap)
 
     names = ["pearson"] if task == "sts" else ["spearman", "pearson"]
     results = []
@@ -65,7 +63,7 @@ def _wic_accuracy(
 
 
 def _wic_results(metric: str, scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
-    """Above the median means the same sense: the split's own under `paper`, else that of train."""
+    """Score WiC. The threshold is the median: of the split itself under `paper`, else of train."""
     on_train, on_dev = Comparison(scorer, train), Comparison(scorer, dev)
     return [
         _wic_accuracy(metric, on_train, "paper", threshold_from=on_train),
@@ -75,7 +73,7 @@ def _wic_results(metric: str, scorer: Scorer, train: Pairs, dev: Pairs) -> list[
 
 
 def _contexts(split: Pairs) -> Pairs:
-    """The sentences without the word in question."""
+    """Return the split with the target word removed from each sentence."""
     assert split.focus, "WiC has it"
     texts = []
     for sentence, place in zip([*split.left, *split.right], split.focus, strict=True):
@@ -85,8 +83,11 @@ def _contexts(split: Pairs) -> Pairs:
 
 
 def wic(scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
-    """The paper compares whole sentences. The word that both have says nothing of its sense, so a
-    model that sums words is also scored without it."""
+    """Score WiC by comparing whole sentences, as the paper does.
+
+    The target word is in both and says nothing of its sense, so a model that sums words is also
+    scored without it.
+    """
     results = _wic_results("accuracy", scorer, train, dev)
     if isinstance(scorer, SumScorer | VectorScorer):
         results += _wic_results("accuracy_of_context", scorer, _contexts(train), _contexts(dev))
@@ -96,22 +97,20 @@ def wic(scorer: Scorer, train: Pairs, dev: Pairs) -> list[Result]:
 def _sense_results(
     subject: Subject, found: np.ndarray, gold: np.ndarray, log_counts: np.ndarray
 ) -> list[Result]:
-    """found: [words, radii]. gold and log_counts: [words]."""
+    """Score the sense counts `found` [words, radii]. `gold` and `log_counts` are [words]."""
     if not len(gold):
         return [subject.measure("accuracy", mean, np.zeros(0))]
     by_radius = dict(zip(RADII, found.T, strict=True))
-    has_several = gold > 1
+    at_eps, has_several = by_radius[EPS], gold > 1
     is_frequent = log_counts > np.median(log_counts)
     results = [
-        subject.measure("accuracy", mean, (by_radius[EPS] > 1) == has_several),
+        subject.measure("accuracy", mean, (at_eps > 1) == has_several),
         subject.measure("accuracy_of_frequency", mean, is_frequent == has_several),
         subject.measure("accuracy_of_majority", mean, has_several == (has_several.mean() >= 0.5)),
-        subject.measure("accuracy_on_one_sense", mean, by_radius[EPS][~has_several] == 1),
-        subject.measure("pearson", pearson, by_radius[EPS], gold),
+        subject.measure("accuracy_on_one_sense", mean, at_eps[~has_several] == 1),
+        subject.measure("pearson", pearson, at_eps, gold),
         subject.measure("pearson_of_frequency", pearson, log_counts, gold),
-        subject.measure(
-            "pearson_given_frequency", partial_pearson, by_radius[EPS], gold, log_counts
-        ),
+        subject.measure("pearson_given_frequency", partial_pearson, at_eps, gold, log_counts),
     ]
     for eps, counts in by_radius.items():
         is_right = (counts > 1) == has_several
@@ -121,7 +120,7 @@ def _sense_results(
 
 
 def senses(scorer: Scorer, name: str, gold_counts: dict[str, int]) -> list[Result]:
-    """Whether a word has several senses, and how many, beside two controls that use no model."""
+    """Score whether a word has several senses, and how many, beside two model-free controls."""
     words, gold = list(gold_counts), np.array(list(gold_counts.values()))
     is_known = scorer.knows(words, are_sentences=False)
     found = np.array([scorer.sense_counts(word, RADII) for word in words])

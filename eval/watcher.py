@@ -26,12 +26,12 @@ from fire_dist.viz.scene import is_drawable
 log = logging.getLogger(f"fire_dist.{__name__}")
 
 POLL_SECONDS = 1.0
-PATIENCE_SECONDS = 30.0  # with a run that no process holds: one may be starting
+PATIENCE_SECONDS = 30.0  # wait for a run that no process holds, since one may be starting
 _PICTURED = ("bank", "rock", "glacier")
 
 
 def _pictured_words(model: Model) -> list[str]:
-    """Our usual examples, or in another corpus some frequent words past the function words."""
+    """Choose words to draw: our usual examples, or else frequent words past the function words."""
     if not is_drawable(model):
         return []
     usual = [word for word in _PICTURED if word in model]
@@ -46,7 +46,7 @@ def _picture(model: Model, word: str) -> np.ndarray:
 
 
 def _tag(result: Result) -> str:
-    """A potential model's vectors continue its teacher's curves, and its field has its own."""
+    """Return the TensorBoard tag. A potential model's vectors continue its teacher's curves."""
     part = "field_" if result.part == "field" and result.task != "heldout" else ""
     return f"{result.task}/{result.dataset}/{part}{result.protocol}_{result.metric}"
 
@@ -57,18 +57,18 @@ def _scalars(results: list[Result]) -> dict[str, float]:
 
 
 class _Liveness:
-    """Watches whether another process still trains a run."""
+    """A check that another process is still training a run."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._signs: object = None
+        self._last_activity: object = None
         self._changed_at = time.monotonic()
 
-    def require(self) -> None:
-        folder = self._run.folder  # `shift`, `extend` and `pseudowords` hold the one above it
-        signs = heartbeat(folder), heartbeat(folder.parent), self._run.checkpoints.names()
-        if signs != self._signs:
-            self._signs, self._changed_at = signs, time.monotonic()
+    def require_alive(self) -> None:
+        folder = self._run.folder  # `shift`, `extend` and `pseudowords` lock its parent
+        activity = heartbeat(folder), heartbeat(folder.parent), self._run.checkpoints.names()
+        if activity != self._last_activity:
+            self._last_activity, self._changed_at = activity, time.monotonic()
         elif time.monotonic() - self._changed_at > PATIENCE_SECONDS:
             raise UserError(
                 f"{self._run.folder} is unfinished, and no process has trained it for "
@@ -77,14 +77,16 @@ class _Liveness:
 
 
 class Watcher:
+    """A scorer of one run's checkpoints and final model, which stores what it has scored."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self._scores = ScoreFiles(run.scores)
-        self._passed: set[int] = set()  # steps that are scored, or cannot be
+        self._handled: set[int] = set()  # steps that are scored, or cannot be
 
     @classmethod
     def once_begun(cls, path: PathLike) -> "Watcher":
-        """Of the run in this folder, which may still be preparing its text."""
+        """Return a watcher for the run in this folder, once that has prepared its text."""
         run = Run(path)
         if not stored.is_committed(run.folder):
             if not run.folder.is_folder():
@@ -92,7 +94,7 @@ class Watcher:
             log.info("waiting for a run to begin in %s", run.folder)
             liveness = _Liveness(run)
             while not stored.is_committed(run.folder):
-                liveness.require()
+                liveness.require_alive()
                 time.sleep(POLL_SECONDS)
         stored.Stored.open(run.folder, "run")
         return cls(run)
@@ -125,20 +127,20 @@ class Watcher:
         if self._scores.get(checkpoint.name, benchmarks) is not None:
             return
         try:
-            model = load_table_model(checkpoint)  # whole in memory, so pruning cannot hurt now
+            model = load_table_model(checkpoint)  # read into memory, so it is safe from pruning
         except (UserError, FileNotFoundError) as error:
             log.info("step %d is not scored: %s", step, error)
             return
-        becomes_the_model = model.info()["triples"] >= model.info()["settings"]["triples"]
-        if not becomes_the_model:
+        is_last = model.info()["triples"] >= model.info()["settings"]["triples"]
+        if not is_last:
             self._score(model, benchmarks, executor, checkpoint.name, is_final=False)
 
-    def _pass_next_checkpoint(self, benchmarks: Sequence[Benchmark], executor: Executor) -> bool:
-        """Deal with the oldest that is still open. Returns whether there was one."""
+    def _handle_next_checkpoint(self, benchmarks: Sequence[Benchmark], executor: Executor) -> bool:
+        """Score or skip the oldest unhandled checkpoint. Return whether there was one."""
         for step in self.run.checkpoint_steps():
-            if step not in self._passed:
+            if step not in self._handled:
                 self._score_checkpoint(step, benchmarks, executor)
-                self._passed.add(step)
+                self._handled.add(step)
                 return True
         return False
 
@@ -148,8 +150,8 @@ class Watcher:
         """Score checkpoints until the run is finished or `stop` is set. A dead run is an error."""
         liveness = _Liveness(self.run)
         while not stop.is_set() and not self.run.is_finished:
-            if not self._pass_next_checkpoint(benchmarks, executor):
-                liveness.require()
+            if not self._handle_next_checkpoint(benchmarks, executor):
+                liveness.require_alive()
                 stop.wait(POLL_SECONDS)
 
     def finish(
@@ -158,21 +160,16 @@ class Watcher:
         executor: Executor,
         for_checkpoints: Sequence[Benchmark] | None = None,
     ) -> list[Result]:
-        """Score the checkpoints that are left, and the final model.
+        """Score the remaining checkpoints and the final model, and return the model's results.
 
-        Args:
-            benchmarks: For the model.
-            executor: Runs each benchmark and each picture as a task.
-            for_checkpoints: The benchmarks for the checkpoints, if they are not the model's.
-
-        Returns:
-            The model's results.
+        `executor` runs each benchmark and each picture as a task. Checkpoints are scored on
+        `for_checkpoints`, if that is given, and else on `benchmarks` like the model.
         """
         if (results := self._scores.get("model", benchmarks)) is not None:
             return results
         if for_checkpoints is None:
             for_checkpoints = benchmarks
-        while self._pass_next_checkpoint(for_checkpoints, executor):
+        while self._handle_next_checkpoint(for_checkpoints, executor):
             pass
         model = load_table_model(self.run.model)
         return self._score(model, benchmarks, executor, "model", is_final=True)

@@ -1,4 +1,4 @@
-"""The files that tools and people leave beside a corpus, told by their names."""
+"""Recognising by name the files that tools and people leave beside a corpus."""
 
 import re
 
@@ -27,8 +27,8 @@ def is_document(path: str) -> bool:
     return bool(re.search(rf"\.({_DOCUMENTS})$", path, re.IGNORECASE))
 
 
-def why_no_corpus(path: str) -> str | None:
-    """What the file is, if its name says that it holds no corpus."""
+def reason_to_skip(path: str) -> str | None:
+    """Return what kind of clutter a file's name shows it to be, or None if it may be a corpus."""
     name = path.rpartition("/")[2]
     matches = (why for names, why in _REASONS.items() if re.fullmatch(names, name, re.IGNORECASE))
     return next(matches, None)

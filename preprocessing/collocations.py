@@ -1,8 +1,8 @@
-"""Which pairs of words are phrases, by their normalised PMI (Bouma, 2009); and lists of phrases.
+"""Finding two-word phrases by their normalised PMI (Bouma, 2009), and reading lists of phrases.
 
     npmi(a, b) = log(p(a b) / (p(a) p(b))) / -log p(a b)
 
-It is 1 for words that only stand together, and 0 for those that meet by chance.
+It is 1 for words that only occur together, and 0 for independent words.
 """
 
 import re
@@ -21,16 +21,16 @@ from fire_dist.text import tokenizer
 from fire_dist.text.phrases import JOINER
 from fire_dist.text.rules import Rules
 
-FEWEST_USES = 5  # or --min-count, if that is more. Two rare words score high by chance
+MIN_PAIR_COUNT = 5  # or --min-count, if that is more. Two rare words score high by chance
 MAX_LIST_BYTES = 30_000_000
 
-_MOST_WORDS_IN_ANY_CASE = 5
+_MAX_WORDS_TO_RECASE = 5
 _WORD = r"^\pL[\pL\pM\pN.'-]*$"
 _CLITICS = pa.array(["n't", "s", "t"])  # the ends of isn't, and of it’s
 
 
 class Pairs(NamedTuple):
-    """Each is [pairs]."""
+    """Pairs of adjacent words, with their counts and NPMI scores. Each field is [pairs]."""
 
     firsts: np.ndarray  # rows of the vocabulary
     seconds: np.ndarray
@@ -39,7 +39,7 @@ class Pairs(NamedTuple):
 
 
 def pair_counts(rows: np.ndarray, ends: np.ndarray, words: pa.Array) -> pa.RecordBatch:
-    """Of neighbours in a sentence, both words and no marks. A pair's `word` is its two rows."""
+    """Count adjacent words in a sentence, without punctuation. `word` packs the pair's two rows."""
     is_word = np.array(
         pc.and_not(pc.match_substring_regex(words, _WORD), pc.is_in(words, _CLITICS))
     )
@@ -49,9 +49,9 @@ def pair_counts(rows: np.ndarray, ends: np.ndarray, words: pa.Array) -> pa.Recor
     return pa.record_batch({"word": distinct, "count": counts})
 
 
-def strong_pairs(pairs: pa.Table, counts: np.ndarray, fewest: int, threshold: float) -> Pairs:
-    """From the summed `pair_counts`, and the counts of the vocabulary."""
-    pairs = pairs.filter(pc.greater_equal(pairs["count"], max(fewest, FEWEST_USES)))
+def strong_pairs(pairs: pa.Table, counts: np.ndarray, min_count: int, threshold: float) -> Pairs:
+    """Return the pairs that reach `threshold`, from summed `pair_counts` and the words' counts."""
+    pairs = pairs.filter(pc.greater_equal(pairs["count"], max(min_count, MIN_PAIR_COUNT)))
     keys, together = pairs["word"].to_numpy(), pairs["count"].to_numpy()
     firsts, seconds = keys >> 32, keys & 0xFFFFFFFF
     log_total = np.log(counts.sum())
@@ -62,9 +62,9 @@ def strong_pairs(pairs: pa.Table, counts: np.ndarray, fewest: int, threshold: fl
 
 
 def phrases_of(parts: list[Pairs], words: list[str], counts: np.ndarray) -> list[str]:
-    """Phrases are joined from the left, so `downtown los` must yield to `los angeles`."""
+    """Return the phrases. Joining goes left to right, so `los angeles` removes `downtown los`."""
     firsts, seconds, together, scores = map(np.concatenate, zip(*parts, strict=True))
-    is_usual = together > counts[firsts] / 2  # most uses of the first word go on so
+    is_usual = together > counts[firsts] / 2  # most uses of the first word are in this pair
     usual_scores = np.zeros(len(words))
     usual_scores[firsts[is_usual]] = scores[is_usual]
     is_kept = scores >= usual_scores[seconds]
@@ -73,7 +73,7 @@ def phrases_of(parts: list[Pairs], words: list[str], counts: np.ndarray) -> list
 
 
 def read_list(path: str) -> list[str]:
-    """The phrases as they are typed. A spreadsheet's quotes and further columns are left out."""
+    """Read a file's phrases as typed, without a spreadsheet's quotes and further columns."""
     lines = read_text(Location(path), MAX_LIST_BYTES).split("\n")
     cells = (re.split(r'\t|;|",|,(?! )', line)[0].strip(' "') for line in lines)
     typed = [cell.replace(JOINER, " ") for cell in cells if not cell.startswith("#")]
@@ -83,14 +83,15 @@ def read_list(path: str) -> list[str]:
 
 
 def _spellings(words: list[str]) -> Iterable[Sequence[str]]:
-    """Where case is kept, a phrase in lower case stands for those with capitals too."""
-    if any(word != word.lower() for word in words) or len(words) > _MOST_WORDS_IN_ANY_CASE:
+    """Return a phrase's spellings. One in lower case stands for its capitalised forms too."""
+    if any(word != word.lower() for word in words) or len(words) > _MAX_WORDS_TO_RECASE:
         return [words]
     with_initials = product(*((word, word.capitalize()) for word in words))
     return [*with_initials, [word.upper() for word in words]]
 
 
 def as_tokens(typed: list[str], rules: Rules) -> list[str]:
+    """Return typed phrases as the single tokens that they become under `rules`."""
     phrases = tokenizer.tokenize_each(typed, rules).lists()
     if rules.lowercase:
         return list(map(JOINER.join, phrases))

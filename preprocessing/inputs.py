@@ -1,4 +1,4 @@
-"""From the files, folders and globs that a user names, to open streams of bytes."""
+"""Finding and opening the files behind the paths, folders and globs that a user names."""
 
 import glob
 import os
@@ -34,12 +34,12 @@ def _is_hidden(relative_path: str) -> bool:
 
 
 def _url(where: Location, path: str) -> str:
-    """Of a path that the file system of `where` listed."""
+    """Return the full URL of a path that the file system of `where` listed."""
     return path if where.is_local else where.fs.unstrip_protocol(path)
 
 
 def _entries(where: Location, root: str) -> dict[str, dict[str, Any]]:
-    """All below `root`, by path, but what is hidden or in a folder that fire-dist wrote."""
+    """List all below `root` by path, except hidden files and folders that fire-dist wrote."""
     listing = where.fs.find(root, detail=True)
     ours = tuple(
         path.removesuffix(MANIFEST)
@@ -65,7 +65,7 @@ def _input_file(where: Location, path: str, entry: dict[str, Any]) -> InputFile:
 
 
 def _files(where: Location, followed: tuple[str, ...] = ()) -> Iterator[InputFile]:
-    """`followed` are the linked folders that led here."""
+    """Yield the files of a path or glob. `followed` are the links so far, to detect loops."""
     is_pattern = not where.exists() and glob.has_magic(where.url)
     for root in where.fs.glob(where.url) if is_pattern else [where.path]:
         for path, entry in _entries(where, root).items():
@@ -99,14 +99,9 @@ def _require_readable(url: str) -> None:
 
 
 def find_files(names: Sequence[PathLike], but: Location | None) -> list[InputFile]:
-    """List a corpus.
+    """List each file of the named files, folders and globs once, except those inside `but`.
 
-    Args:
-        names: Files, folders and globs.
-        but: The folder that is being written, which is no input.
-
-    Returns:
-        Every file once, in the order given; a folder's files by name.
+    `but` is the output folder. Files come in the order given, and a folder's files by name.
     """
     named = dict.fromkeys(file for name in names for file in _expand(name))
     files = [file for file in named if not (but and file.url.startswith(f"{but}/"))]
@@ -118,8 +113,8 @@ def find_files(names: Sequence[PathLike], but: Location | None) -> list[InputFil
 
 
 def _corpus_among(paths: list[str], survey: Survey, asked_for: Container[str] = ()) -> set[str]:
-    """If all paths look like clutter, they are the corpus after all."""
-    reasons = {path: None if path in asked_for else clutter.why_no_corpus(path) for path in paths}
+    """Return the paths that are not clutter, or all of them if all look like clutter."""
+    reasons = {path: None if path in asked_for else clutter.reason_to_skip(path) for path in paths}
     if all(reasons.values()):
         return set(paths)
     for path, reason in reasons.items():
@@ -131,7 +126,7 @@ def _corpus_among(paths: list[str], survey: Survey, asked_for: Container[str] = 
 def without_clutter(
     files: list[InputFile], names: Sequence[PathLike], survey: Survey
 ) -> list[InputFile]:
-    """Without those that a folder or a glob brought along, and whose names say what they are."""
+    """Return the files without the clutter that a folder or glob matched. Named files stay."""
     asked_for = {Location(name).url for name in names}
     kept = _corpus_among([file.url for file in files], survey, asked_for)
     return [file for file in files if file.url in kept]
@@ -163,7 +158,7 @@ def _in_archive(archive: Member, survey: Survey) -> Iterator[Member]:
 
 
 def members(file: InputFile, survey: Survey) -> Iterator[Member]:
-    """The file, or what it holds if it is a zip archive. Each opens until the next is asked for."""
+    """Yield the file, or a zip archive's members. Each can be opened until the next is yielded."""
     member = Member(file.url, Location(file.url).open)
     if not file.size:
         survey.pass_over(file.url, "empty")

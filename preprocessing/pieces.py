@@ -1,4 +1,4 @@
-"""From files to pieces: stretches of plain text of about one size, each in one format."""
+"""Reading files into pieces: plain text of about equal size, each from one format."""
 
 import re
 import zipfile
@@ -16,7 +16,7 @@ from fire_dist.text.rules import Kind, Rules
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.inputs import InputFile, Member, members
 from preprocessing.readers import formats
-from preprocessing.readers.head import Head, NoCorpusError
+from preprocessing.readers.head import HEAD_BYTES, Head, NoCorpusError
 from preprocessing.settings import Preparation
 from preprocessing.spans import Span
 from preprocessing.survey import Survey
@@ -36,7 +36,7 @@ def has_words(text: str) -> bool:
 
 
 def _recut(text: str, piece_chars: int) -> Iterator[str]:
-    """A reader's block can be one huge record: cut it between words."""
+    """Split a block between words if it is too long, as one huge record can be."""
     start = 0
     while edge := _BEFORE_A_WORD.search(text, start + 2 * piece_chars):
         yield text[start : edge.end()]
@@ -45,15 +45,15 @@ def _recut(text: str, piece_chars: int) -> Iterator[str]:
 
 
 def is_bad_content(error: Exception) -> bool:
-    """Whether the bytes are at fault, and not the storage. bz2 and Arrow raise a bare `OSError`."""
-    is_bare = type(error) is OSError and error.errno is None
-    is_refusal = str(error).startswith("Forbidden")  # gcsfs's is as bare
+    """Return whether an error is due to a file's bytes, and not to the storage."""
+    is_bare = type(error) is OSError and error.errno is None  # as bz2 and Arrow raise it
+    is_refusal = str(error).startswith("Forbidden")  # gcsfs raises a bare OSError too
     return isinstance(error, _DECODERS_ERRORS) or (is_bare and not is_refusal)
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """A fault in a file leaves the block as a `CorpusError` that names the file."""
+def naming_errors(name: str) -> Iterator[None]:
+    """Turn any error that a file's content causes into a `CorpusError` that names the file."""
     try:
         yield
     except CorpusError:
@@ -76,7 +76,7 @@ def blaming(name: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Reading:
-    """Turns files into blocks, and tells the `survey` of them."""
+    """The context for reading files as blocks of text. What is found goes into `survey`."""
 
     settings: Preparation
     rules: Rules
@@ -84,54 +84,56 @@ class Reading:
     survey: Survey
 
     def _blocks(
-        self, format: str, stream: IO[bytes], head: Head, is_first: bool, goes_on: bool
+        self, format: str, stream: IO[bytes], head: Head, is_first: bool, continues: bool
     ) -> Iterator[Block]:
         block_chars = self.piece_chars // 8 + 1
-        reader = formats.READERS[format](stream, head, block_chars, self.survey.dropped, goes_on)
+        reader = formats.READERS[format](stream, head, block_chars, self.survey.dropped, continues)
         for block in reader.blocks():
             if is_first and has_words(block):
                 self.survey.add_file(format, reader, block, self.rules)
                 is_first = False
             for text in _recut(block, self.piece_chars):
                 yield Block(format, reader.kind, text)
-        if is_first and not goes_on:
+        if is_first and not continues:
             self.survey.pass_over(head.name, "without text")
 
     def of_member(self, member: Member) -> Generator[Block, None, None]:
-        with blaming(member.name):
-            with member.open() as stream:  # once more, since not all decompressors can rewind
-                head = Head.read(stream, member.name, self.settings)
+        """Recognise the format of a file or zip member, and yield its blocks."""
+        with naming_errors(member.name):
+            with member.open() as stream:  # opened twice, since not all decompressors can rewind
+                head = Head(stream.read(HEAD_BYTES), member.name, self.settings)
             try:
                 format = formats.recognize(head)
             except NoCorpusError as error:
                 self.survey.pass_over(member.name, str(error))
                 return
             with member.open() as stream:
-                yield from self._blocks(format, stream, head, is_first=True, goes_on=False)
+                yield from self._blocks(format, stream, head, is_first=True, continues=False)
 
     def of(self, file: InputFile | Span) -> Iterator[Block]:
-        with blaming(file.url):
+        """Yield the blocks of a whole input file, or of a span of one."""
+        with naming_errors(file.url):
             if not isinstance(file, Span):
                 for member in members(file, self.survey):
                     yield from self.of_member(member)
                 return
             with file.open() as stream:
-                head, goes_on = Head(b"", file.url, self.settings), file.stop < file.file.size
-                yield from self._blocks(file.format, stream, head, file.start == 0, goes_on)
+                head, continues = Head(b"", file.url, self.settings), file.stop < file.file.size
+                yield from self._blocks(file.format, stream, head, file.start == 0, continues)
 
 
 def _may_cut_between(before: str, after: str) -> bool:
-    """A piece starts with a word, since what ends a sentence belongs with its last token."""
+    """Return whether a piece may start here. A sentence's end must stay with its last token."""
     starts_with_word = bool(after[:1].strip()) and after[0] != SENTENCE_MARK
     return starts_with_word or before.endswith("\n")
 
 
 def join(blocks: Iterable[Block], piece_chars: int) -> Iterator[Block]:
     """Join blocks into pieces of at least `piece_chars`, as far as the text and format allow."""
-    for (format, kind), alike in groupby(blocks, key=lambda block: (block.format, block.kind)):
+    for (format, kind), group in groupby(blocks, key=lambda block: (block.format, block.kind)):
         texts: list[str] = []
         size = 0
-        for block in alike:
+        for block in group:
             if size >= piece_chars and _may_cut_between(texts[-1], block.text):
                 yield Block(format, kind, "".join(texts))
                 texts, size = [], 0

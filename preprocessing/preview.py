@@ -14,32 +14,32 @@ from preprocessing.settings import Preparation
 from preprocessing.survey import Survey
 from preprocessing.tasks import rules_of
 
-_FILES_OF_A_KIND = 20
-_MOST_FILES = 200
+_FILES_PER_KIND = 20
+_MAX_FILES = 200
 _PIECE_CHARS = 200_000
 
 
-def _some(files: list[InputFile]) -> list[InputFile]:
-    """A few from all over each kind, a kind being an ending. Rare kinds come first."""
+def _sample_files(files: list[InputFile]) -> list[InputFile]:
+    """Choose a few evenly spaced files for each file extension, the rare extensions first."""
     kinds: dict[str, list[InputFile]] = {}
     for file in files:
         ending = re.search(r"(\.[a-zA-Z]\w*){0,2}$", file.url)
         kinds.setdefault(ending[0] if ending else "", []).append(file)
     by_size = sorted(kinds.values(), key=len)
-    chosen = [file for kind in by_size for file in kind[:: len(kind) // _FILES_OF_A_KIND + 1]]
-    return chosen[:_MOST_FILES]
+    chosen = [file for kind in by_size for file in kind[:: len(kind) // _FILES_PER_KIND + 1]]
+    return chosen[:_MAX_FILES]
 
 
 def preview(inputs: Sequence[PathLike], settings: Preparation) -> dict[str, Any]:
-    """The report of `prepare` on some of the files, with those that it would refuse."""
+    """Return `prepare`'s report on a sample of the files, and the errors that it would raise."""
     survey, refused = Survey(), []
     files = without_clutter(find_files(inputs, but=None), inputs, survey)
-    looked_at = _some(files)
+    looked_at = _sample_files(files)
     reading = pieces.Reading(settings, rules_of(settings), _PIECE_CHARS, survey)
     for file in looked_at:
         try:
-            with pieces.blaming(file.url):
-                for member in islice(members(file, survey), _FILES_OF_A_KIND):
+            with pieces.naming_errors(file.url):
+                for member in islice(members(file, survey), _FILES_PER_KIND):
                     with closing(reading.of_member(member)) as blocks:
                         next((block for block in blocks if pieces.has_words(block.text)), None)
         except UserError as error:

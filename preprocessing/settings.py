@@ -11,7 +11,7 @@ FORMATS = (
     *("text", "tokenized", "numbered", "html", "wikiextractor", "subtitles", "gutenberg"),
     *("vertical", "conll", "ukwac", "csv", "tsv", "jsonl", "parquet", "arrow"),
 )
-# These decide how words are spelled, and so stay with a model.
+# These decide how words are spelled, so a model stores them.
 OF_THE_TOKENIZER = ("language", "keep_case", "phrases", "phrase_threshold", "phrase_list")
 _ALWAYS_IN_THE_CHECKSUM = ("format", "encoding", "text_field", "min_count")
 

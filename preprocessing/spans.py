@@ -23,7 +23,7 @@ from preprocessing.settings import Preparation
 _SIMPLE_CODECS = re.compile(r"utf-8-sig|ascii|iso8859-\d+|cp125\d|koi8-.")
 # What ends a sentence belongs with its last token, so a span begins with a line or with a word.
 _BEFORE_A_SPAN = re.compile(rb"\n| (?=[!-~\xc3-\xdf])")
-_BEFORE_A_WORD = re.compile(rb"[\n ](?=[!-~\xc3-\xdf])")  # which never parts two line ends
+_BEFORE_A_WORD = re.compile(rb"[\n ](?=[!-~\xc3-\xdf])")  # never between two newlines
 _SEARCHED_BYTES = 4096
 _READ_AHEAD_BYTES = 2**20
 
@@ -47,13 +47,13 @@ class Span:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """It is streamed, since it is long where no edge was found. A bucket must not read on."""
+        """Stream the span, which may be long. A bucket must not read far past its end."""
         with Location(self.url).open(_READ_AHEAD_BYTES) as file:
             yield pa.PythonFile(file, "r").get_stream(self.start, self.size)
 
 
 def _plain_format(file: InputFile, settings: Preparation) -> str | None:
-    """The file's format, if its text can be entered anywhere."""
+    """Return the file's format if it is plain text that can be read from any offset, else None."""
     is_simple = _SIMPLE_CODECS.fullmatch(codec(settings.encoding or "utf-8"))
     if infer_compression(file.url) or not is_simple:
         return None
@@ -68,7 +68,7 @@ def _plain_format(file: InputFile, settings: Preparation) -> str | None:
 
 
 def divide(file: InputFile, settings: Preparation, piece_chars: int) -> list[InputFile | Span]:
-    """Spans that each make one piece; or else the file itself."""
+    """Split a large plain file into spans of one piece each. Return any other file whole."""
     format = _plain_format(file, settings) if file.size > 2 * piece_chars else None
     if not format:
         return [file]

@@ -15,11 +15,11 @@ log = logging.getLogger(f"fire_dist.{__name__}")
 
 _SAMPLE_CHARS = 2000
 _SHOWN_TOKENS = 24
-_MOST_NAMED = 50  # files that were passed over
+_MAX_LISTED = 50  # skipped files that the report names
 
 
 def _sample(text: str, rules: Rules) -> str:
-    """The first line that is more than a heading, as tokens."""
+    """Return the tokens of the first line that is longer than a heading."""
     lines = [tokenizer.split(line, rules) for line in text.strip().split("\n")[:5]]
     tokens = next((tokens for tokens in lines if len(tokens) > 4), max(lines, key=len))
     return " ".join(tokens[:_SHOWN_TOKENS])
@@ -27,7 +27,7 @@ def _sample(text: str, rules: Rules) -> str:
 
 @dataclass
 class Survey:
-    """Of some files. `vars` of it are plain JSON."""
+    """The findings from reading some files. Its `vars` are plain JSON."""
 
     dropped: Counter[str] = field(default_factory=Counter)
     layouts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by format and encoding
@@ -35,12 +35,13 @@ class Survey:
     unsegmented: str | None = None  # a file whose words have no spaces between them
 
     def pass_over(self, name: str, reason: str) -> None:
+        """Record that a file was skipped, and why."""
         self.dropped["files with no corpus"] += 1
-        if len(self.passed_over) < _MOST_NAMED:
+        if len(self.passed_over) < _MAX_LISTED:
             self.passed_over.append({"file": name, "reason": reason})
 
     def add_file(self, format: str, reader: Reader, text: str, rules: Rules) -> None:
-        """With the first text that its reader gave."""
+        """Record a file's format and encoding. `text` is the first block that its reader gave."""
         text, key = text.lstrip()[:_SAMPLE_CHARS], f"{format} {reader.encoding}"
         if key not in self.layouts:
             sample = _sample(text, replace(rules, kind=reader.kind))
@@ -52,12 +53,13 @@ class Survey:
 
     @classmethod
     def joined(cls, parts: Iterable[dict[str, Any]]) -> "Survey":
+        """Merge the `vars` of several surveys into one survey."""
         whole = cls()
         for part in parts:
             whole.dropped.update(part["dropped"])
             for key, layout in part["layouts"].items():
                 whole.layouts.setdefault(key, layout | {"files": 0})["files"] += layout["files"]
-            whole.passed_over = [*whole.passed_over, *part["passed_over"]][:_MOST_NAMED]
+            whole.passed_over = [*whole.passed_over, *part["passed_over"]][:_MAX_LISTED]
             whole.unsegmented = whole.unsegmented or part["unsegmented"]
         return whole
 

@@ -41,7 +41,7 @@ BUCKETS = 64
 SINGLE_WORDS, PHRASES = "single-words", "phrases"  # files that the tasks for phrases read
 WORK = "work"
 BEGUN = "begun"  # the first working file to be written, and the first to be removed
-_FOLD_ROWS = 500_000  # unmerged counts that a merge task lets pile up
+_FOLD_ROWS = 500_000  # unmerged counts that a merge task collects before it sums them
 
 Marker = dict[str, Any]
 Group = list[InputFile | Span]
@@ -54,13 +54,14 @@ def _summed(counts: list[pa.Table]) -> pa.Table:
 
 
 def _buckets(words: pa.Array) -> np.ndarray:
-    """Each word's hash bucket, the same in every process."""
+    """Return each word's hash bucket, which is the same in every process."""
     spellings = words.cast(pa.binary()).to_numpy(zero_copy_only=False)
     checksums = np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))
     return (checksums % BUCKETS).astype(np.uint8)  # which sorts in linear time
 
 
 def rules_of(settings: Preparation) -> Rules:
+    """Return the tokeniser's rules for these settings."""
     has_phrases = settings.phrases or bool(settings.phrase_list)
     return Rules("nltk", not settings.keep_case, VERSION, settings.language, has_phrases)
 
@@ -71,7 +72,7 @@ class Tasks:
 
     out: Location
     settings: Preparation
-    rules: Rules  # but each piece has its own kind
+    rules: Rules  # each piece replaces their `kind` with its own
     piece_chars: int
     checksum: str  # of the input. It begins each working file's name, and so marks it as ours
 
@@ -87,12 +88,13 @@ class Tasks:
         return facts
 
     def finished(self, name: str) -> Marker:
+        """Read the marker of a finished task."""
         with self._opened(f"{name}.done") as file:
             return json.load(file)
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[IO[bytes]]:
-        """A file that an earlier task left."""
+        """Open an earlier task's file. Raise `DamagedError` if it is missing or corrupt."""
         try:
             with self.file(name).open() as file:
                 yield file
@@ -130,7 +132,7 @@ class Tasks:
         return self._finish(name, {"pieces": written, "survey": vars(reading.survey)})
 
     def _save_counts(self, name: str, counts: pa.RecordBatch, buckets: np.ndarray) -> np.ndarray:
-        """A batch for each bucket, so that a merge reads only its own. Gives the stored order."""
+        """Save a batch per bucket, so that a merge reads only its own. Return the rows' order."""
         order = np.argsort(buckets, kind="stable")
         by_bucket = np.split(order, buckets[order].searchsorted(np.arange(1, BUCKETS)))
         self.save(f"{name}.counts", *(counts.take(rows) for rows in by_bucket))
@@ -162,7 +164,7 @@ class Tasks:
         return self._save_tokens(piece, tokenizer.tokenize(text, replace(self.rules, kind=kind)))
 
     def _totals(self, buckets: range, names: list[str]) -> pa.Table:
-        """The counts of these buckets, summed over all pieces."""
+        """Return the counts in these buckets, summed over all pieces."""
         pile: list[pa.Table] = []
         merged_rows = 0
         for name in names:
@@ -175,7 +177,7 @@ class Tasks:
         return _summed(pile)
 
     def merge(self, buckets: range, pieces: list[str], keep: pa.Array) -> tuple[pa.Table, int]:
-        """The words of these buckets that are frequent or in `keep`, and the number of others."""
+        """Return these buckets' words that are frequent or in `keep`, and the number of others."""
         totals = self._totals(buckets, pieces)
         is_frequent = pc.greater_equal(totals["count"], self.settings.min_count)
         kept = totals.filter(pc.or_(is_frequent, pc.is_in(totals["word"], keep)))

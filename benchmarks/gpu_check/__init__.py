@@ -1,6 +1,6 @@
 """`gpu-check`: all that needs a GPU, in under eight minutes, on a machine with few libraries.
 
-Each part is a process with a time limit, so that a crash, a hang or a broken CUDA context costs no
+Each part is a process with a time limit, so that a crash, a hang or a broken CUDA context harms no
 other part. Without a GPU the same parts run at a tiny size, on the CPU and in Triton's interpreter.
 """
 
@@ -28,6 +28,7 @@ class Part(NamedTuple):
 
 
 def parts(yardsticks: Path | None) -> list[Part]:
+    """Return the parts of the check, each with its time limit."""
     pytest = ["-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"]
     speed = [
         "-m",
@@ -46,7 +47,7 @@ def parts(yardsticks: Path | None) -> list[Part]:
 
 
 def _run(part: Part, variables: dict[str, str]) -> str:
-    """The verdict. What the part prints goes to our own output."""
+    """Run one part and return its verdict. What it prints goes to our own output."""
     with tempfile.TemporaryDirectory() as scratch:  # so that a part that is killed leaves no files
         process = subprocess.Popen(
             [sys.executable, "-u", *part.arguments],

@@ -1,4 +1,4 @@
-"""The real loop on the GPU kernels, in a process group of one rank: NCCL, or without a GPU gloo."""
+"""The real training loop on the GPU kernels, in a process group of one rank (NCCL, or gloo)."""
 
 import os
 import tempfile
@@ -35,8 +35,8 @@ _FAMILIES: dict[str, dict[str, Any]] = {
     "vectors": {"model": "vectors"},
     "potential": {"field": "potential", "teacher_share": 0},
 }
-# Atomic adds come in any order, so tables are never equal. This is their distance as a share of how
-# far training moved the rows.
+# Atomic adds come in any order, so tables are never equal. This limits their distance, as a share
+# of how far training moved the rows.
 _TOLERANCE = 0.02
 
 
@@ -60,7 +60,7 @@ class _Trial:
 
     @property
     def steps(self) -> int:
-        """All but the last: after it the CPU would find senses, with one more library."""
+        """The steps to run: all but the last, after which finding senses needs one more library."""
         return self.plan.steps - 1
 
     def train(self, name: str, stop: int | None = None, plain: bool = False) -> list[Progress]:
@@ -80,7 +80,7 @@ class _Trial:
         return torch.from_numpy(model_folder.read_path(self.scratch / name).table)
 
     def sharded_table(self) -> Tensor:
-        """The loop keeps one worker's table whole, so the exchange of rows is driven from here."""
+        """Train a `ShardedTable` by hand, since with one worker the loop would not shard it."""
         (stage,) = self.plan.stages
         state = OPTIMIZERS[stage.settings.optimizer].first_state(self.initial)
         table = ShardedTable(state, None, stage, self.kernels, Group(self.device))

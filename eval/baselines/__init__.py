@@ -1,1 +1,1 @@
-"""The models that FIRE is compared with and that our own trainer does not train."""
+"""Baselines to compare FIRE with, which our own training loop does not train."""

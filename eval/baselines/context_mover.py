@@ -1,8 +1,8 @@
 """The context mover's distance (Singh, Hug, Dieuleveut and Jaggi, 2020).
 
-GloVe's vectors of the contexts are grouped into K clusters. A word is a histogram over them: its
-positive pointwise mutual information (PPMI) with each cluster's contexts. Two words are as far
-apart as it costs to move one histogram into the other, between the clusters' centres.
+The GloVe vectors of the context words are grouped into K clusters. A word is a histogram over the
+clusters: its positive pointwise mutual information (PPMI) with each one's words. The distance of
+two words is the optimal transport cost between their histograms, placed at the clusters' centres.
 """
 
 from collections.abc import Sequence
@@ -28,8 +28,8 @@ from fire_dist.storage import arrow_files, owned, stored, tensor_files
 from fire_dist.storage.location import Location
 from fire_dist.text.vocabulary import Vocabulary
 
-SMOOTHING = 0.75  # a context's count is taken to this power, since PMI overrates rare ones
-SHIFT = 1.0  # a pair counts from this many times its chance
+SMOOTHING = 0.75  # a context's count is raised to this power, since PMI overrates rare contexts
+SHIFT = 1.0  # PPMI is positive only for pairs this many times as frequent as by chance
 COLUMN_POWER = 1.0  # a cluster's weights are divided by their sum to this power
 BLUR = 0.1  # Sinkhorn's regulariser, as a share of the median cost
 ITERATIONS = 20
@@ -45,7 +45,7 @@ class Histograms(NamedTuple):
 
 
 def ppmi(counts: coo_array) -> coo_array:
-    """max(log(P(word, context) / (SHIFT P(word) P(context))), 0), of counts [words, contexts]."""
+    """Return max(log(P(w, c) / (SHIFT P(w) P(c))), 0) from the counts [words w, contexts c]."""
     word_counts, context_weights = counts.sum(1), counts.sum(0) ** SMOOTHING
     by_chance = word_counts[counts.row] * context_weights[counts.col] / context_weights.sum()
     values = np.maximum(np.log(counts.data / (SHIFT * by_chance)), 0)
@@ -53,7 +53,7 @@ def ppmi(counts: coo_array) -> coo_array:
 
 
 def histograms(counts: coo_array, vectors: np.ndarray, clusters: int, seed: int) -> Histograms:
-    """From co-occurrence [words, words] and vectors [words, D]. Row 0 is added, for <unk>."""
+    """Build histograms from counts [words, words] and vectors [words, D]. Add row 0, for <unk>."""
     units = arrays.unit(vectors)
     k_means = KMeans(min(clusters, len(units)), random_state=seed).fit(units[:_CLUSTERED_WORDS])
     members = np.eye(k_means.n_clusters)[k_means.predict(units)]  # [words, K]
@@ -65,6 +65,7 @@ def histograms(counts: coo_array, vectors: np.ndarray, clusters: int, seed: int)
 
 
 def train(training: Training, folder: Location, window: int = glove.WINDOW) -> None:
+    """Fit GloVe, cluster its vectors, and store the words' histograms in `folder`."""
     counts = glove.count_pairs(training, window)
     vectors = glove.fit(counts, training)
     found = histograms(counts, vectors, training.dimensions, training.settings.seed)
@@ -80,7 +81,7 @@ def read(folder: Location) -> Histograms:
 
 
 class MoverScorer(ReducedScorer):
-    """The similarity is minus Sinkhorn's distance. A sentence mixes its words' histograms."""
+    """A scorer by negative Sinkhorn distance. A sentence is a mixture of its words' histograms."""
 
     tasks = frozenset({"words", "senses", "pairs"})  # the others compare too many texts
 
@@ -94,13 +95,12 @@ class MoverScorer(ReducedScorer):
         return self.weights[self.vocabulary.rows_or_zero(words)]
 
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
-        mixed = (
-            sif_matrix(self.vocabulary, sentence_tokens(self.vocabulary, sentences)) @ self.weights
-        )
+        tokens = sentence_tokens(self.vocabulary, sentences)
+        mixed = sif_matrix(self.vocabulary, tokens) @ self.weights
         return np.where(mixed.any(1, keepdims=True), mixed, self.weights[0])
 
     def _distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """The cost of the plan u_i kernel_ij v_j, whose rows sum to a and whose columns to b."""
+        """Return the cost of the transport plan u_i kernel_ij v_j, whose marginals are a and b."""
         v = np.ones_like(b)
         for _ in range(ITERATIONS):
             u = a / (v @ self.kernel)

@@ -13,12 +13,12 @@ from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
 
 DEFAULT_EPOCHS = 5  # gensim's
-_MOST_BUCKETS = 2_000_000  # fastText's own number
-_BUCKETS_A_WORD = 25
+_MAX_BUCKETS = 2_000_000  # fastText's default
+_BUCKETS_PER_WORD = 25
 
 
 def skip_gram_options(settings: Settings) -> dict[str, Any]:
-    """With these, gensim draws its pairs as our trainer does."""
+    """Return the options with which gensim samples its pairs as our trainer does."""
     return {
         "sg": 1,
         "sample": 0 if settings.subsample == 1 else settings.subsample,
@@ -34,7 +34,7 @@ def _options(training: Training, has_defaults: bool) -> dict[str, Any]:
 
 
 class _Passages:
-    """All epochs as one stream, since gensim counts only whole ones. It refuses a generator."""
+    """All epochs as one iterable: gensim refuses a generator, and a fractional number of epochs."""
 
     def __init__(self, training: Training) -> None:
         self.training = training
@@ -53,7 +53,7 @@ def _train(model: Any, training: Training) -> Model:
 def word2vec(
     training: Training, pretrained: str | None = None, has_defaults: bool = False
 ) -> Model:
-    """From scratch, or continued from a file of vectors, at that file's size."""
+    """Train Word2Vec from scratch, or from a file of vectors and with that file's dimension."""
     models = require("gensim.models", "baselines")
     initial = training.pretrained(pretrained) if pretrained else None
     size = initial.table.shape[1] if initial else training.dimensions
@@ -66,7 +66,7 @@ def word2vec(
 
 
 def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
-    """For those of the dataset's words that the file can give."""
+    """Return a vector for each of the dataset's words that the file has or can compose."""
     if not path.lower().endswith((".bin", ".bin.gz")):
         model = training.pretrained(path)
         return dict(zip(model.words[1:], model.table[1:], strict=True))
@@ -84,13 +84,13 @@ def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
 def fasttext(
     training: Training, pretrained: str | None = None, has_defaults: bool = False
 ) -> Model:
-    """From scratch, or continued from a .bin model or a file of vectors, at that file's size."""
+    """Train fastText from scratch, or from a .bin model or vector file and with its dimension."""
     module = require("gensim.models.fasttext", "baselines")
     counts = training.dataset.vocabulary.counts_by_word()
     initial = _pretrained_vectors(pretrained, training) if pretrained else {}
     model = module.FastText(
         vector_size=len(next(iter(initial.values()))) if initial else training.dimensions,
-        bucket=min(_MOST_BUCKETS, _BUCKETS_A_WORD * len(counts)),
+        bucket=min(_MAX_BUCKETS, _BUCKETS_PER_WORD * len(counts)),
         **_options(training, has_defaults),
     )
     model.build_vocab_from_freq(counts)
@@ -102,7 +102,7 @@ def fasttext(
 
 
 def lsi(training: Training) -> Model:
-    """Each passage is a document. A word is its row of U, times the singular values' roots."""
+    """Fit LSI with each passage as a document. A word is its row of U sqrt(singular values)."""
     models = require("gensim.models", "baselines")
     words = training.dataset.vocabulary.words[1:]
     ids = {word: number for number, word in enumerate(words)}

@@ -16,10 +16,10 @@ def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.n
     """Take one step for each cell (i, j) on f(x) (w_i . w_j + b_i + b_j - log x)^2 / 2.
 
     Args:
-        rows: [2 x words, D + 1], the bias last. The second half are the context vectors.
-        squares: AdaGrad's sums for them.
-        cells: [n, 2], as i and j. j points into the second half.
-        counts: Each cell's x [n].
+        rows: [2 x words, D + 1], with the bias last. The second half are the context vectors.
+        squares: AdaGrad's sums of squared gradients, shaped like `rows`.
+        cells: The pairs (i, j) [n, 2]. j points into the second half.
+        counts: Each cell's co-occurrence count x [n].
 
     Returns:
         The summed loss.
@@ -50,7 +50,7 @@ def sweep(rows: np.ndarray, squares: np.ndarray, cells: np.ndarray, counts: np.n
 
 
 def count_pairs(training: Training, window: int = WINDOW) -> coo_array:
-    """[words, words], without <unk>. A pair at distance d counts 1 / d."""
+    """Count co-occurrences [words, words], without <unk>. A pair at distance d counts 1 / d."""
     words = len(training.dataset.vocabulary) - 1
     weights = [1 / distance for distance in range(1, window + 1)]
     parts = (
@@ -60,7 +60,7 @@ def count_pairs(training: Training, window: int = WINDOW) -> coo_array:
 
 
 def fit(matrix: coo_array, training: Training, initial: Model | None = None) -> np.ndarray:
-    """Vectors [words, D]. It takes as many steps as the others take triples, in whole sweeps."""
+    """Fit vectors [words, D] in whole sweeps, with about one step for each of `triples`."""
     words = matrix.shape[0]
     dimensions = initial.table.shape[1] if initial else training.dimensions
     random = np.random.default_rng(training.settings.seed)
@@ -79,6 +79,6 @@ def fit(matrix: coo_array, training: Training, initial: Model | None = None) -> 
 
 
 def glove(training: Training, pretrained: str | None = None, window: int = WINDOW) -> Model:
-    """From scratch, or continued from a file of vectors, at that file's size."""
+    """Train GloVe from scratch, or from a file of vectors and with that file's dimension."""
     initial = training.pretrained(pretrained) if pretrained else None
     return training.model(fit(count_pairs(training, window), training, initial))

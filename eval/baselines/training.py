@@ -18,7 +18,7 @@ _MAX_PASSAGE = 10_000  # gensim ignores the rest of a longer one
 
 @dataclass(frozen=True)
 class Training:
-    """One baseline's text, length and size. `settings` are FIRE's, resolved."""
+    """The text, epochs and dimension for one baseline. `settings` are FIRE's, all filled in."""
 
     dataset: Dataset
     settings: Settings
@@ -26,7 +26,7 @@ class Training:
     dimensions: int
 
     def parts(self, epochs: float = 1) -> Iterator[Text]:
-        """Shuffled blocks, about a million tokens at a time."""
+        """Yield the training text as shuffled blocks, about a million tokens at a time."""
         blocks = Blocks(self.dataset, self.settings.holdout)
         count = max(round(epochs * len(blocks.training)), 1)
         order = blocks.in_order(self.settings.seed, 0, count)
@@ -34,7 +34,7 @@ class Training:
         return map(blocks.read, np.array_split(order, parts))
 
     def passages(self, epochs: float = 1) -> Iterator[list[str]]:
-        """The same as lists of words, without <unk>."""
+        """Yield the training text's passages as lists of words, without <unk>."""
         spellings = np.array(self.dataset.vocabulary.words, object)
         for ids, ends in self.parts(epochs):
             is_known = ids > 0
@@ -45,9 +45,9 @@ class Training:
                     yield words[first : min(first + _MAX_PASSAGE, stop)]
 
     def pretrained(self, path: str) -> Model:
-        """A file's vectors of those of the dataset's words that it has."""
+        """Read a file of vectors, and keep only the dataset's words."""
         return read_vectors(path, self.dataset.vocabulary)
 
     def model(self, vectors: np.ndarray) -> Model:
-        """From vectors [words - 1, D] for all rows but <unk>."""
+        """Return a model with these vectors [words - 1, D], one for each row but <unk>."""
         return model_of_vectors(vectors, self.dataset.vocabulary)

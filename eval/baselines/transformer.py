@@ -1,4 +1,4 @@
-"""BERT, RoBERTa and their kin as scorers. A text is the mean of its last hidden states."""
+"""BERT, RoBERTa and similar encoders as scorers. A text is the mean of its last hidden states."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,9 +15,9 @@ from fire_dist.text.tokenizer import SENTENCE_END
 MAX_TOKENS = 128
 _BATCH = 64
 _CONTEXT = 8  # corpus words on each side of a word whose senses are counted
-_CANDIDATES_A_CONTEXT = 20
+_CANDIDATES_PER_CONTEXT = 20
 
-Span = tuple[int, int]  # of characters
+Span = tuple[int, int]  # the start and stop of a word, in characters
 
 
 def best_device() -> str:
@@ -25,7 +25,7 @@ def best_device() -> str:
 
 
 class Encoder:
-    """`name` is a folder, or a name on the Hugging Face hub. Only safetensors are read."""
+    """A transformer from a folder or the Hugging Face hub. Only safetensors are read."""
 
     def __init__(self, name: str) -> None:
         transformers = require("transformers", "transformers")
@@ -45,7 +45,7 @@ class Encoder:
         self.network: Any = network.to(best_device()).eval()
 
     def forward(self, texts: Sequence[str], spans: Sequence[Span] | None = None) -> torch.Tensor:
-        """The mean over the subwords of each text, or of its span: [texts, hidden]"""
+        """Return the mean hidden state over each text, or over its span: [texts, hidden]."""
         batch = self.tokenizer(
             list(texts),
             return_tensors="pt",
@@ -65,9 +65,9 @@ class Encoder:
 
     @torch.inference_mode()
     def encode(self, texts: Sequence[str], spans: Sequence[Span] | None = None) -> np.ndarray:
-        """As `forward`, for any number of texts, as unit vectors."""
+        """Return the unit vectors of `forward` for any number of texts, computed in batches."""
         vectors = np.zeros((len(texts), self.network.config.hidden_size), np.float32)
-        # Texts of like length share a batch, so that little is padding.
+        # Texts of similar length share a batch, so that little is padding.
         by_length = np.argsort([len(text) for text in texts], kind="stable")
         for start in range(0, len(texts), _BATCH):
             batch = by_length[start : start + _BATCH]
@@ -82,7 +82,7 @@ def _span(words: Sequence[str], place: int) -> Span:
 
 
 class TransformerScorer(CosineScorer):
-    """It could read any word, but counts as knowing the dataset's, to get the others' pairs."""
+    """A scorer that counts only the dataset's words as known, to get the other models' pairs."""
 
     def __init__(self, encoder: Encoder, dataset: Dataset, contexts: int = SENSE_POINTS) -> None:
         self.encoder = encoder
@@ -106,18 +106,18 @@ class TransformerScorer(CosineScorer):
         return self.encoder.encode(sentences, spans)
 
     def _uses(self, word: str) -> list[int]:
-        """Some places of a word in the corpus, at random among its earlier ones."""
+        """Return a random sample of a word's positions in the corpus, from its first shards."""
         row = self.vocabulary.find(word)
         places: np.ndarray = np.zeros(0, int)
         for index in range(self.dataset.shard_count):
-            if not row or len(places) >= _CANDIDATES_A_CONTEXT * self.contexts:
+            if not row or len(places) >= _CANDIDATES_PER_CONTEXT * self.contexts:
                 break
             found = np.flatnonzero(self.dataset.shard(index).tokens == row)
             places = np.append(places, self.dataset.starts[index] + found)
         return np.random.default_rng(0).permutation(places)[: self.contexts].tolist()
 
     def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
-        """The word's vectors in its contexts in the corpus, labelled with the words beside it."""
+        """Return the word's contextual vectors in the corpus, labelled with its adjacent words."""
         uses = self._uses(word)
         texts, spans, labels = [], [], []
         for place in uses:

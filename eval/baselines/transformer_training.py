@@ -1,4 +1,4 @@
-"""Training transformers: a small RoBERTa on the corpus, and any one on labelled pairs."""
+"""Training transformers: a small RoBERTa on the corpus, and any encoder on labelled pairs."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -18,18 +18,18 @@ _SUBWORDS, _LAYERS, _HEADS = 8000, 2, 4
 _SUBWORD_SAMPLE_TOKENS = 3e6
 _SEQUENCE_WORDS, _BATCH = 48, 32
 _PAIR_BATCH = 16
-_LEVEL = 0.002  # a loss that falls by a smaller share has levelled off
+_PLATEAU = 0.002  # a loss that falls by a smaller share has levelled off
 
 
-def _descend(network: Any, losses: Iterable[Tensor], steps: int, rate: float) -> list[float]:
-    """AdamW with a short warm-up and a linear fall. `losses` computes each when it is asked for."""
+def _optimize(network: Any, losses: Iterable[Tensor], steps: int, rate: float) -> list[float]:
+    """Run AdamW with warm-up and linear decay on the lazy `losses`, and return their values."""
     warm_up = steps // 20 + 1
 
-    def share_of_rate(step: int) -> float:
+    def rate_factor(step: int) -> float:
         return min((step + 1) / warm_up, max(1 - step / steps, 0))
 
     optimizer = torch.optim.AdamW(network.parameters(), rate)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_rate)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate_factor)
     network.train()
     history = []
     for loss in losses:
@@ -44,7 +44,7 @@ def _descend(network: Any, losses: Iterable[Tensor], steps: int, rate: float) ->
 
 
 def _new_roberta(transformers: Any, training: Training) -> tuple[Any, Any]:
-    """A tokeniser that is fitted to the corpus, and an untrained network for it."""
+    """Return a tokeniser that is fitted to the corpus, and an untrained network for it."""
     share = min(1, _SUBWORD_SAMPLE_TOKENS / training.dataset.tokens)
     sample = (" ".join(passage) for passage in training.passages(share))
     template = transformers.RobertaTokenizer(add_prefix_space=True)
@@ -63,7 +63,7 @@ def _new_roberta(transformers: Any, training: Training) -> tuple[Any, Any]:
 
 
 def _text_batches(training: Training) -> Iterator[list[str]]:
-    """Sequences of equal length, which run on over the ends of passages."""
+    """Yield batches of sequences of equal length, which may cross the ends of passages."""
     size = _SEQUENCE_WORDS * _BATCH
     words: list[str] = []
     for passage in training.passages(training.epochs):
@@ -75,7 +75,7 @@ def _text_batches(training: Training) -> Iterator[list[str]]:
 
 
 def pretrain_roberta(training: Training, folder: str) -> list[float]:
-    """Train a two-layer RoBERTa by masked subwords, and save it. Returns each step's loss."""
+    """Train and save a two-layer RoBERTa as a masked language model. Return each step's loss."""
     transformers = require("transformers", "transformers")
     torch.manual_seed(training.settings.seed)
     tokenizer, network = _new_roberta(transformers, training)
@@ -91,29 +91,25 @@ def pretrain_roberta(training: Training, folder: str) -> list[float]:
         return cross_entropy(network.lm_head(states), labels[is_masked])
 
     steps = int(training.epochs * training.dataset.tokens / _SEQUENCE_WORDS / _BATCH) + 1
-    history = _descend(network, map(loss, _text_batches(training)), steps, 2e-3)
+    history = _optimize(network, map(loss, _text_batches(training)), steps, 2e-3)
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return history
 
 
 def course_of(losses: Sequence[float]) -> str:
-    """Whether training went on for long enough, by the mean loss in the two last quarters."""
+    """Say whether the loss levelled off, from its means in the last two quarters of training."""
     if len(losses) < 4:
         return "it took too few steps to learn"
     *_, before, last = map(np.mean, np.array_split(losses, 4))
-    verdict = "levelled off" if last > (1 - _LEVEL) * before else "had not levelled off"
+    verdict = "levelled off" if last > (1 - _PLATEAU) * before else "had not levelled off"
     return f"its loss {verdict}: {before:.2f} in the third quarter, and {last:.2f} in the last"
 
 
 def tune_siamese(
     encoder: Encoder, pairs: Pairs, folder: str, seed: int = 0, epochs: int = 4
 ) -> list[float]:
-    """Fit the cosine of each pair to its score, scaled to [0, 1], and save the network.
-
-    Returns:
-        Each step's loss.
-    """
+    """Fit the pairs' cosines to their scores scaled to [0, 1], save, and return the losses."""
     torch.manual_seed(seed)
     scaled = (pairs.gold - pairs.gold.min()) / (np.ptp(pairs.gold) or 1)
     gold = torch.tensor(scaled, dtype=torch.float32)
@@ -126,7 +122,7 @@ def tune_siamese(
         right = encoder.forward([pairs.right[i] for i in batch])
         return mse_loss(torch.cosine_similarity(left, right), gold[batch].to(left.device))
 
-    history = _descend(encoder.network, map(loss, batches), len(batches), 5e-5)
+    history = _optimize(encoder.network, map(loss, batches), len(batches), 5e-5)
     encoder.network.save_pretrained(folder)
     encoder.tokenizer.save_pretrained(folder)
     return history
@@ -137,7 +133,7 @@ def _unordered(pairs: Pairs) -> list[frozenset[str]]:
 
 
 def leaks(trained_on: Pairs, tests: Sequence[Pairs]) -> list[str]:
-    """A warning for each test set that shares pairs, in either order, with the training pairs."""
+    """Return a warning for each test set that has some of the training pairs, in either order."""
     seen = set(_unordered(trained_on))
     warnings = []
     for test in tests:

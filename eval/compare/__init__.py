@@ -1,1 +1,1 @@
-"""`compare`: several models on one dataset, scored alike, in one report."""
+"""`compare`: several models trained on one dataset, scored in the same way, in one report."""

@@ -18,7 +18,7 @@ from fire_dist.viz.scene import COLORS, color
 _INCHES = 4.4
 _SHEET_INCHES, _SHEET_ROWS, _SHEET_COLUMNS = 3.8, 10, 12
 _LABELS = 16
-_CHARTS_OF_QUALITY = 3
+_QUALITY_CHARTS = 3
 _NAME_CHARS = 36
 _SENSE_METRICS = {"accuracy": "one sense or several: right, %", "pearson": "the count: Pearson, %"}
 
@@ -28,7 +28,7 @@ class Chart(NamedTuple):
     description: str
 
 
-def _new(title: str, taller_by: float = 0) -> tuple[Figure, Axes]:
+def _new_chart(title: str, taller_by: float = 0) -> tuple[Figure, Axes]:
     figure = Figure((_INCHES, _INCHES + taller_by), layout="constrained")
     axes = figure.add_subplot()
     axes.set_title(title, parse_math=False)
@@ -36,18 +36,18 @@ def _new(title: str, taller_by: float = 0) -> tuple[Figure, Axes]:
 
 
 def _short(name: str) -> str:
-    """The end of a path says most."""
+    """Shorten a long name in the middle, since the end of a path says most."""
     return name if len(name) <= _NAME_CHARS else f"{name[:8]}…{name[9 - _NAME_CHARS :]}"
 
 
 def _label(entry: Entry) -> str:
-    """Swept values get a line of their own, since they alone tell a model's rows apart."""
+    """Return a model's label. Swept values get their own line, since they tell its rows apart."""
     return "\n".join([_short(entry.name), *textwrap.wrap(" ".join(entry.assignments), _NAME_CHARS)])
 
 
 def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
     points, names = [], []
-    figure, axes = _new(_short(column.title))
+    figure, axes = _new_chart(_short(column.title))
     for entry in entries:
         result = entry.by_key.get(column.key)
         if entry.training_seconds and result and result.score is not None:
@@ -60,7 +60,7 @@ def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
     logs, scores = np.array(points).T
     ticks = np.log10(np.outer(10.0 ** np.arange(-2, 8), [1, 3]).ravel())
     axes.set_xticks(ticks, [f"{10**tick:,g}" for tick in ticks])
-    axes.plot(logs, scores, " ")  # so that the limits hold them
+    axes.plot(logs, scores, " ")  # invisible, but the axes' limits then include the points
     axes.margins(y=0.12)
     axes.set(xlim=(logs.min() - 0.5, logs.max() + 0.5), ylim=axes.get_ylim())
     axes.set(xlabel="seconds of training, on one core", ylabel="score, %")
@@ -69,10 +69,10 @@ def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
 
 
 def quality_against_time(entries: Sequence[Entry]) -> list[Chart]:
-    """For the first headlines, and for the user's own pairs."""
+    """Chart score against training time, for the first headline scores and the user's own pairs."""
     scores = columns.scores(entries)
-    own = [column for column in scores[_CHARTS_OF_QUALITY:] if column.key[0] == "pairs"]
-    drawn = (_quality(entries, column) for column in [*scores[:_CHARTS_OF_QUALITY], *own])
+    own = [column for column in scores[_QUALITY_CHARTS:] if column.key[0] == "pairs"]
+    drawn = (_quality(entries, column) for column in [*scores[:_QUALITY_CHARTS], *own])
     return [chart for chart in drawn if chart]
 
 
@@ -92,10 +92,10 @@ def _draw_curves(axes: Axes, entries: Sequence[Entry], metric: str) -> None:
 
 
 def sense_curves(entries: Sequence[Entry]) -> Iterator[Chart]:
-    """How well each model counts senses, over DBSCAN's radius."""
+    """Yield charts of how well each model counts senses, as a function of DBSCAN's radius."""
     counting = [entry for entry in entries if any(r.is_curve_point for r in entry.results)]
     for metric, meaning in _SENSE_METRICS.items() if counting else ():
-        figure, axes = _new("WordNet-542", taller_by=0.11 * len(counting))
+        figure, axes = _new_chart("WordNet-542", taller_by=0.11 * len(counting))
         _draw_curves(axes, counting, metric)
         axes.set(xlabel="radius (DBSCAN's eps)", ylabel=meaning)
         legend = figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
@@ -105,14 +105,14 @@ def sense_curves(entries: Sequence[Entry]) -> Iterator[Chart]:
 
 
 def _draw_panel(axes: Axes, entry: Entry, panel: Panel, inches: float) -> list[str]:
-    """Each of DBSCAN's clusters has a colour. Returns the labels that were drawn."""
+    """Draw a panel with a colour for each DBSCAN cluster, and return the labels drawn."""
     axes.set_title(", ".join(filter(None, [_label(entry), panel.reduction])), parse_math=False)
     places = np.array([[*place, 0][:2] for place in panel.places])  # FIRE's D need not be 2
     groups = clusters.groups(places)
     colors = np.array([color(group) if group >= 0 else "#999999" for group in groups])
     axes.scatter(places[:, 0], places[:, 1], s=5, c=colors, alpha=0.35, linewidths=0)
     axes.set(xticks=[], yticks=[], xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    # The nearest of all and of each cluster, and some from further out.
+    # Label the nearest neighbours, the nearest one in each cluster, and some from further out.
     by_rank = np.geomspace(1, len(places), _LABELS).astype(int) - 1
     labelled = np.union1d(by_rank, np.unique(groups, return_index=True)[1][: len(COLORS)])
     labels = [panel.labels[index] for index in labelled]
@@ -121,18 +121,19 @@ def _draw_panel(axes: Axes, entry: Entry, panel: Panel, inches: float) -> list[s
 
 
 def neighbor_panel(entry: Entry, panel: Panel) -> Chart:
-    """The neighbours of one word in one model."""
-    figure, axes = _new("")
+    """Draw the neighbours of one word in one model."""
+    figure, axes = _new_chart("")
     labels = _draw_panel(axes, entry, panel, _INCHES)
     return Chart(figure, f"The neighbours in {entry.title}: {', '.join(labels)}")
 
 
 def panels_of(word: str, entries: Sequence[Entry]) -> list[tuple[Entry, Panel]]:
+    """Return every model's panels for one word."""
     return [(entry, panel) for entry in entries for panel in entry.panels if panel.word == word]
 
 
 def neighbor_sheet(words: Sequence[str], entries: Sequence[Entry]) -> Figure:
-    """The sense figure of FIRE's paper: a row for each word, with the first of its panels."""
+    """Draw the sense figure of FIRE's paper: a row for each word, with its first panels."""
     rows = [row[:_SHEET_COLUMNS] for word in words if (row := panels_of(word, entries))]
     del rows[_SHEET_ROWS:]
     shape = max(len(rows), 1), max([1, *map(len, rows)])

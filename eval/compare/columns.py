@@ -90,7 +90,7 @@ def all_keys(entries: Sequence[Entry]) -> list[Key]:
 
 
 def scores(entries: Sequence[Entry]) -> list[Score]:
-    """The headlines that any model has, and the user's own pairs."""
+    """Return columns for the headline scores that any model has, and for the user's own pairs."""
     keys = all_keys(entries)
     columns = [column for column in _HEADLINES if column.key in keys]
     for task, dataset, protocol, metric in keys:

@@ -1,4 +1,4 @@
-"""What a model must do to be compared: be trained into a folder, and be opened as a scorer."""
+"""The interface of a compared model: it is trained into a folder, and opened as a scorer."""
 
 import math
 from abc import ABC, abstractmethod
@@ -19,24 +19,24 @@ from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.training.plan import Plan, make_plan
 
-# These decide the triples, which all our families and the skip-grams share.
+# These settings decide the training triples, which our families and the skip-grams all share.
 LENGTH = frozenset({"triples", "epochs"})
 SHARED_SETTINGS = LENGTH | {"subsample", "window", "negatives", "noise_power", "holdout", "seed"}
-TAUGHT_SETTINGS = frozenset({"teacher_share", "teacher_dim", "atoms", "examples"})
-# No model takes these from the conditions, so they are no reason to train one again.
-_UNUSED_SETTINGS = TAUGHT_SETTINGS | {"bias", "optimizer"}
+TEACHER_SETTINGS = frozenset({"teacher_share", "teacher_dim", "atoms", "examples"})
+# No model takes these from `Conditions`, so a change in them does not call for retraining.
+_UNUSED_SETTINGS = TEACHER_SETTINGS | {"bias", "optimizer"}
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """What all models are given."""
+    """The data and settings that all compared models share."""
 
     dataset: Dataset
     given: dict[str, Any]  # the flags that set the seed, the triples and the parameters
     benchmarks: list[Benchmark]
     tune_on: Pairs | None
     words: list[str]  # whose neighbours are drawn
-    swept: dict[str, Any] = field(default_factory=dict)  # one model's values, over those given
+    swept: dict[str, Any] = field(default_factory=dict)  # swept values, which override `given`
 
     @property
     def parameters(self) -> int:
@@ -44,7 +44,7 @@ class Conditions:
 
     @property
     def settings(self) -> Settings:
-        """FIRE's default, which sets the window, the subsampling and the length."""
+        """FIRE's default settings with the shared flags: the window, subsampling and length."""
         shared = {name: value for name, value in self.swept.items() if name in SHARED_SETTINGS}
         return Settings.pick(overridden(self.given, shared))
 
@@ -60,12 +60,12 @@ class Contestant(ABC):
     kind: str
     argument: str
     conditions: Conditions
-    budget: float  # its share of the full length
+    budget: float  # its share of the full length of training
     out: Location  # the comparison's folder
 
     takes_argument: ClassVar[Literal["never", "maybe", "always"]] = "never"
     is_trained_here: ClassVar[bool] = True
-    has_a_length: ClassVar[bool] = True  # of training, which a budget shortens
+    has_a_length: ClassVar[bool] = True  # whether --budget can shorten its training
     needs_labelled_pairs: ClassVar[bool] = False
     takes: ClassVar[frozenset[str]] = frozenset()  # the settings that it can be swept over
 
@@ -75,21 +75,21 @@ class Contestant(ABC):
 
     @property
     def settings_taken(self) -> frozenset[str]:
-        """A model that goes on from pretrained vectors has their size."""
+        """The settings that it can be swept over. Pretrained vectors fix the `parameters`."""
         return self.takes - {"parameters"} if self.argument else self.takes
 
     @property
     def settings(self) -> Declared:
-        """Before the corpus fills them in. Swept values that do not go together are refused."""
+        """Its settings, before the corpus fills them in. Incompatible swept values are refused."""
         return self.conditions.settings
 
     def own_inputs(self) -> list[Any]:
-        """What this model depends on, beyond what all models do."""
+        """Return the inputs that only this model depends on, for the checksum in `home`."""
         return []
 
     @cached_property
     def home(self) -> Location:
-        """Its name changes with all that the model depends on, so a stale one is never used."""
+        """Its cache folder, named by a checksum of all inputs so that no stale model is used."""
         conditions = self.conditions
         settings = conditions.plan.settings.to_dict()
         inputs = [
@@ -106,12 +106,12 @@ class Contestant(ABC):
 
     @property
     def folder(self) -> Location:
-        """Where `train` writes."""
+        """The folder that `train` writes to."""
         return self.home / "model"
 
     @property
     def model_folder(self) -> Location:
-        """What `fire_dist.load` opens."""
+        """The folder that `fire_dist.load` opens."""
         return self.folder
 
     @property
@@ -126,28 +126,28 @@ class Contestant(ABC):
     def train(self) -> None: ...
 
     def discard(self) -> None:
-        """Delete what an interrupted training left, so that the next is timed from its start."""
+        """Delete what an interrupted training left, so that the next one is timed from scratch."""
         owned.remove(self.folder)
 
     def scorers(self) -> list[Scorer]:
-        """Return one for each of the model's rows in the report."""
+        """Return a scorer for each of the model's rows in the report."""
         return scorers_of(load(self.model_folder))
 
     def benchmarks(self) -> list[Benchmark]:
         return self.conditions.benchmarks
 
     def parameters(self) -> float | None:
-        """Return a word's parameters, for a model whose scorer does not know them."""
+        """Return the number of parameters per word, if the model's scorer does not know it."""
         return None
 
     def disk_bytes(self) -> int:
         return self.model_folder.fs.du(self.model_folder.url)
 
     def had_other_text(self) -> bool:
-        """Whether it learnt from more than the comparison's corpus, or may have."""
+        """Return whether it learnt, or may have learnt, from more than the comparison's corpus."""
         return bool(self.argument) or not self.is_trained_here
 
     def notes(self) -> list[str]:
-        """Warnings for the report."""
-        is_in_vain = self.budget < 1 and not self.has_a_length
-        return ["--budget does not shorten its training"] * is_in_vain
+        """Return warnings for the report."""
+        ignores_budget = self.budget < 1 and not self.has_a_length
+        return ["--budget does not shorten its training"] * ignores_budget

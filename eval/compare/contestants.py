@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from eval.baselines import context_mover, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
 from eval.baselines.transformer import Encoder, TransformerScorer
-from eval.compare.contestant import LENGTH, SHARED_SETTINGS, TAUGHT_SETTINGS, Contestant
+from eval.compare.contestant import LENGTH, SHARED_SETTINGS, TEACHER_SETTINGS, Contestant
 from eval.pair_files import Pairs
 from eval.scorers import SENSE_POINTS, Scorer
 from eval.suite import Benchmark
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError, suggestion
-from fire_dist.families.base import MarginTrained, Taught, Trainable
+from fire_dist.families.base import Distilled, MarginTrained, Trainable
 from fire_dist.families.settings import Budget, Settings
 from fire_dist.families.table import FAMILIES, family_class, split_name
 from fire_dist.kernels.cpu.threads import use_threads
@@ -38,17 +38,18 @@ from fire_dist.training import loop
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
 
-_OF_ANY_FIT = frozenset({"parameters", "holdout", "seed"})
+_BASIC_SETTINGS = frozenset({"parameters", "holdout", "seed"})
 _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets this small are used
 _PUBLISHED = "vectors"
 _LOSSES = "losses.json"
+_GENSIM_TRAINERS = {"word2vec": gensim_models.word2vec, "fasttext": gensim_models.fasttext}
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
 def _own_families() -> dict[str, str]:
-    """Names in the families' table, by kind.
+    """Map each kind that our loop trains to its name in `FAMILIES`.
 
-    A model's first form goes by the model's name, and a later one by MODEL-FIELD or by FIELD.
+    A model's first family has the kind MODEL. A later one has both MODEL-FIELD and FIELD.
     """
     kinds: dict[str, str] = {}
     for name in FAMILIES:
@@ -65,7 +66,7 @@ _OWN_FAMILIES = _own_families()
 
 
 class OwnFamily(Contestant):
-    """One of our families. All see the same triples, and each learns from them in its own way."""
+    """One of our own families. All of them train on the same triples."""
 
     @property
     def _name(self) -> dict[str, str]:
@@ -75,8 +76,8 @@ class OwnFamily(Contestant):
     def settings_taken(self) -> frozenset[str]:
         family = family_class(**self._name)
         names = frozenset({*Settings.names(), "parameters"})
-        if not issubclass(family, Taught):
-            names -= TAUGHT_SETTINGS
+        if not issubclass(family, Distilled):
+            names -= TEACHER_SETTINGS
         return names if issubclass(family, MarginTrained) else names - {"margin"}
 
     @property
@@ -86,7 +87,7 @@ class OwnFamily(Contestant):
 
     @property
     def settings(self) -> Settings:
-        """A swept size overrides `--parameters`, but not `parameters` that are swept too."""
+        """Its settings. A swept size overrides `--parameters`, but not swept `parameters`."""
         budget = {"parameters": self.conditions.parameters}
         sized = Budget.applied(self._name | budget)
         return Settings.pick(sized | Budget.applied(self._name | self.conditions.swept))
@@ -135,33 +136,27 @@ class TrainedElsewhere(Contestant):
         return trained_on != self.conditions.dataset.fingerprint
 
     def notes(self) -> list[str]:
-        text = (
-            "other text, or text that it does not name" if self.had_other_text() else "this corpus"
-        )
+        other_text = "other text, or text that it does not name"
+        text = other_text if self.had_other_text() else "this corpus"
         length = f", for {self._facts['triples']:,} triples" if self._facts.get("triples") else ""
-        return [
-            f"it was trained elsewhere with its own settings, on {text}{length}",
-            *super().notes(),
-        ]
+        note = f"it was trained elsewhere with its own settings, on {text}{length}"
+        return [note, *super().notes()]
 
 
-class Word2Vec(Contestant):
+class Gensim(Contestant):
+    """gensim's Word2Vec or fastText, as a skip-gram with our settings."""
+
     takes_argument = "maybe"
-    takes = SHARED_SETTINGS | _OF_ANY_FIT
+    takes = SHARED_SETTINGS | _BASIC_SETTINGS
 
     def train(self) -> None:
-        gensim_models.word2vec(self.training, self.argument).save(self.folder)
+        _GENSIM_TRAINERS[self.kind](self.training, self.argument).save(self.folder)
 
 
-class FastText(Word2Vec):
-    def train(self) -> None:
-        gensim_models.fasttext(self.training, self.argument).save(self.folder)
+class GensimDefaults(Contestant):
+    """Word2Vec or fastText with gensim's defaults (CBOW, 5 negatives, 5 epochs) at our size."""
 
-
-class _GensimDefaults(Contestant):
-    """With nothing set but the size: CBOW, five negatives, five epochs."""
-
-    takes = _OF_ANY_FIT
+    takes = _BASIC_SETTINGS
 
     @property
     def training(self) -> Training:
@@ -170,29 +165,23 @@ class _GensimDefaults(Contestant):
     def notes(self) -> list[str]:
         return [f"its full length is gensim's own, {gensim_models.DEFAULT_EPOCHS} epochs"]
 
-
-class DefaultWord2Vec(_GensimDefaults):
     def train(self) -> None:
-        gensim_models.word2vec(self.training, has_defaults=True).save(self.folder)
-
-
-class DefaultFastText(_GensimDefaults):
-    def train(self) -> None:
-        gensim_models.fasttext(self.training, has_defaults=True).save(self.folder)
+        trainer = _GENSIM_TRAINERS[self.kind.removesuffix("-defaults")]
+        trainer(self.training, has_defaults=True).save(self.folder)
 
 
 class Lsi(Contestant):
     has_a_length = False
-    takes = _OF_ANY_FIT
+    takes = _BASIC_SETTINGS
 
     def train(self) -> None:
         gensim_models.lsi(self.training).save(self.folder)
 
 
-class _Counted(Contestant):
-    """It is fitted to counts of co-occurrence, in a window of its own unless that is swept."""
+class _CountBased(Contestant):
+    """A model of co-occurrence counts. It uses GloVe's window, unless `window` is swept."""
 
-    takes = LENGTH | _OF_ANY_FIT | {"window"}
+    takes = LENGTH | _BASIC_SETTINGS | {"window"}
 
     @property
     def window(self) -> int:
@@ -202,14 +191,14 @@ class _Counted(Contestant):
         return [[self.window, glove.X_MAX]]
 
 
-class Glove(_Counted):
+class Glove(_CountBased):
     takes_argument = "maybe"
 
     def train(self) -> None:
         glove.glove(self.training, self.argument, self.window).save(self.folder)
 
 
-class ContextMover(_Counted):
+class ContextMover(_CountBased):
     def own_inputs(self) -> list[Any]:
         weighting = [context_mover.SMOOTHING, context_mover.SHIFT, context_mover.COLUMN_POWER]
         return [*super().own_inputs(), weighting]
@@ -261,9 +250,8 @@ class Profiled(Contestant):
 
     def train(self) -> None:
         dataset = self.conditions.dataset
-        words = [
-            word for pairs in _pairs_of(self.benchmarks()) for word in pairs.left + pairs.right
-        ]
+        pair_sets = _pairs_of(self.benchmarks())
+        words = [word for pairs in pair_sets for word in pairs.left + pairs.right]
         if not words:
             raise UserError(
                 "profiles are built for the words of small word benchmarks or of --pairs, and "
@@ -273,7 +261,7 @@ class Profiled(Contestant):
         build(Source(dataset.folder), words, replace(self.settings, variant=self.kind), self.folder)
 
     def parameters(self) -> float:
-        """The mean number of terms."""
+        """Return the mean number of terms in a profile."""
         profiles = Profiles.read(Stored.open(self.folder, PROFILE_SET)).profiles.values()
         terms = [sum(len(c.weights) for c in profile.categories) for profile in profiles]
         return round(float(np.mean(terms)))
@@ -284,13 +272,14 @@ def _pairs_of(benchmarks: list[Benchmark]) -> list[Pairs]:
 
 
 class _Transformer(Contestant):
-    pretrained: ClassVar[str]  # unless the argument names another
+    @property
+    def pretrained(self) -> str:
+        """The name or folder of the published network that it starts from."""
+        return self.argument or (_BERT if self.kind == "bert" else _ROBERTA)
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(
-            self.folder.url if self.is_trained_here else self.argument or self.pretrained
-        )
+        return Encoder(self.folder.url if self.is_trained_here else self.pretrained)
 
     @contextmanager
     def _saving(self) -> Iterator[str]:
@@ -320,21 +309,16 @@ class _Transformer(Contestant):
         return sum(weights.nbytes for weights in self.encoder.network.parameters())
 
 
-class Bert(_Transformer):
+class PublishedTransformer(_Transformer):
     takes_argument = "maybe"
     is_trained_here = has_a_length = False
-    pretrained = _BERT
 
     def train(self) -> None:
-        """It is used as it was published."""
-
-
-class Roberta(Bert):
-    pretrained = _ROBERTA
+        """Do nothing, since the network is used as it was published."""
 
 
 class CorpusRoberta(_Transformer):
-    takes = LENGTH | _OF_ANY_FIT
+    takes = LENGTH | _BASIC_SETTINGS
 
     def train(self) -> None:
         with self._saving() as folder:
@@ -351,7 +335,6 @@ class Siamese(_Transformer):
     has_a_length = False
     needs_labelled_pairs = True
     takes = frozenset({"seed"})
-    pretrained = _ROBERTA
 
     @property
     def _pairs(self) -> Pairs:
@@ -362,10 +345,7 @@ class Siamese(_Transformer):
         return [[self._pairs.left, self._pairs.right, self._pairs.gold.tolist()]]
 
     def train(self) -> None:
-        encoder, seed = (
-            Encoder(self.argument or self.pretrained),
-            self.conditions.plan.settings.seed,
-        )
+        encoder, seed = Encoder(self.pretrained), self.conditions.plan.settings.seed
         with self._saving() as folder:
             transformer_training.tune_siamese(encoder, self._pairs, folder, seed)
 
@@ -379,16 +359,13 @@ class Siamese(_Transformer):
 
 KINDS: dict[str, type[Contestant]] = {
     **dict.fromkeys(_OWN_FAMILIES, OwnFamily),
-    "word2vec": Word2Vec,
-    "fasttext": FastText,
-    "word2vec-defaults": DefaultWord2Vec,
-    "fasttext-defaults": DefaultFastText,
+    **dict.fromkeys(["word2vec", "fasttext"], Gensim),
+    **dict.fromkeys(["word2vec-defaults", "fasttext-defaults"], GensimDefaults),
     "lsi": Lsi,
     "glove": Glove,
     "context-mover": ContextMover,
     **dict.fromkeys(VARIANTS, Profiled),
-    "bert": Bert,
-    "roberta": Roberta,
+    **dict.fromkeys(["bert", "roberta"], PublishedTransformer),
     "roberta-corpus": CorpusRoberta,
     "siamese": Siamese,
     "stored": TrainedElsewhere,
@@ -396,12 +373,12 @@ KINDS: dict[str, type[Contestant]] = {
 
 
 def contestant_class(kind: str, argument: str) -> type[Contestant]:
-    """Vectors are trained here, unless the argument names a file of published ones."""
+    """Return the class for a kind. `vectors` are trained here, and `vectors:PATH` are read."""
     return PublishedVectors if kind == _PUBLISHED and argument else KINDS[kind]
 
 
 def parse_name(name: str) -> tuple[str, str]:
-    """KIND or KIND:ARGUMENT -> both, with a local path made absolute for the workers."""
+    """Split KIND or KIND:ARGUMENT in two. A local path is made absolute, for the workers."""
     kind, _, argument = name.strip().partition(":")
     kind = kind.lower()
     if kind not in KINDS:

@@ -16,26 +16,28 @@ def key_of(result: Result) -> Key:
 
 @dataclass
 class Panel:
-    """A picture of what lies nearest to a word, best first."""
+    """The data of one picture: a word's nearest neighbours in one model, best first."""
 
     word: str
-    reduction: str  # that gave the places. Empty for a model with a plane of its own
+    reduction: str  # "PCA" or "spectral". Empty for a model with a plane of its own
     labels: list[str]
     places: list[list[float]]
 
 
 @dataclass
 class Entry:
+    """One row of the report: a model with its scores and costs."""
+
     name: str
     error: str | None = None
     part: str = ""  # of a potential model, which has two rows: "vectors" or "field"
     swept: dict[str, Any] = field(default_factory=dict)  # its values of the swept settings
     seeds: list[int] = field(default_factory=list)  # none, if it takes no seed
-    budget: float | None = None  # if training has a length
+    budget: float | None = None  # its share of the full training length, if it has one
     had_other_text: bool = False
-    parameters: float | None = None  # a word
-    training_seconds: float | None = None  # of processor time, which sharing a machine leaves alone
-    query_microseconds: float | None = None  # a pair of words
+    parameters: float | None = None  # per word
+    training_seconds: float | None = None  # CPU time, which other load does not change
+    query_microseconds: float | None = None  # per pair of words
     disk_bytes: int | None = None
     notes: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)  # with several seeds, their means
@@ -44,17 +46,16 @@ class Entry:
 
     @classmethod
     def from_json(cls, facts: dict[str, Any]) -> "Entry":
-        """The reverse of `asdict`, for one seed."""
+        """Rebuild the entry of one seed from its `asdict`."""
         results = [Result(**result) for result in facts["results"]]
         panels = [Panel(**panel) for panel in facts["panels"]]
         return replace(cls(**facts), results=results, panels=panels)
 
     @property
     def title(self) -> str:
-        """Such as `word2vec window=3`."""
-        return " ".join(
-            filter(None, [self.name, self.part and f"({self.part})", *self.assignments])
-        )
+        """The row's title, such as `word2vec window=3`."""
+        part = self.part and f"({self.part})"
+        return " ".join(filter(None, [self.name, part, *self.assignments]))
 
     @property
     def assignments(self) -> list[str]:
@@ -69,14 +70,14 @@ class Entry:
         return {key_of(result): result for result in self.results}
 
     def spread(self, key: Key) -> tuple[float, float] | None:
-        """The lowest and the highest of a score, if it has several seeds."""
+        """Return the lowest and highest value of a score over the seeds, if there are several."""
         results = (result for some in self.results_by_seed for result in some)
         scores = [r.score for r in results if key_of(r) == key and r.score is not None]
         return (min(scores), max(scores)) if scores else None
 
 
 def _with_means(runs: Sequence[Any], names: Sequence[str]) -> Any:
-    """The first of some dataclasses, with these fields the means of all. One None is enough."""
+    """Return the first dataclass, with the named fields averaged over all (None if any is None)."""
     columns: dict[str, list[Any]] = {
         name: [getattr(run, name, None) for run in runs] for name in names
     }
@@ -85,7 +86,7 @@ def _with_means(runs: Sequence[Any], names: Sequence[str]) -> Any:
 
 
 def over_seeds(runs: Sequence[Entry]) -> Entry:
-    """Scores, intervals and times are means, and pictures are of the first seed."""
+    """Average scores, intervals and times over seeds. Pictures come from the first seed."""
     if len(runs) == 1:
         return runs[0]
     if failed := next((run for run in runs if run.error), None):
@@ -103,7 +104,7 @@ def over_seeds(runs: Sequence[Entry]) -> Entry:
 
 
 def note_idle_settings(entries: Sequence[Entry]) -> None:
-    """A model may take a setting and not use it, as `beta2` under AdaGrad. Its rows then say so."""
+    """Add a note to rows whose swept setting changed no score, such as `beta2` under AdaGrad."""
     for index, entry in enumerate(entries):
         for earlier in entries[:index]:
             if earlier.name == entry.name and entry.results and earlier.results == entry.results:

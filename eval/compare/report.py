@@ -70,7 +70,7 @@ def _image(chart: charts.Chart) -> str:
 
 
 def _section(title: str, explanation: str, drawn: Iterable[charts.Chart]) -> str:
-    """Nothing, if there is no chart."""
+    """Return a titled section of charts as HTML, or "" if there is no chart."""
     images = "".join(map(_image, drawn))
     heading = f"<h2>{escape(title)}</h2>\n<p>{escape(explanation)}</p>\n"
     return f'{heading}<div class="charts">{images}</div>' if images else ""
@@ -143,7 +143,7 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
-    """The columns of seeds and of swept settings are there only if those flags were given."""
+    """Yield the CSV's rows. Seeds and swept settings get columns only if those flags were given."""
     for entry in entries:
         costs = {name: getattr(entry, name) for name in _COSTS}
         swept = {f"swept_{name}": entry.swept.get(name) for name in contest.sweep}

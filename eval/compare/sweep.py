@@ -11,7 +11,7 @@ from fire_dist.profiles.settings import ProfileSettings
 
 Sweep = dict[str, list[Any]]  # the values of each setting
 
-_GROUPS = {name: group for group in (ProfileSettings, Budget, Settings) for name in group.names()}
+_CLASSES = {name: group for group in (ProfileSettings, Budget, Settings) for name in group.names()}
 _OWN_FLAGS = {
     "seed": "--seeds",
     "model": "--models",
@@ -27,13 +27,13 @@ def _values(name: str, listed: str) -> list[Any]:
     texts = re.findall(r"[^\s,;]+", listed)
     if not texts:
         raise UserError("--sweep takes a setting and its values, such as window=3,5,7")
-    if name not in _GROUPS:
-        raise UserError(f"--sweep: there is no setting {name!r}{suggestion(name, list(_GROUPS))}")
-    return [getattr(_GROUPS[name].pick({name: text}), name) for text in texts]
+    if name not in _CLASSES:
+        raise UserError(f"--sweep: there is no setting {name!r}{suggestion(name, list(_CLASSES))}")
+    return [getattr(_CLASSES[name].pick({name: text}), name) for text in texts]
 
 
 def parse_sweep(flags: Sequence[str]) -> Sweep:
-    """From flags such as `window=3,5,7`. Each value is checked as its setting's own flag would."""
+    """Parse flags such as `window=3,5,7`. Each value is checked like its setting's own flag."""
     sweep: Sweep = {}
     for flag in flags:
         name, _, listed = flag.partition("=")
@@ -43,6 +43,6 @@ def parse_sweep(flags: Sequence[str]) -> Sweep:
 
 
 def combinations(sweep: Sweep, taken: Collection[str]) -> list[dict[str, Any]]:
-    """Of the settings that are `taken`. If none is, there is one, which is empty."""
+    """Return every combination of the swept settings in `taken`, or [{}] if there are none."""
     names = [name for name in sweep if name in taken]
     return [dict(zip(names, values, strict=True)) for values in product(*(sweep[n] for n in names))]

@@ -10,9 +10,9 @@ from eval.compare import columns
 from eval.compare.entry import Entry, Key
 from eval.results import Result
 
-Standing = Literal["best", "level", ""]
+Standing = Literal["best", "level", ""]  # level: within the best score's interval
 
-OTHER_TEXT = "†"
+OTHER_TEXT = "†"  # marks a model that learnt from other text
 _NAMES = {
     "words-12": "mean of 12",
     "sts-24": "mean of 24 (STS)",
@@ -35,7 +35,7 @@ Rows = list[list[Cell]]
 
 
 def _standings(results: Sequence[Result | None]) -> list[Standing]:
-    """The best is marked, and those within its interval."""
+    """Mark the best result as "best", and those within its interval as "level"."""
     scored = [(each.score, each) for each in results if each and each.score is not None]
     if len(scored) < 2:
         return [""] * len(results)
@@ -72,8 +72,8 @@ def _cost_cells(entries: Sequence[Entry], cost: columns.Cost) -> list[Cell]:
     values = list(map(cost.value, entries))
     known = [value for value in values if value is not None]
     texts = ["" if value is None else format(value, cost.format) for value in values]
-    is_a_contest = cost.is_less_better and len(set(filter(None, texts))) > 1
-    best = format(min(known), cost.format) if is_a_contest else None
+    has_winner = cost.is_less_better and len(set(filter(None, texts))) > 1
+    best = format(min(known), cost.format) if has_winner else None
     return [Cell(text, "best" if text == best else "") for text in texts]
 
 
@@ -82,7 +82,7 @@ def _name(entry: Entry) -> Cell:
 
 
 def summary(entries: Sequence[Entry]) -> Rows:
-    """A row for each model, with its main scores and its costs."""
+    """Return a row for each model, with its main scores and its costs."""
     by_column = [
         [Cell("model"), *map(_name, entries)],
         [Cell(columns.PARAMETERS.title), *_cost_cells(entries, columns.PARAMETERS)],
@@ -108,12 +108,12 @@ def summary_for_terminal(entries: Sequence[Entry]) -> Table:
 
 
 def details(entries: Sequence[Entry], protocol: str) -> Rows:
-    """A row for each result under one protocol, and a column for each model."""
+    """Return a row for each result under one protocol, with a column for each model."""
     keys = [key for key in columns.all_keys(entries) if key[2] == protocol and "@" not in key[3]]
     rows = [[Cell("dataset"), *map(_name, entries)]]
     for key in keys:
         task, dataset, _, metric = key
-        # Each paper has its own file of these pairs.
+        # MC-30 comes twice, once with each paper's data. Show it once.
         if (task, dataset) == ("words", "mc-30") and (task, "en-mc-30", protocol, metric) in keys:
             continue
         name = dataset if task == "pairs" else _NAMES.get(dataset, dataset)

@@ -1,4 +1,4 @@
-"""Files of word or sentence pairs with scores, as people save them."""
+"""Reading files of scored word or sentence pairs, in the many layouts that people use."""
 
 import logging
 import re
@@ -26,7 +26,7 @@ class Pairs:
     right: list[str]
     gold: np.ndarray
     are_sentences: bool = False
-    # WiC: the place of the word in question in each left sentence, and then in each right one.
+    # For WiC: the index of the target word in each left sentence, and then in each right one.
     focus: list[int] | None = None
 
     def __len__(self) -> int:
@@ -34,7 +34,7 @@ class Pairs:
 
 
 def _lacks_a_score(row: Row, layout: Layout) -> bool:
-    """In `a,2` it is a word that is missing."""
+    """Return whether a row is a pair with no score yet. `a,2` is not: it lacks a word."""
     if not layout.has_texts(row.cells):
         return False
     if score := layout.score_of(row.cells):
@@ -58,7 +58,7 @@ def _check(row: Row, layout: Layout, delimiter: str) -> None:
 
 
 def _refuse_title(number: int, gold: np.ndarray) -> None:
-    """A title such as `Similarity ratings 2024` has the form of a pair."""
+    """Refuse a first pair with an outlying score: it may be a title like `Word ratings 2024`."""
     first, others = gold[0], gold[1:]
     if len(others) > 3 and abs(first - others.mean()) > 20 * np.ptp(others) > 0:
         raise UserError(
@@ -105,7 +105,7 @@ def _parse(text: str, name: str) -> Pairs:
 
 
 def read_pairs(file: Location) -> Pairs:
-    """The pairs of a file, named by its stem. docs/evaluation.md says which layouts are read."""
+    """Read a file's pairs, named after its stem. docs/evaluation.md lists the layouts."""
     text = read_text(file, MAX_BYTES)
     try:
         return _parse(text, file.name.rpartition(".")[0] or file.name)

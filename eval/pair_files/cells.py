@@ -1,4 +1,4 @@
-"""From a pair file's text to rows of cells, within the limits."""
+"""Splitting a pair file's text into rows of cells, within the size limits."""
 
 import csv
 import io
@@ -12,18 +12,18 @@ MISSING = ("NA", "#N/A", "#DIV/0!")  # as R and spreadsheets write a score that 
 MAX_PAIRS = 1_000_000
 MAX_CHARS = 10_000  # in one sentence
 _MAX_LINE_CHARS = 100 * MAX_CHARS
-_SPARE_LINES = 100_000  # titles, and a spreadsheet's empty rows
+_SPARE_LINES = 100_000  # allowed beyond MAX_PAIRS, for titles and a spreadsheet's empty rows
 
-# Unlike float(), this takes "nan" for a word.
+# Unlike float(), this treats "nan" as a word.
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
 
-Line = tuple[int, str]  # with its number
+Line = tuple[int, str]  # a line's number and its text
 
 
 class Row(NamedTuple):
     number: int  # of its line
     cells: list[str]
-    is_padded: bool = False  # whether empty cells followed those
+    is_padded: bool = False  # whether trailing empty cells were removed
 
 
 def is_number(cell: str) -> bool:
@@ -35,15 +35,17 @@ def to_number(cell: str) -> float:
 
 
 def too_long(number: int) -> UserError:
+    """Return the error for a text that is too long, on the line of this number."""
     return UserError(f"line {number} has a text longer than the limit of {MAX_CHARS:,} characters")
 
 
 def too_many() -> UserError:
+    """Return the error for a file with too many pairs."""
     return UserError(f"it has more than the limit of {MAX_PAIRS:,} pairs")
 
 
 def lines_of(text: str) -> list[Line]:
-    """Without comments and empty lines. A file far past a limit is refused before any parsing."""
+    """Return the numbered lines, without comments and empty ones. Refuse an oversized file."""
     lines = []
     for number, line in enumerate(io.StringIO(text), 1):
         if len(line) > _MAX_LINE_CHARS:
@@ -56,7 +58,7 @@ def lines_of(text: str) -> list[Line]:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    """One line at a time, so that a sentence's unpaired quote cannot swallow the lines after it."""
+    """Split one line into cells. Line by line, an unpaired quote cannot swallow later lines."""
     try:
         reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True)
         cells = next(reader, [])
@@ -69,7 +71,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def rows_of(lines: list[Line], delimiter: str) -> Iterator[Row]:
-    """Without empty rows. A spreadsheet's empty row may still have its number."""
+    """Yield the rows that are not empty. A row with only a row number counts as empty."""
     for number, line in lines:
         cells = _split(line, delimiter)
         if len(cells) > 1 or (cells and not cells[0].isdecimal()):

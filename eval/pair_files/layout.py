@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 from eval.pair_files.cells import MISSING, Line, Row, is_number, rows_of, to_number
 from fire_dist.errors import UserError
 
-_DELIMITERS = "\t;|, "  # the first of those that fit best is taken
+_DELIMITERS = "\t;|, "  # in order of preference, for ties
 _SAMPLE_ROWS = 1000
 _TEXT_NAME = re.compile(r"(word|w|term|sentence|sent|s|text)[ _-]?[12]|(word|sentence)[ _-][ab]")
 _SCORE_NAME = re.compile(
@@ -28,8 +28,8 @@ _UNNAMED = (["0", "1", "2"], ["", "0", "1", "2"])  # pandas' header for columns 
 class Layout:
     header: list[str]  # empty if there is none
     start: int  # the first row that is a pair
-    width: int  # the cells of most pairs
-    left: int  # this and the next two are columns
+    width: int  # the number of cells that most pairs have
+    left: int  # left, right and score are column indices
     right: int
     score: int
     is_ragged: bool = False  # whether a pair may have more cells than most
@@ -44,18 +44,18 @@ class Layout:
 
 
 def names_columns(cells: list[str]) -> bool:
-    """Whether a row is a header beyond doubt."""
+    """Return whether a row is clearly a header."""
     names = [cell.lower() for cell in cells if cell.lower().startswith(("word", "sent"))]
     return sum(bool(_TEXT_NAME.fullmatch(name)) for name in names) == 2 or cells in _UNNAMED
 
 
 def _is_pair(row: Row) -> bool:
-    """A header may hold numbers too, those of the judges."""
+    """Return whether a row looks like a scored pair. A header may hold the judges' numbers."""
     return len(row.cells) >= 3 and any(map(is_number, row.cells)) and not names_columns(row.cells)
 
 
 def find_delimiter(lines: list[Line]) -> str:
-    """The one that makes most lines pairs."""
+    """Return the delimiter under which the most lines look like pairs."""
 
     def fit(delimiter: str) -> float:
         pairs = sum(map(_is_pair, islice(rows_of(lines, delimiter), _SAMPLE_ROWS)))
@@ -64,12 +64,13 @@ def find_delimiter(lines: list[Line]) -> str:
     return max(_DELIMITERS, key=fit)
 
 
-def _top(rows: list[Row], first: int, delimiter: str) -> tuple[list[str], int]:
-    """The header, if any, and where the pairs start. Faulty ones may precede the `first` sound."""
+def _header_and_start(rows: list[Row], first: int, delimiter: str) -> tuple[list[str], int]:
+    """Return the header, if any, and the first pair's index. Bad pairs may come before `first`."""
     for index, row in enumerate(rows[:first]):
         if names_columns(row.cells):
             return row.cells, index + 1
-    # Rows that are as wide belong to the table. Between spaces any title is, so one counts at most.
+    # Rows above that are as wide as a pair belong to the table. Split at spaces, any title is that
+    # wide, so only one such row counts.
     earliest = max(first - 1, 0) if delimiter == " " else 0
     start = first
     while start > earliest and len(rows[start - 1].cells) >= len(rows[first].cells):
@@ -89,7 +90,7 @@ def _are_row_numbers(column: tuple[str, ...]) -> bool:
 
 
 def _without_labels(texts: list[int], columns: list[tuple[str, ...]]) -> list[int]:
-    """Published sets have parts of speech, relations and genres beside the pair."""
+    """Return the text columns without those of labels: parts of speech, relations and genres."""
     others = [c for c in texts if not all(map(_LABEL.fullmatch, columns[c]))]
     sentences = [c for c in others if sum(" " in cell for cell in columns[c]) > len(columns[c]) / 2]
     variety = {c: len(set(columns[c])) for c in others}
@@ -98,7 +99,7 @@ def _without_labels(texts: list[int], columns: list[tuple[str, ...]]) -> list[in
 
 
 def _is_mean(first: int, sample: list[list[str]]) -> bool:
-    """Whether a column has the mean of the judges' ratings that follow it."""
+    """Return whether column `first` is the mean of the judges' ratings to its right."""
 
     def fits(row: list[str]) -> bool:
         ratings = [to_number(cell) for cell in row[first + 1 :] if is_number(cell)]
@@ -109,7 +110,7 @@ def _is_mean(first: int, sample: list[list[str]]) -> bool:
 
 
 def _without_ids(scores: list[int], texts: list[int], columns: list[tuple[str, ...]]) -> list[int]:
-    """Row numbers and years stand before the pair."""
+    """Return the score columns without row numbers and years, which come before the pair."""
     if len(scores) < 2 or scores[0] > min(texts, default=0):
         return scores
     *before, last = scores
@@ -120,7 +121,7 @@ def _without_ids(scores: list[int], texts: list[int], columns: list[tuple[str, .
 
 
 def _texts_and_scores(header: list[str], sample: list[list[str]]) -> tuple[list[int], list[int]]:
-    """The columns that may hold texts, and scores: by the header's names, else by their cells."""
+    """Return the candidate text columns and score columns, by header name or else by content."""
     columns = list(zip(*sample, strict=True))
     filled = [c for c, column in enumerate(columns) if any(column)]
     numeric = [c for c in filled if _is_numeric(columns[c])]
@@ -142,8 +143,8 @@ def _texts_and_scores(header: list[str], sample: list[list[str]]) -> tuple[list[
     return texts, scores
 
 
-def _belongs(row: Row, layout: Layout, sample: list[list[str]]) -> bool:
-    """Whether a short row above the others is a pair: with fewer judges, or with no score yet."""
+def _is_short_pair(row: Row, layout: Layout, sample: list[list[str]]) -> bool:
+    """Return whether a short row above the others is a pair, with fewer judges or no score yet."""
     if not layout.has_texts(row.cells):
         return False
     if score := layout.score_of(row.cells):
@@ -152,8 +153,8 @@ def _belongs(row: Row, layout: Layout, sample: list[list[str]]) -> bool:
     return row.is_padded and has_spaces == (" " in row.cells[layout.left] + row.cells[layout.right])
 
 
-def _width(pairs: list[list[str]]) -> int:
-    """That of most pairs. One with no score yet looks like a narrower pair, if it has an id."""
+def _usual_width(pairs: list[list[str]]) -> int:
+    """Return the usual number of cells. Unscored pairs with an id only look like narrower pairs."""
     if not pairs:
         raise UserError("no line holds two words or sentences and a score")
     widths = Counter(map(len, pairs))
@@ -162,14 +163,14 @@ def _width(pairs: list[list[str]]) -> int:
         cells[0].isdecimal() and not is_number(cells[-1]) for cells in pairs if len(cells) == width
     )
     scored = [cells for cells in pairs if len(cells) > width and is_number(cells[width])]
-    return _width(scored) if have_ids_alone and scored else width
+    return _usual_width(scored) if have_ids_alone and scored else width
 
 
 def find_layout(rows: list[Row], delimiter: str) -> Layout:
-    """Raises `UserError` where it is unclear."""
-    width = _width([row.cells for row in rows if _is_pair(row)])
+    """Find the header and the columns of a file's rows. Raise `UserError` if they are unclear."""
+    width = _usual_width([row.cells for row in rows if _is_pair(row)])
     first = next(i for i, row in enumerate(rows) if _is_pair(row) and len(row.cells) == width)
-    header, start = _top(rows, first, delimiter)
+    header, start = _header_and_start(rows, first, delimiter)
     sample = [row.cells for row in rows[first : first + _SAMPLE_ROWS] if len(row.cells) == width]
     texts, scores = _texts_and_scores(header, sample)
     is_named = [bool(_SCORE_NAME.fullmatch(name.lower())) for name in header]
@@ -183,6 +184,6 @@ def find_layout(rows: list[Row], delimiter: str) -> Layout:
         )
     is_ragged = width > 3 and (delimiter == "\t" or _is_mean(scores[0], sample))
     layout = Layout(header, start, width, texts[0], texts[1], scores[0], is_ragged)
-    while not header and start and _belongs(rows[start - 1], layout, sample):
+    while not header and start and _is_short_pair(rows[start - 1], layout, sample):
         start -= 1
     return replace(layout, start=start)

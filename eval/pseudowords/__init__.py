@@ -1,1 +1,1 @@
-"""A benchmark of senses with a true answer: two unrelated words become one before training."""
+"""A sense benchmark with ground truth: two unrelated words are merged before training."""

@@ -12,7 +12,7 @@ from fire_dist.text.vocabulary import Vocabulary
 
 
 def name_of(pair: Pair, vocabulary: Vocabulary) -> str:
-    """One token for every tokeniser, and no word of the corpus."""
+    """Return a pair's pseudo-word: a single token for every tokeniser, and not in the corpus."""
     name = f"{vocabulary.words[pair.common]}_{vocabulary.words[pair.rare]}"
     while name in vocabulary:
         name += "_"
@@ -20,7 +20,7 @@ def name_of(pair: Pair, vocabulary: Vocabulary) -> str:
 
 
 def _merged_vocabulary(vocabulary: Vocabulary, pairs: list[Pair]) -> tuple[Vocabulary, np.ndarray]:
-    """With the new row of each old one [words]."""
+    """Return the vocabulary with each pair merged, and the new row of each old row [words]."""
     names = list(vocabulary.words)
     for pair in pairs:
         names[pair.common] = names[pair.rare] = name_of(pair, vocabulary)
@@ -33,7 +33,7 @@ def _merged_vocabulary(vocabulary: Vocabulary, pairs: list[Pair]) -> tuple[Vocab
 
 
 def merged_dataset(dataset: Dataset, pairs: list[Pair], folder: Location) -> Dataset:
-    """Every token keeps its place, so the old dataset has the true word of each use."""
+    """Write the merged dataset. Tokens keep their positions, so the original is the truth."""
     source = stored.digest([dataset.fingerprint, pairs])
     vocabulary, new_rows = _merged_vocabulary(dataset.vocabulary, pairs)
     return renumbered([(dataset, new_rows)], vocabulary, folder, source)

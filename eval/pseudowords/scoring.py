@@ -1,6 +1,6 @@
-"""How well senses tell a pseudo-word's two words apart, on text that training left out.
+"""Scoring how well induced senses separate a pseudo-word's two words, on held-out text.
 
-A sense stands for the word that most of its uses in the training text had.
+Each sense is mapped to the word that most of its uses in the training text came from.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from fire_dist.training.senses import MOST_TOKENS, sample_uses
 
 class Sentences(NamedTuple):
     texts: list[str]
-    is_rare: np.ndarray  # whether each had the pair's second word
+    is_rare: np.ndarray  # whether each sentence originally had the pair's rare word
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ Method = Callable[[Case], Tags]
 
 
 def cases_of(original: Dataset, merged: Dataset, pairs: list[Pair], holdout: float) -> list[Case]:
+    """Return the training and held-out sentences of each pair that occurs in held-out text."""
     blocks = Blocks(merged, holdout)
     words = ["", *merged.vocabulary.words[1:]]  # <unk> is left out
 
@@ -67,11 +68,12 @@ def cases_of(original: Dataset, merged: Dataset, pairs: list[Pair], holdout: flo
 
 
 def majority(case: Case) -> Tags:
-    """The control with one sense."""
+    """Tag every use with the same sense: the majority baseline."""
     return Tags(1, np.zeros(len(case.training.texts), int), np.zeros(len(case.held_out.texts), int))
 
 
 def own_senses(model: Model, case: Case) -> Tags:
+    """Tag each use with the model's most probable sense."""
     training, held_out = (
         model.tag(case.word, part.texts) for part in (case.training, case.held_out)
     )
@@ -79,36 +81,27 @@ def own_senses(model: Model, case: Case) -> Tags:
 
 
 def k_means(vectors: VectorScorer, clusters: int, case: Case) -> Tags:
-    """The control that is told how many senses there are. A context is its words' SIF sum."""
+    """Tag uses by k-means on SIF sums of their contexts: a baseline given the sense count."""
     from sklearn.cluster import KMeans  # slow to import
 
     def contexts(part: Sentences) -> np.ndarray:
         others = [text.replace(case.word, "") for text in part.texts]
-        return unit(
-            sif_matrix(vectors.vocabulary, map(str.split, others)) @ vectors.model.vectors.values
-        )
+        weights = sif_matrix(vectors.vocabulary, map(str.split, others))
+        return unit(weights @ vectors.model.vectors.values)
 
     training, held_out = contexts(case.training), contexts(case.held_out)
     fitted = KMeans(clusters, n_init=10, random_state=0).fit(training)
     return Tags(clusters, fitted.labels_, fitted.predict(held_out))
 
 
-class _Outcome(NamedTuple):
-    senses: int
-    has_both: bool
-    uses: int
-    right: int
-    rare_uses: int
-    rare_right: int
-
-
-def _outcome(case: Case, tags: Tags) -> _Outcome:
+def _outcome(case: Case, tags: Tags) -> tuple[int, ...]:
+    """Return (senses, both words have a sense, uses, right uses, rare uses, right rare uses)."""
     votes = np.bincount(tags.training, np.where(case.training.is_rare, 1, -1), tags.senses)
     is_rare = case.held_out.is_rare
     is_right = (votes > 0)[tags.held_out] == is_rare
     has_both = votes.max() > 0 > votes.min()
-    counts = len(is_rare), is_right.sum(), is_rare.sum(), is_right[is_rare].sum()
-    return _Outcome(tags.senses, has_both, *counts)
+    rare_right = is_right[is_rare].sum()
+    return tags.senses, has_both, len(is_rare), is_right.sum(), is_rare.sum(), rare_right
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -116,7 +109,7 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def score(name: str, method: Method, cases: list[Case]) -> list[Result]:
-    """For each kind of pair. `protocol` holds the method's name, and intervals resample pairs."""
+    """Score a method on each kind of pair. `protocol` holds its name; intervals resample pairs."""
     results = []
     for kind in sorted(KINDS):
         outcomes = [_outcome(case, method(case)) for case in cases if case.kind == kind]

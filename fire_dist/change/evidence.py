@@ -1,8 +1,8 @@
-"""Whether a word moved further than it would between two random parts of the same text.
+"""A permutation test of whether a word moved more than between two random parts of the same text.
 
-A word's uses come in bursts, so the units that are dealt out at random are whole stretches of text.
-All words meet the same random splits. The best score in each split then shows how high chance
-carries any word at all (Westfall and Young's max-T), however the words depend on each other.
+A word's uses come in bursts, so whole stretches of text are permuted, and not single uses. All
+words share the same random splits. The highest score in each split then shows how high any word
+gets by chance (Westfall and Young's max-T), however the words depend on each other.
 """
 
 from typing import NamedTuple
@@ -12,34 +12,30 @@ import numpy as np
 from fire_dist.change.periods import Period
 
 RANDOM_SPLITS = 199
-FEWEST_STRETCHES = 5  # of each corpus that must have a word
+FEWEST_STRETCHES = 5  # a word must occur in this many stretches of each corpus
 _ROUNDING = 1e-6  # a word of boilerplate has one context, and moves by rounding alone
 
 
 class Evidence(NamedTuple):
-    """Each is [words], and NaN for a word that is too rare in one corpus."""
+    """The test's results. Each field is [words], with NaN for a word too rare in one corpus."""
 
-    distances: np.ndarray  # between its two mean surroundings, less what sampling adds
+    distances: np.ndarray  # between its two mean contexts, corrected for sampling noise
     scores: np.ndarray  # in standard deviations of the random splits
     p_values: np.ndarray  # the share of splits in which some word scores as high
 
 
 def _splits(old: int, new: int, seed: int) -> np.ndarray:
-    """Which stretches are new [1 + RANDOM_SPLITS, old + new]: in truth, and then at random."""
+    """Return masks of the new stretches [1 + RANDOM_SPLITS, old + new]. The true split is first."""
     true = (np.arange(old + new) >= old).astype(np.float32)
     shuffled = np.random.default_rng(seed).permuted(np.tile(true, (RANDOM_SPLITS, 1)), axis=1)
     return np.vstack([true, shuffled])
 
 
 def gaps(contexts: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The squared distance of two groups' means, and its expectation if they differ by chance.
+    """Return the squared distance of two groups' means, and its expectation by chance: [splits].
 
-    Args:
-        contexts: [n, D]
-        is_new: 0 or 1 [splits, n].
-
-    Returns:
-        Both [splits]. They are NaN where a group has fewer than `FEWEST_STRETCHES`.
+    `is_new` [splits, n] assigns each of the `contexts` [n, D] to group 0 or 1. Both results are NaN
+    where a group has fewer than `FEWEST_STRETCHES`.
     """
     centred = contexts - contexts.mean(0)
     squares = np.square(centred).sum(1)
@@ -53,13 +49,13 @@ def gaps(contexts: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _scores(squared: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Of one word in each split. The cube root of such a ratio is close to normal."""
+    """Return a word's z-score in each split. The cube root makes the ratio nearly normal."""
     ratios = np.cbrt((squared + _ROUNDING) / (expected + _ROUNDING))
     return (ratios - np.nanmean(ratios)) / max(np.nanstd(ratios), 1e-3)
 
 
 def weigh(old: Period, new: Period, rows: np.ndarray, seed: int) -> Evidence:
-    """The evidence on the words in these rows of the model."""
+    """Run the permutation test for the words in these rows of the model."""
     splits = _splits(old.stretches, new.stretches, seed)
     distances, scores = np.full((2, len(rows)), np.nan)
     best_scores = np.full(len(splits), -np.inf)

@@ -13,21 +13,21 @@ from fire_dist.text.tokenizer import SENTENCE_END
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.blocks import Blocks
 
-MOST_TOKENS = 50_000_000  # of each corpus that are read, and held in memory
+MAX_TOKENS = 50_000_000  # read from each corpus, and held in memory
 
-# A stretch should be longer than most documents, since the uses within one are alike.
+# A stretch should be longer than most documents, since the uses within one are correlated.
 _STRETCH_TOKENS = 20_000
-_FEWEST_STRETCHES = 32
+_MIN_STRETCHES = 32
 
-_MARGIN = 4  # a word that is expected 16 times hardly ever comes under 5 times
+_MARGIN = 4  # a word with an expected count of 16 hardly ever occurs fewer than 5 times
 _ADJACENT_DIMENSIONS = 48
-_KIND_WEIGHT, _IDENTITY_WEIGHT = 0.7, 0.5  # of an adjacent word, beside a context of length 1
+_MEANING_WEIGHT, _IDENTITY_WEIGHT = 0.7, 0.5  # for an adjacent word; a context has length 1
 
 
 def is_in_both(old: Dataset, new: Dataset, vocabulary: Vocabulary) -> np.ndarray:
-    """Whether each word of both together is frequent enough to be no <unk> in either [words].
+    """Return a mask [words] of the words too frequent to be <unk> in either corpus.
 
-    The smaller corpus loses more words to its `min_count`, which must not pass for a change.
+    The smaller corpus loses more words to its `min_count`, which must not look like a change.
     """
     is_sure = np.ones(len(vocabulary), bool)
     for dataset in old, new:
@@ -37,22 +37,22 @@ def is_in_both(old: Dataset, new: Dataset, vocabulary: Vocabulary) -> np.ndarray
 
 
 class Features(NamedTuple):
-    """What each word says of another's use. Each is [words, D]."""
+    """The vectors that each word adds to the context of another word. Each field is [words, D]."""
 
-    in_sentence: np.ndarray  # of the topic, so frequent words count little
-    adjacent: np.ndarray  # of the grammar, so they count in full
+    in_sentence: np.ndarray  # captures the topic, so frequent words are weighted down
+    adjacent: np.ndarray  # captures the grammar, so frequent words count in full
 
     @classmethod
     def of(
         cls, vectors: np.ndarray, frequencies: np.ndarray, is_used: np.ndarray, seed: int
     ) -> "Features":
-        """`vectors` are the words' in a `ContextSpace`, whose last dimensions are its chief ones.
+        """Build features from the words' `ContextSpace` vectors, whose main dimensions come last.
 
-        A random direction for each word tells apart even those with like fields, as `a` and `the`.
+        A random direction for each word separates words with similar fields, like `a` and `the`.
         """
-        kinds = unit(vectors)[:, -_ADJACENT_DIMENSIONS:]
-        identities = unit(np.random.default_rng(seed).standard_normal(kinds.shape, np.float32))
-        adjacent = _KIND_WEIGHT * kinds + _IDENTITY_WEIGHT * identities
+        meanings = unit(vectors)[:, -_ADJACENT_DIMENSIONS:]
+        identities = unit(np.random.default_rng(seed).standard_normal(meanings.shape, np.float32))
+        adjacent = _MEANING_WEIGHT * meanings + _IDENTITY_WEIGHT * identities
         rows = np.where(is_used, np.arange(len(vectors)), 0)  # the others count as <unk>
         return cls((weights_of(frequencies)[:, None] * vectors)[rows], adjacent[rows])
 
@@ -68,30 +68,31 @@ class Period:
     def of(
         cls, dataset: Dataset, vocabulary: Vocabulary, features: Features, seed: int
     ) -> "Period":
+        """Sample the uses of each word in `vocabulary` from one corpus."""
         rows = vocabulary.rows_of_all(dataset.vocabulary).astype(np.int32)
         blocks = Blocks(dataset, holdout=0)
-        tokens, ends = blocks.read(blocks.sample(MOST_TOKENS), SENTENCE_END)
+        tokens, ends = blocks.read(blocks.sample(MAX_TOKENS), SENTENCE_END)
         text = rows[tokens], ends
         counts = np.bincount(rows, dataset.vocabulary.counts, len(vocabulary)).astype(np.int64)
-        stretches = max(len(tokens) // _STRETCH_TOKENS, _FEWEST_STRETCHES)
+        stretches = max(len(tokens) // _STRETCH_TOKENS, _MIN_STRETCHES)
         return cls(Uses.sample(text, text, len(vocabulary), seed), counts, features, stretches)
 
     def contexts(self, row: int) -> np.ndarray:
-        """Of a word's `uses`: [uses, D]"""
+        """Return the context vector of each of a word's uses: [uses, D]."""
         vectors = self.features.in_sentence
         return contexts(self.uses.sentences, self.uses[row], vectors, SENTENCE_REACH)
 
     def _adjacent(self, row: int) -> list[np.ndarray]:
-        """The words before its uses, and after them: each [uses, D]. A sentence's edge is row 0."""
+        """Return features [uses, D] of the words before and after each use, or row 0 if none."""
         (tokens, is_end), places = self.uses.sentences, self.uses[row]
         before = np.where(is_end[places - 1], 0, tokens[places - 1])
         after = np.where(is_end[places], 0, tokens.take(places + 1, mode="clip"))
         return [self.features.adjacent[before], self.features.adjacent[after]]
 
     def by_stretch(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The stretches in which a word stands [n], and its mean surroundings in each [n, D]."""
+        """Return the stretches in which a word occurs [n], and its mean context in each [n, D]."""
         tokens, _ = self.uses.sentences
-        of_uses = self.uses[row] * self.stretches // len(tokens)
-        stretches, firsts, sizes = np.unique(of_uses, return_index=True, return_counts=True)
+        stretch_of_use = self.uses[row] * self.stretches // len(tokens)
+        stretches, firsts, sizes = np.unique(stretch_of_use, return_index=True, return_counts=True)
         sums = np.add.reduceat(np.hstack([self.contexts(row), *self._adjacent(row)]), firsts)
         return stretches, sums / sizes[:, None].astype(np.float32)

@@ -29,12 +29,12 @@ class Change:
     """What happened to one word.
 
     Attributes:
-        word: As the model spells it.
-        score: How far it moved beyond chance. The ranking goes by this.
-        distance: Between its mean surroundings in the two corpora, less what sampling adds.
+        word: The word, as the model spells it.
+        score: How far it moved beyond chance. Words are ranked by this.
+        distance: The distance between its mean contexts in the two corpora, less sampling noise.
         p_value: The chance that a random split of the same text gives any word such a score.
-        is_significant: Whether that is at most 5%.
-        old_count, new_count: Its uses in each corpus.
+        is_significant: Whether `p_value` is at most 5%.
+        old_count, new_count: How often it occurs in each corpus.
         sense: The id of the sense that grew or shrank most. Empty if the word has only one.
         old_share, new_share: That sense's share of the uses in each corpus.
     """
@@ -52,26 +52,23 @@ class Change:
 
 
 class Shift:
-    """What `fire_dist.shift` found. `found["bank"]` gives one word's `Change`.
+    """The result of `fire_dist.shift`. `found["bank"]` gives one word's `Change`.
 
     Args:
         model: A finished potential model that was trained on both corpora.
         old, new: The corpora.
-        seed: Draws the words' uses and the random splits.
+        seed: The seed for sampling the words' uses and the random splits.
 
     Attributes:
-        changes: Of all words that both corpora use often enough, the furthest moved first.
+        changes: A `Change` for each word that both corpora use often enough, highest score first.
     """
 
     def __init__(self, model: Model, old: Dataset, new: Dataset, seed: int = 0) -> None:
         parts = parts_of(model)
         if not (isinstance(parts.family, HasPeaks) and parts.contents.senses):
             raise UserError("only a finished model of the recipe potential shows what changed")
-        self.model, self._inventory, self._vocabulary = (
-            model,
-            parts.contents.senses,
-            parts.vocabulary,
-        )
+        self.model, self._vocabulary = model, parts.vocabulary
+        self._inventory = parts.contents.senses
         self._space = ContextSpace(parts.family, self._inventory.basis)
         vectors = self._space.of_rows(model.table)
         is_shared = is_in_both(old, new, parts.vocabulary)
@@ -82,10 +79,8 @@ class Shift:
     def _candidates(self) -> np.ndarray:
         old, new = self._periods
         is_common = (old.counts + new.counts)[:WORDS_WITH_SENSES] >= 2 * FEWEST_STRETCHES
-        rows = np.flatnonzero(is_common).tolist()
-        return np.array(
-            [row for row in rows if row and any(map(str.isalnum, self.model.words[row]))]
-        )
+        rows, words = np.flatnonzero(is_common).tolist(), self.model.words
+        return np.array([row for row in rows if row and any(map(str.isalnum, words[row]))])
 
     def _ranked(self, seed: int) -> list[Change]:
         rows = self._candidates()
@@ -105,9 +100,9 @@ class Shift:
         sense, shares = "", [1.0, 1.0]
         if len(senses) > 1:
             tags = (probabilities_of_senses(each.contexts(row), senses) for each in self._periods)
-            of_all = np.array([some.mean(0) for some in tags])
-            moved = most_moved(*of_all)
-            sense, shares = sense_id(word, moved), of_all[:, moved].tolist()
+            all_shares = np.array([some.mean(0) for some in tags])
+            moved = most_moved(*all_shares)
+            sense, shares = sense_id(word, moved), all_shares[:, moved].tolist()
         old_count, new_count = (int(period.counts[row]) for period in self._periods)
         evidence = score, distance, p_value, p_value <= ERROR_RATE
         return Change(word, *evidence, old_count, new_count, sense, *shares)
@@ -143,7 +138,7 @@ class Shift:
         )
 
     def usage(self, word: str) -> list[Usage]:
-        """A word's senses, neighbours and examples: in the old corpus, and in the new.
+        """Return a word's senses, neighbours and examples in the old corpus and in the new one.
 
         Example:
             >>> before, after = found.usage("bank")
@@ -152,7 +147,7 @@ class Shift:
         return usages(parts_of(self.model), self._space, self._periods, row)
 
     def figure(self, word: str) -> "Figure":
-        """A word's field before and after, as a matplotlib figure."""
+        """Draw a word's field in the old and the new corpus, as a matplotlib figure."""
         from fire_dist.viz.side_by_side import Side, side_by_side  # matplotlib is slow to import
 
         change = self[word]

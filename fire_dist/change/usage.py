@@ -17,8 +17,8 @@ class Usage:
     """A word in one of the two corpora.
 
     Attributes:
-        shares: Of its uses there, by the id of each sense.
-        words: The nearest to its field there.
+        shares: Each sense's share of its uses in this corpus, by sense id.
+        words: Its nearest neighbours in this corpus.
         examples: Sentences that set this corpus apart from the other.
         row: Its parameters, with each point's mass following its share of the uses there.
     """
@@ -30,12 +30,12 @@ class Usage:
 
 
 def most_moved(old_shares: np.ndarray, new_shares: np.ndarray) -> int:
-    """By the shares' roots, so that of 0 -> 40% and 100% -> 60% it is the former."""
+    """Return the sense whose share changed most in square root, so 0 -> 40% beats 100% -> 60%."""
     return int(abs(np.sqrt(new_shares) - np.sqrt(old_shares)).argmax())
 
 
 def _rows(model: Parts, space: ContextSpace, row: int, contexts: list[np.ndarray]) -> np.ndarray:
-    """The word's parameters in each corpus [2, width]. Their mean is the model's."""
+    """Return the word's parameters in each corpus [2, width]. Their mean is the model's row."""
     locations, masses = space.family.measure(model.table.rows[row])
     directions = space.of_measures(locations, np.diag(masses))
     weights = np.maximum(masses, 1e-12)
@@ -44,16 +44,16 @@ def _rows(model: Parts, space: ContextSpace, row: int, contexts: list[np.ndarray
     return space.family.only_points(model.table.rows[[row, row]], shares / shares.mean(0))
 
 
-def _examples(model: Parts, period: Period, row: int, fitness: np.ndarray) -> list[str]:
-    """Distinct sentences, from the uses of the highest `fitness` [uses] that read well."""
+def _examples(model: Parts, period: Period, row: int, typicality: np.ndarray) -> list[str]:
+    """Return distinct example sentences: readable ones first, by falling `typicality` [uses]."""
     places = period.uses[row]
-    best = np.lexsort([-fitness, ~period.uses.reads_well(places)])
+    best = np.lexsort([-typicality, ~period.uses.reads_well(places)])
     sentences = period.uses.examples(places[best], model.vocabulary.words).to_pylist()
     return list(dict.fromkeys(sentences))[:_EXAMPLES]
 
 
 def usages(model: Parts, space: ContextSpace, periods: list[Period], row: int) -> list[Usage]:
-    """Of a word that both corpora have: in the old one, and in the new."""
+    """Return a word's `Usage` in the old corpus and in the new. Both must have the word."""
     contexts = [period.contexts(row) for period in periods]
     assert model.contents.senses
     all_tags = [probabilities_of_senses(some, model.contents.senses[row]) for some in contexts]
@@ -63,16 +63,14 @@ def usages(model: Parts, space: ContextSpace, periods: list[Period], row: int) -
     found = []
     for side, parameters in enumerate(_rows(model, space, row, contexts)):
         away = contexts[side].mean(0) - contexts[1 - side].mean(0)
-        fitness = contexts[side] @ away
+        typicality = contexts[side] @ away
         if side == shares[:, moved].argmax():
-            fitness += all_tags[side][:, moved]
-        nearest = model.table.nearest(
-            model.table.sum_of(row).with_parameters(parameters[None]), _WORDS
-        )
+            typicality += all_tags[side][:, moved]
+        query = model.table.sum_of(row).with_parameters(parameters[None])
         usage = Usage(
             shares=dict(zip(ids, shares[side].tolist(), strict=True)),
-            words=[word for word, _ in nearest],
-            examples=_examples(model, periods[side], row, fitness),
+            words=[word for word, _ in model.table.nearest(query, _WORDS)],
+            examples=_examples(model, periods[side], row, typicality),
             row=parameters,
         )
         found.append(usage)

@@ -44,7 +44,7 @@ def _parquet(model: Model) -> bytes:
 
 
 def _as_text(separator: str, vectors: np.ndarray) -> list[bytes]:
-    """Each of the vectors [n, D], in the fewest digits that give its float32 numbers back."""
+    """Format each of the vectors [n, D] in the fewest digits that preserve its float32 values."""
     numbers = pa.array(vectors.ravel()).cast(pa.string())
     offsets = vectors.shape[1] * np.arange(len(vectors) + 1)
     lines = pc.binary_join(pa.ListArray.from_arrays(offsets, numbers), separator)
@@ -118,7 +118,7 @@ def _require_free(out: Location, format: str) -> None:
     if format == "zip":
         if not archives.is_archive(out):
             raise UserError(f"the name {out.name} must end in .zip")
-    elif format != "parquet" and infer_compression(out.url):  # Parquet's readers go by content
+    elif format != "parquet" and infer_compression(out.url):  # Parquet's readers ignore the name
         raise UserError(f"export does not compress: leave the last ending out of {out.name}")
 
 
@@ -133,12 +133,12 @@ def export(
     """Write a model for another tool. Nothing is overwritten.
 
     Args:
-        model: Of any family, but `firelang` holds only planar FIRE.
+        model: A model of any family, but `firelang` holds only planar FIRE.
         format: `zip`, `parquet` or `firelang`, which are exact; or `word2vec`, `word2vec-binary`
             or `projector`, which hold its vectors.
         path: A folder for `firelang` and `projector`, else a file.
-        dimensions: Of those vectors, if not the model's own. A model of vectors keeps its own.
-        executor: Works through the blocks of words, and may show its progress.
+        dimensions: The size of those vectors, if not the model's own. A vector model ignores it.
+        executor: Processes the blocks of words, and may show its progress.
         examples: Whether a zip includes the senses' examples.
     """
     out = Location(path)

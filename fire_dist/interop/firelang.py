@@ -48,15 +48,14 @@ def _match(pattern: re.Pattern[str], expression: object) -> re.Match[str]:
 def _read_shape(config: dict[str, Any]) -> Shape:
     field = _match(_FIELD, config["func"])
     measure = _match(_MEASURE, config["measure"])
-    return Shape.pick(
-        {
-            "dim": config["dim"],
-            "layers": field["layers"],
-            "locations": measure["locations"],
-            "fixed_mass": measure["fixed_mass"] == "True",
-            "negate": bool(field["negated"]),
-        }
-    )
+    shape = {
+        "dim": config["dim"],
+        "layers": field["layers"],
+        "locations": measure["locations"],
+        "fixed_mass": measure["fixed_mass"] == "True",
+        "negate": bool(field["negated"]),
+    }
+    return Shape.pick(shape)
 
 
 def _read_table(data: bytes, shape: Shape) -> np.ndarray:
@@ -75,12 +74,12 @@ def _read_table(data: bytes, shape: Shape) -> np.ndarray:
 
 
 def _read_vocabulary(content: dict[str, Any]) -> tuple[Vocabulary, np.ndarray]:
-    """Their words in our order, and the row of each in their table, which goes by their ids."""
+    """Return their vocabulary in our order, and each word's row in their table (ordered by id)."""
     ids = sorted(content["i2s"], key=int)
     words = [str(content["i2s"][id]) for id in ids]
     if stored_counts := content.get("i2count"):
         counts = np.array([stored_counts.get(id, 0) for id in ids], np.int64)
-    else:  # their later versions store none, but the ids go by frequency
+    else:  # their later versions store none, but the ids are in order of frequency
         counts = zipf_counts(len(ids))
     unknown_id = content.get("special_name2i", {}).get("unk")
     unknown = words.index(UNKNOWN) if unknown_id is None else ids.index(str(unknown_id))
@@ -98,7 +97,7 @@ def _read(folder: Location) -> Model:
 
 
 def read(path: PathLike) -> Model:
-    """The model in a folder with config.json, vocab.json and pytorch_model.bin."""
+    """Read the model in a folder with config.json, vocab.json and pytorch_model.bin."""
     folder = Location(path)
     try:
         return _read(folder)
@@ -121,7 +120,7 @@ def _their_tensors(model: Model, family: Planar) -> dict[str, Tensor]:
     for name, part in zip(_field_tensor_names(parts_of(model).shape), parts, strict=True):
         tensors[name] = part[:, 0] if name.endswith("b") else part
     locations, masses = family.measure(table)
-    if not family.fixed_mass:  # `measure` gives their sizes, and the export is exact
+    if not family.fixed_mass:  # `measure` drops the masses' signs, which an exact export needs
         masses = family.part(table, "measure")[:, family.dim :: family.point_width]
     tensors |= {"measures._x": locations, "measures._m": masses}
     # Saving a view would save the whole table behind it.

@@ -12,7 +12,7 @@ from fire_dist.storage.text_files import DECOMPRESSION_ERRORS
 from fire_dist.text.rules import VERSION, Rules, composed
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary, zipf_counts
 
-_FEWEST_SORTED = 20  # words, whose alphabetical order is then no chance
+_MIN_SORTED_WORDS = 20  # fewer words may be in alphabetical order by chance
 
 Vectors = tuple[list[str], np.ndarray]
 
@@ -48,15 +48,15 @@ def _checked_vectors(file: Location) -> Vectors:
 
 
 def model_of_vectors(vectors: np.ndarray, vocabulary: Vocabulary) -> Model:
-    """From vectors [words - 1, D] for all rows but <unk>, which takes their mean."""
+    """Return a model with vectors [words - 1, D] for all rows but <unk>, which gets their mean."""
     table = np.vstack([vectors.mean(0), vectors])
     return Model(Contents(table, vocabulary, Shape(model="vectors", dim=table.shape[1]).to_dict()))
 
 
 def _stand_in_counts(words: list[str]) -> np.ndarray:
-    """SIF weights need counts. A file goes by frequency, unless it goes by the alphabet."""
+    """Estimate counts for SIF weights: by Zipf's law, or all equal if the file is alphabetical."""
     is_sorted = words in (sorted(words), sorted(words, key=str.lower))
-    if is_sorted and len(words) >= _FEWEST_SORTED:
+    if is_sorted and len(words) >= _MIN_SORTED_WORDS:
         return np.ones(len(words), np.int64)
     return zipf_counts(len(words))
 

@@ -1,4 +1,4 @@
-"""The rows of a file of vectors, as text or binary. A fault is a `ValueError`."""
+"""Parsing the rows of a text or binary file of vectors. Bad content raises `ValueError`."""
 
 import codecs
 import logging
@@ -19,14 +19,15 @@ _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")  # words and dimensions; GloVe's f
 _FIRST_ROW = re.compile(rb"\d+ (\d+)\n\S*\s(.*)", re.DOTALL)
 _PRINTABLE = re.compile(rb"[\s -~]*")
 _ENDS_IN_NUMBER = re.compile(rb"\s[-+]?[\d.]*\d([eE][-+]?\d+)?$")
-# Such as café, which is no cut word. The bytes that are left out begin UTF-8's marks and emoji.
+# A word that ends in a Latin-1 letter, like café, and is not truncated UTF-8. The excluded bytes
+# begin UTF-8's punctuation and emoji.
 _LATIN_1 = re.compile(rb"[\0-\x7f]*(?![\xe2\xe3\xef\xf0])[\xdf-\xff]")
 
 Row = tuple[str, np.ndarray]
 
 
 def is_binary(head: bytes) -> bool:
-    """Whether what follows the header and the first word is raw floats, and no line of numbers."""
+    """Return whether the header and the first word are followed by raw floats, and not by text."""
     if not (match := _FIRST_ROW.match(head)):
         return False
     dim, rest = int(match[1]), match[2]
@@ -36,7 +37,7 @@ def is_binary(head: bytes) -> bool:
 
 
 def _word(spelling: bytes) -> str:
-    """word2vec cuts a long word after so many bytes. The rest of a letter becomes U+FFFD."""
+    """Decode a word. word2vec truncates long ones by bytes, and a split letter becomes U+FFFD."""
     is_final = bool(_LATIN_1.fullmatch(spelling))
     word, used = codecs.utf_8_decode(spelling, "strict", is_final)
     return word if used == len(spelling) else f"{word}\ufffd"
@@ -53,7 +54,7 @@ def _row(line: bytes, dim: int) -> Row:
 
 
 def _lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not empty, with their numbers."""
+    """Yield the lines that are not empty, with their numbers."""
     for number, line in enumerate(iter(partial(stream.readline, _MAX_LINE_BYTES), b""), 1):
         if number == 1:
             line = line.removeprefix(codecs.BOM_UTF8)
@@ -61,8 +62,11 @@ def _lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
-def _counted(rows: Iterator[Row], count: int) -> list[Row]:
-    """People lower the count to take only the first words. One that is near the truth is a slip."""
+def _apply_header_count(rows: Iterator[Row], count: int) -> list[Row]:
+    """Return the first `count` rows if that is under half of them, and else all rows.
+
+    People lower the header's count to take only the first words. One near the truth is a mistake.
+    """
     found = list(islice(rows, 2 * count + 2 if count else None))
     if count and len(found) > 2 * count + 1:
         log.warning(f"the file's first line counts {count:,} words, so the others are left out")
@@ -73,7 +77,7 @@ def _counted(rows: Iterator[Row], count: int) -> list[Row]:
 
 
 def _parsed(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Row]:
-    """With a `dim` of 0, the first line decides."""
+    """Yield the row of each line. If `dim` is 0, the first line decides it."""
     for number, line in lines:
         wanted = f"{dim} numbers" if dim else "its numbers"
         dim = dim or len(line.split()) - 1
@@ -86,10 +90,11 @@ def _parsed(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Row]:
 
 
 def text_rows(stream: IO[bytes]) -> list[Row]:
+    """Read the words and vectors of a text file, with or without a header."""
     lines = _lines(stream)
     first = list(islice(lines, 1))
     if first and (header := _HEADER.fullmatch(first[0][1])):
-        return _counted(_parsed(lines, int(header[2])), int(header[1]))
+        return _apply_header_count(_parsed(lines, int(header[2])), int(header[1]))
     return list(_parsed(chain(first, lines), 0))
 
 
@@ -106,7 +111,8 @@ def _unpacked(stream: IO[bytes], dim: int) -> Iterator[Row]:
 
 
 def binary_rows(stream: IO[bytes]) -> list[Row]:
+    """Read the words and vectors of a file in word2vec's binary format."""
     count, dim = map(int, stream.readline().split())
     if dim > MAX_PARAMETERS:
         raise ValueError(f"its vectors have more than {MAX_PARAMETERS:,} dimensions")
-    return _counted(_unpacked(stream, dim), count)
+    return _apply_header_count(_unpacked(stream, dim), count)

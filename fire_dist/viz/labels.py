@@ -1,4 +1,4 @@
-"""Places for labels, so that none hides another."""
+"""Placing labels so that they do not overlap."""
 
 from collections.abc import Sequence
 
@@ -12,17 +12,12 @@ _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], -1).reshape(-1, 2)
 
 
 def place_labels(anchors: np.ndarray, words: Sequence[str], letter: float) -> np.ndarray:
-    """Give each label in turn the nearest spot that covers no anchor and no earlier label.
+    """Return a centre [n, 2] for each label: the nearest that covers no anchor or earlier label.
 
-    Args:
-        anchors: The points to label [n, 2], in the unit square.
-        words: Their n labels.
-        letter: The font's size, as a share of the square's side.
-
-    Returns:
-        The labels' centres [n, 2].
+    `anchors` [n, 2] are the labelled points, in the unit square. `letter` is the font's size, as a
+    share of the square's side.
     """
-    centres = list(anchors)  # of the boxes that are taken, with their half widths and heights
+    centres = list(anchors)  # of the occupied boxes. `halves` are their half widths and heights
     halves = [np.full(2, letter / 4)] * len(anchors)
     for anchor, word in zip(anchors, words, strict=True):
         half = letter * np.array([0.31 * len(word) + 0.3, 0.68])

@@ -1,4 +1,4 @@
-"""Pictures of fields. Words are drawn as text, never read as mathematics."""
+"""Pictures of fields. Words are drawn as plain text, never parsed as matplotlib's mathtext."""
 
 import io
 import itertools
@@ -32,8 +32,8 @@ COLORMAP = LinearSegmentedColormap.from_list("field", SHADES)
 _INCHES = 7.0
 _CARD_INCHES = 2.8
 _FONT_POINTS = 10
-_MOST_PANELS = 3
-_ARROWS = slice(4, None, 8)  # the lines of the grid that get one
+_MAX_PANELS = 3
+_ARROWS = slice(4, None, 8)  # the grid lines that get an arrow
 _LABEL_BOX = {
     "boxstyle": "round,pad=0.12",
     "facecolor": "white",
@@ -52,7 +52,7 @@ def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, title: str) -> Quad
 
 
 def _draw_gradient(axes: Axes, scene: Scene, field: np.ndarray) -> None:
-    """Arrows uphill. They grow with the root of the slope, so that ridges do not drown the rest."""
+    """Draw arrows uphill. They grow with the slope's square root, lest ridges dominate."""
     dy, dx = (part[_ARROWS, _ARROWS] for part in np.gradient(field, scene.ys, scene.xs))
     slope = np.hypot(dx, dy) + 1e-12
     steepness = np.minimum(slope / np.percentile(slope, 90), 1)
@@ -75,13 +75,9 @@ def _draw_gradient(axes: Axes, scene: Scene, field: np.ndarray) -> None:
 def label_points(
     axes: Axes, points: np.ndarray, words: list[str], colors: list[str], inches: float
 ) -> None:
-    """Draw dots with labels that keep clear of each other.
+    """Draw points [n, 2], each with its word and colour, so that the labels do not overlap.
 
-    Args:
-        axes: Their limits are already set.
-        points: [n, 2]
-        words, colors: One for each point.
-        inches: The width of the axes.
+    The limits of `axes` must already be set. `inches` is its width.
     """
     low, high = np.array([axes.get_xlim(), axes.get_ylim()]).T
     in_unit_square = (points - low) / (high - low)
@@ -149,7 +145,7 @@ def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
 
 
 def _terms_to_show(blend: Blend) -> list[Blend]:
-    if not 1 < len(blend.terms) <= _MOST_PANELS:
+    if not 1 < len(blend.terms) <= _MAX_PANELS:
         return []
     pairs = zip(blend.terms, blend.weights, strict=True)
     return [Blend((term,), np.array([weight]), model=blend.model) for term, weight in pairs]
@@ -159,9 +155,9 @@ def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
     """Draw a field, with its neighbours coloured by sense.
 
     Args:
-        model: One with a field in the plane.
-        query: A word or a blend. A sum has its gradient drawn too, and a short one its terms.
-        neighbors: How many to label.
+        model: A model with a field in the plane.
+        query: A word or a blend. A sum also shows its gradient, and a short sum its terms.
+        neighbors: How many neighbours to label.
 
     Returns:
         A matplotlib figure.
@@ -173,10 +169,8 @@ def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
     terms = _terms_to_show(scene.blend)
     side = _INCHES / len(terms) if terms else 0
     drawing = Figure((_INCHES + 0.6 + side, _INCHES + 0.8), layout="constrained")
-    if terms:
-        grid = drawing.add_gridspec(len(terms), 2, width_ratios=[side, _INCHES])
-    else:
-        grid = drawing.add_gridspec(1, 1)
+    ratios = [side, _INCHES] if terms else [1]
+    grid = drawing.add_gridspec(max(len(terms), 1), len(ratios), width_ratios=ratios)
     for index, term in enumerate(terms):
         axes = drawing.add_subplot(grid[index, 0])
         field = model.field(term, scene.grid)
@@ -187,7 +181,7 @@ def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
 
 
 def pixels(drawing: Figure) -> np.ndarray:
-    """A figure as an image: [height, width, 3] uint8"""
+    """Render a figure as an image: [height, width, 3] uint8."""
     canvas = FigureCanvasAgg(drawing)
     with warnings.catch_warnings(action="ignore"):  # a letter that the font lacks is drawn as a box
         canvas.draw()
@@ -195,7 +189,7 @@ def pixels(drawing: Figure) -> np.ndarray:
 
 
 def picture(model: Model, word: str) -> np.ndarray:
-    """A word's field as `pixels` for TensorBoard: few labels, which can be read on a small card."""
+    """Render a word's field for TensorBoard, with few labels so that a small card is readable."""
     scene = scene_of(model, word, neighbors=8)
     drawing = Figure((_CARD_INCHES, _CARD_INCHES), dpi=200)
     axes = drawing.add_axes((0, 0, 1, 1))
@@ -206,7 +200,7 @@ def picture(model: Model, word: str) -> np.ndarray:
 
 
 def file_name(query: str) -> str:
-    """A PNG's name for a query. It keeps letters, marks, digits and signs, so that names differ."""
+    """Return a PNG's name for a query. Letters, marks, digits and signs stay, so names differ."""
 
     def is_kept(character: str) -> bool:
         return character in "+-" or unicodedata.category(character)[0] in "LMN"
@@ -224,6 +218,7 @@ def unused_file_name(query: str) -> str:
 
 
 def to_bytes(drawing: Figure, format: str) -> bytes:
+    """Render a figure in a file format, and warn if the font lacks some of its letters."""
     data = io.BytesIO()
     with warnings.catch_warnings(record=True) as caught:
         drawing.savefig(data, format=format, dpi=130)

@@ -12,9 +12,9 @@ from fire_dist.query.model import Model, parts_of
 from fire_dist.query.neighbor_senses import places
 from fire_dist.query.sense import Sense
 
-# Of senses.
+# The senses' colours.
 COLORS = ("#005fa8", "#b0124f", "#00735a", "#6a3fb5", "#12293f", "#555555")
-# Of the field, from low to high: one hue that no sense has, light enough for dark labels.
+# The field's shades, from low to high: one hue that no sense has, light enough for dark labels.
 SHADES = ("#ffffff", "#fff4cf", "#fddf8e", "#f7b94a")
 _GRID = 160
 
@@ -41,21 +41,22 @@ class Scene:
 
     @property
     def grid(self) -> np.ndarray:
-        """[y, x, 2]"""
+        """The grid's points: [y, x, 2]."""
         return grid_of(self.xs, self.ys)
 
     @property
     def neighbor_places(self) -> np.ndarray:
-        """[neighbors, 2]"""
+        """The neighbours' positions: [neighbors, 2]."""
         return np.array([(neighbor.x, neighbor.y) for neighbor in self.neighbors]).reshape(-1, 2)
 
 
 def grid_of(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Return the points of a grid: [y, x, 2]."""
     return np.stack(np.meshgrid(xs, ys), -1)
 
 
 def color_limits(field: np.ndarray) -> tuple[float, float]:
-    """Fields have thin ridges of extreme values, which would leave all else one shade."""
+    """Return colour limits that ignore thin ridges, which would leave all else one shade."""
     low, high = np.percentile(field, [2, 99]).tolist()
     return low, max(high, low + 1e-6)
 
@@ -74,14 +75,14 @@ def require_drawable(model: Model) -> None:
         raise UserError("only a FIRE model with D = 2 has a field in the plane to draw")
 
 
-def in_turns(words_by_sense: list[list[str]]) -> list[tuple[str, int]]:
-    """Each word with its sense's index. The senses take turns, so that a small one is seen too."""
+def interleaved(words_by_sense: list[list[str]]) -> list[tuple[str, int]]:
+    """Interleave the senses' words, each with its sense's index, so that small senses show too."""
     numbered = [[(word, index) for word in words] for index, words in enumerate(words_by_sense)]
     return list(filter(None, chain.from_iterable(zip_longest(*numbered))))
 
 
 def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> list[Neighbor]:
-    chosen = in_turns([sense.words for sense in senses])[:count]
+    chosen = interleaved([sense.words for sense in senses])[:count]
     words = [word for word, _ in chosen]
     where = places(parts_of(model).table, blend, words)
     (similarities,) = model.cross_similarity([blend], words)
@@ -92,14 +93,14 @@ def _neighbors(model: Model, blend: Blend, senses: list[Sense], count: int) -> l
 
 
 def square_around(shown: np.ndarray, margin: float = 0.12) -> list[np.ndarray]:
-    """The grid's xs and ys, for points [n, 2] and a margin that is a share of their extent."""
+    """Return the xs and ys of a square grid around points [n, 2]. `margin` is relative."""
     centre = (shown.max(0) + shown.min(0)) / 2
     half_side = max(np.ptp(shown, axis=0).max() * (0.5 + margin), 1.0)
     return [np.linspace(middle - half_side, middle + half_side, _GRID) for middle in centre]
 
 
 def scene_of(model: Model, query: Query, neighbors: int) -> Scene:
-    """A query's field, in a square around so many `neighbors` and its own heavier points."""
+    """Compute a query's field on a square around its `neighbors` nearest words and heavy points."""
     require_drawable(model)
     blend = model[query]
     senses = model.senses(blend)

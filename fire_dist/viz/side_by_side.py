@@ -1,4 +1,4 @@
-"""Forms of one word's field beside each other, on one square of the plane and one colour scale."""
+"""Several versions of one word's field side by side, with the same axes and colour scale."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def _draw_legend(axes: Axes, senses: list[Sense], shares: list[float]) -> None:
 
 
 def side_by_side(model: Model, word: str, sides: Sequence[Side]) -> Figure:
-    """Each label has the colour of the sense that it is most like."""
+    """Draw a word's field once for each side. A label has the colour of its most similar sense."""
     blend, senses = model[word], model.senses(word)
     all_places = [places(parts_of(model).table, blend, side.words) for side in sides]
     points, masses = model.measure(blend)

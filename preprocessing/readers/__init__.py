@@ -1,1 +1,1 @@
-"""One module for each layout of text. `formats` lists them, and tells which one a file has."""
+"""One module for each layout of text. `formats` lists them, and detects which one a file has."""

@@ -18,7 +18,7 @@ from preprocessing.settings import Preparation
 
 MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch without a space
 
-TITLE = r"\A(.*\n){1,3}"  # for signatures: a few lines that someone put above the records
+TITLE = r"\A(.*\n){1,3}"  # in a signature: up to three lines of title above the records
 
 # Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
@@ -26,11 +26,12 @@ _LINE_ENDS = re.compile(r"\n(?:[^\S\n]*\n)*")
 
 
 def after_last_line(text: str) -> int:
+    """Return the index after the last newline, or 0 if there is none."""
     return text.rfind("\n") + 1
 
 
 def before_last_word(text: str) -> int:
-    """The last word may be incomplete; and a newline stays with the word whose passage it ends."""
+    """Return where the last word starts: it may be incomplete, or followed by more newlines."""
     stripped = text.rstrip()
     if not stripped:
         return len(text)
@@ -39,31 +40,31 @@ def before_last_word(text: str) -> int:
 
 
 def before_last_line(text: str) -> int:
-    """Of those that have text, so that empty lines stay with the line before them."""
+    """Return where the last line with text starts, so that empty lines stay with that line."""
     return after_last_line(text.rstrip() or text)
 
 
 @dataclass
 class Reader(ABC):
-    """Reads one stream, about `block_chars` at a time. `dropped` counts what is left out."""
+    """A reader of one stream, about `block_chars` at a time. `dropped` counts what is left out."""
 
     stream: IO[bytes]
     head: Head
     block_chars: int
     dropped: Counter[str]
-    goes_on: bool = False  # whether the text does, after the stream's end
+    continues: bool = False  # whether the file continues after this stream, which is a span of it
 
-    signature: ClassVar[str | None] = None  # a pattern that the head of such a file has
-    is_tokenized = False  # whether the block that it last gave is
+    signature: ClassVar[str | None] = None  # a regex that the head of such a file matches
+    is_tokenized = False  # whether the block that it last yielded is already tokenised
 
     @classmethod
     def fits(cls, head: Head) -> bool:
-        """Whether a file has this layout."""
+        """Return whether a file has this layout."""
         return bool(cls.signature and re.search(cls.signature, head.text))
 
     @abstractmethod
     def blocks(self) -> Iterator[str]:
-        """The text, cleaned for the tokeniser."""
+        """Yield the text in blocks, cleaned for the tokeniser."""
 
     @property
     def settings(self) -> Preparation:
@@ -78,14 +79,15 @@ class Reader(ABC):
         return self.settings.encoding or "utf-8"
 
     def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
-        """The stream as cleaned text. `cut` says where a block may end."""
-        mended = _CP1252 if codec(self.encoding) == "iso8859-1" else {}
-        for block in self.as_written(cut):
-            for control, character in mended.items():
+        """Yield the stream as cleaned text. `cut` returns the last index where a block may end."""
+        repairs = _CP1252 if codec(self.encoding) == "iso8859-1" else {}
+        for block in self.raw_blocks(cut):
+            for control, character in repairs.items():
                 block = block.replace(control, character)
             yield block
 
-    def as_written(self, cut: Callable[[str], int]) -> Iterator[str]:
+    def raw_blocks(self, cut: Callable[[str], int]) -> Iterator[str]:
+        """Yield the blocks of `decoded`, before cp1252's quotes and dashes are restored."""
         text_stream = io.TextIOWrapper(self.stream, codec(self.encoding))
         rest = ""
         while more := text_stream.read(self.block_chars):
@@ -104,23 +106,21 @@ class Reader(ABC):
                     "check --format"
                 )
             yield block
-        yield rest if self.goes_on else rest + self._last_line_end
-
-    @property
-    def _last_line_end(self) -> str:
-        return "\n\n" if self.settings.paragraphs else "\n"
+        last_line_end = "\n\n" if self.settings.paragraphs else "\n"
+        yield rest if self.continues else rest + last_line_end
 
     def lines(self) -> Iterator[str]:
         for block in self.decoded(after_last_line):
             yield from io.StringIO(block)
 
     def unwrapped(self, text: str) -> str:
-        """With --paragraphs, only an empty line ends a passage."""
+        """Join wrapped lines if --paragraphs is set, so that only an empty line ends a passage."""
         if not self.settings.paragraphs:
             return text
         return _LINE_ENDS.sub(lambda ends: " " if ends[0] == "\n" else "\n", text)
 
     def without(self, pattern: re.Pattern[str], text: str) -> str:
+        """Replace each match with a space, and count it as dropped markup."""
         text, count = pattern.subn(" ", text)
         self.dropped["markup"] += count
         return text

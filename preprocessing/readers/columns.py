@@ -1,4 +1,4 @@
-"""Which column has the word, and which the lemma, where each line is a token."""
+"""Finding the word column and the lemma column in files with one token per line."""
 
 import re
 from collections.abc import Sequence
@@ -13,72 +13,74 @@ from preprocessing.readers.head import most
 
 _NO_LEMMA = pa.array(["", "_", "-", "<unknown>", "@card@", "@ord@", "[number]"])
 _PART_OF_SPEECH = r"-[a-z]$"  # as in Sketch Engine's boat-n
-_LAST_PLACE_OF_AN_INDEX = 2  # CoNLL-2012 has a document and a part before it
+_MAX_INDEX_COLUMN = 2  # CoNLL-2012 has a document and a part before it
 _SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
 _TAG = re.compile(r"[A-Z]{1,6}[$\d]?([-_]\S+)?|nn[sp]*|vb[dgnpz]?|jj[rs]?|dt|at|in|rb|c[cd]|prp")
-_PLACE = re.compile(r"\d+([-_.]\d+)*")  # of a token: TIGER's 3_1, or WebAnno's offsets 0-5
+_POSITION = re.compile(r"\d+([-_.]\d+)*")  # of a token: TIGER's 3_1, or WebAnno's offsets 0-5
 
 
-def _are_all(pattern: re.Pattern[str], cells: Sequence[str], share: float = 0.9) -> bool:
+def _mostly_match(pattern: re.Pattern[str], cells: Sequence[str], share: float = 0.9) -> bool:
     return most([bool(pattern.fullmatch(cell)) for cell in cells], share)
 
 
 def has_tags(rows: list[list[str]]) -> bool:
-    """Whether columns between spaces are no words of a sentence."""
+    """Return whether space-separated cells are a token and its tags, and not a sentence."""
     if not most([len(row) == len(rows[-1]) > 1 for row in rows], 0.7):
         return False
     columns = list(zip(*(row for row in rows if len(row) == len(rows[-1])), strict=True))
-    if any(_are_all(_SPAN_TAG, cells) for cells in columns[1:]):
+    if any(_mostly_match(_SPAN_TAG, cells) for cells in columns[1:]):
         return True
     is_all_capitals = all(cell.upper() == cell for row in rows for cell in row)
     is_a_list = all(cell.istitle() for cell in columns[0]) and len(columns) == 2  # Austin TX
-    are_tags = any(_are_all(_TAG, cells, 0.6) for cells in columns[1:])
+    are_tags = any(_mostly_match(_TAG, cells, 0.6) for cells in columns[1:])
     return len(rows) > 2 and are_tags and not is_all_capitals and not is_a_list
 
 
 def _counts_up(cells: tuple[str, ...]) -> bool:
-    """As the index of a token in its sentence does. CoNLL-U also has 1-2 and 8.1."""
+    """Return whether a column counts up like token indices. CoNLL-U also has 1-2 and 8.1."""
     numbers = [int(cell[:9]) for cell in cells if cell.isdecimal()]
     steps = [b == a + 1 or (b <= 1 and a != b) for a, b in pairwise(numbers)]
     return len(numbers) > len(cells) / 2 and (most(steps, 0.6) or set(numbers) == {1})
 
 
 def index_column(rows: list[list[str]]) -> int | None:
-    """The column that numbers the tokens, if one stands before the word."""
+    """Return the column that numbers the tokens, if one comes before the word."""
     columns = list(zip(*rows, strict=False))
-    for place, cells in enumerate(columns[:-1][: _LAST_PLACE_OF_AN_INDEX + 1]):
+    for place, cells in enumerate(columns[:-1][: _MAX_INDEX_COLUMN + 1]):
         if _counts_up(cells):
             return place
-        if not most([a == b for a, b in pairwise(cells)], 0.6):  # so it is no document's name
+        if not most([a == b for a, b in pairwise(cells)], 0.6):  # a document's name would repeat
             break
     return None
 
 
 def _word_column(rows: list[list[str]], first: int) -> int:
-    """From the `first` that may be it, past further numbers, and a label that stands in front."""
+    """Return the first column from `first` on that holds neither positions nor span tags."""
     columns = list(zip(*rows, strict=False))
     for place, cells in enumerate(columns[first:], first):
-        if not (_are_all(_PLACE, cells) or _are_all(_SPAN_TAG, cells)):
+        if not (_mostly_match(_POSITION, cells) or _mostly_match(_SPAN_TAG, cells)):
             return place
     return first
 
 
 def _lemma_column(rows: list[list[str]], word: int) -> int:
-    """Lemmas begin like their words. Unlike a column of lower case, they do not all end so."""
+    """Return the lemma column: it begins like the words, but is not just their lower case."""
     columns = [[cell.lower() for cell in cells] for cells in zip(*rows, strict=False)]
-    changed = {}
+    ranks = {}
     for place, cells in enumerate(columns[word + 1 :], word + 1):
         pairs = list(zip(cells, columns[word], strict=True))
         if most([cell[:1] == its_word[:1] for cell, its_word in pairs], 0.5):
-            alike = sum(cell[:3] == its_word[:3] for cell, its_word in pairs if its_word.isalpha())
-            changed[place] = alike > 0, cells != columns[word], alike
-    if not changed:
+            shared = sum(cell[:3] == its_word[:3] for cell, its_word in pairs if its_word.isalpha())
+            ranks[place] = shared > 0, cells != columns[word], shared
+    if not ranks:
         raise UserError("no column looks like lemmas: if it has one, give its number as --column")
-    return max(changed, key=changed.__getitem__)
+    return max(ranks, key=ranks.__getitem__)
 
 
 @dataclass(frozen=True)
 class Columns:
+    """The columns of a file with one token per line. `chosen` is the one that is read."""
+
     index: int | None
     word: int
     chosen: int
@@ -86,7 +88,7 @@ class Columns:
 
     @classmethod
     def of(cls, rows: list[list[str]], column: str) -> "Columns":
-        """From the cells of a file's first tokens, and the setting `column`."""
+        """Find the columns from the cells of a file's first lines and the setting `column`."""
         index = index_column(rows)
         word = chosen = _word_column(rows, 0 if index is None else index + 1)
         if column == "lemma":
@@ -100,7 +102,7 @@ class Columns:
         return cls(index, word, chosen, column == "lemma" and most(are_tagged))
 
     def tokens(self, lines: pa.Array, separator: str) -> pa.Array:
-        """Of each line. The word stands in for a missing lemma, and its spaces become _."""
+        """Return each line's token. The word replaces a missing lemma, and spaces become _."""
         width = max(self.word, self.chosen) + 1
         split = pc.split_pattern(lines, separator, max_splits=width)
         cells = pc.list_slice(split, 0, width, return_fixed_size_list=True)
@@ -110,13 +112,13 @@ class Columns:
             if self.has_parts_of_speech:
                 chosen = pc.replace_substring_regex(chosen, _PART_OF_SPEECH, "")
             tokens = pc.if_else(pc.is_in(chosen, _NO_LEMMA), tokens, chosen)
-        if self.index is not None:  # a range, as of "zum", is followed by its words
+        if self.index is not None:  # skip a range (1-2 "zum"): its words follow it
             is_word = pc.ascii_is_decimal(pc.list_element(cells, self.index))
             tokens = pc.if_else(is_word, tokens, "")
         return pc.replace_substring(pc.ascii_trim_whitespace(tokens.fill_null("")), " ", "_")
 
 
 def lines_of(block: str) -> pa.Array:
-    """Of a block that ends with a newline."""
+    """Split a block that ends with a newline into its lines."""
     whole = pa.array([block], pa.large_string())
     return pc.split_pattern(whole, "\n").values.cast(pa.string())[:-1]

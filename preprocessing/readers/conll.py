@@ -17,7 +17,7 @@ _NAME = (
     r"((\w+_)?id|index|word|token|form|lemma|[ux]?pos|tag|label|ner|chunk|feat|head|dep\w*|misc)s?"
 )
 _HEADER = rf"(?i)^{_NAME}([\t ]+{_NAME})+\s*$"
-_FEWEST_ROWS = 8  # where the evidence is weak
+_MIN_ROWS = 4  # to recognise a file with a single column
 
 
 def _separator(head: Head) -> str:
@@ -28,11 +28,8 @@ def _rows(head: Head) -> list[list[str]]:
     has_tabs = _separator(head) == "\t"
     no_token = f"{_NEW_DOCUMENT}|{_COMMENT}" + (r"|^[^\t]*$" if has_tabs else "")
     lines = [line for line in head.lines if not re.search(no_token, line)]
-    return [
-        line.split("\t") if has_tabs else line.split()
-        for line in lines
-        if not re.match(_HEADER, line)
-    ]
+    separator = "\t" if has_tabs else None
+    return [line.split(separator) for line in lines if not re.match(_HEADER, line)]
 
 
 class Conll(Reader):
@@ -49,7 +46,7 @@ class Conll(Reader):
             has_index = index_column(rows) == 0 and most([len(row) >= 6 for row in rows])
             return has_index or (most(is_one_word, 0.8) and not marks.needs_segmenting(head.text))
         if most([len(row) == 1 for row in rows], 0.98):  # a list of words has no full stops
-            return ["."] in rows and len(rows) >= _FEWEST_ROWS / 2
+            return ["."] in rows and len(rows) >= _MIN_ROWS
         return has_tags(rows)
 
     def blocks(self) -> Iterator[str]:
@@ -60,9 +57,8 @@ class Conll(Reader):
         for block in self.decoded(after_last_line):
             lines = lines_of(block)
             if separator == " ":
-                lines = pc.replace_substring_regex(
-                    pc.ascii_trim_whitespace(lines), r"\s\s+|\t", " "
-                )
+                trimmed = pc.ascii_trim_whitespace(lines)
+                lines = pc.replace_substring_regex(trimmed, r"\s\s+|\t", " ")
             is_markup = pc.match_substring_regex(lines, no_token)
             texts = pc.if_else(is_markup, "", columns.tokens(lines, separator))
             texts = pc.if_else(pc.match_substring_regex(lines, r"^\s*$"), sentence_end, texts)

@@ -1,6 +1,7 @@
-"""The table of formats, and telling which one a file has."""
+"""The table of formats, and the detection of a file's format."""
 
 import re
+from collections.abc import Iterable
 
 from fire_dist.errors import UserError
 from preprocessing.readers import jsonl, table
@@ -17,7 +18,8 @@ from preprocessing.readers.vertical import Vertical
 from preprocessing.readers.wacky import UkWac
 from preprocessing.readers.wikiextractor import WikiExtractor
 
-READERS: dict[str, type[Reader]] = {
+# Both tables are in the order in which formats are tried.
+_BY_SIGNATURE: dict[str, type[Reader]] = {
     "parquet": Parquet,
     "arrow": Arrow,
     "vertical": Vertical,
@@ -26,26 +28,15 @@ READERS: dict[str, type[Reader]] = {
     "jsonl": jsonl.JsonLines,
     "subtitles": Subtitles,
     "gutenberg": Gutenberg,
+}
+_BY_SHAPE: dict[str, type[Reader]] = {
     "conll": Conll,
     "numbered": Numbered,
     "tsv": table.Tsv,
     "csv": table.Csv,
     "html": Html,
-    "text": PlainText,
-    "tokenized": Tokenized,
 }
-# In the order in which they are tried. The first have a signature, and the others only a shape.
-_SIGNED = (
-    "parquet",
-    "arrow",
-    "vertical",
-    "wikiextractor",
-    "ukwac",
-    "jsonl",
-    "subtitles",
-    "gutenberg",
-)
-_SHAPED = ("conll", "numbered", "tsv", "csv", "html")
+READERS = _BY_SIGNATURE | _BY_SHAPE | {"text": PlainText, "tokenized": Tokenized}
 
 _EXTRACT = "extract its text first"
 _TAGS_OF_TEXT = r"(s|unk|p|div|h\d|[abi]|br|em|strong|span|[ou]l|li)\b"
@@ -74,36 +65,36 @@ _BY_MOST_LINES = {
     r"(\S+[/_][A-Za-z$.,:+*-]{1,6}\s+){3}": "text with a tag on each word: take the tags off first",
 }
 _WIKITEXT = r"(?<!\w)\[\[[^\]\n]+\]\]|\{\{\w"
-_CHARS_A_LINK = 300
+_CHARS_PER_LINK = 300
 
 
 def _unreadable(head: Head) -> str | None:
-    """What the file is, if that is a wrapper for which there is no reader."""
+    """Describe the file, with advice, if it has a known format for which there is no reader."""
     for beginning, what in _BY_BEGINNING.items():
         if re.match(beginning, head.text.lstrip(), re.IGNORECASE):
             return what
     for line_start, what in _BY_MOST_LINES.items():
         if most([bool(re.match(line_start, line.lstrip())) for line in head.lines], 0.6):
             return what
-    is_wikitext = len(re.findall(_WIKITEXT, head.text)) > 2 + len(head.text) / _CHARS_A_LINK
+    is_wikitext = len(re.findall(_WIKITEXT, head.text)) > 2 + len(head.text) / _CHARS_PER_LINK
     return f"MediaWiki's markup: {_EXTRACT}" if is_wikitext and not table.Csv.fits(head) else None
 
 
-def _first_that_fits(formats: tuple[str, ...], head: Head) -> str | None:
+def _first_that_fits(formats: Iterable[str], head: Head) -> str | None:
     return next((format for format in formats if READERS[format].fits(head)), None)
 
 
 def recognize(head: Head) -> str:
-    """A file's format, unless the settings name one. `NoCorpusError` says to pass it over."""
+    """Return the format in the settings, or detect it. Raise `NoCorpusError` to skip the file."""
     if head.is_whole and not head.text.strip():
         raise NoCorpusError("empty")
     if jsonl.is_description(head):
         raise NoCorpusError(f"JSON with no --text-field {head.settings.text_field!r}")
     if head.settings.format != "auto":
         return head.settings.format
-    if format := _first_that_fits(_SIGNED, head):
+    if format := _first_that_fits(_BY_SIGNATURE, head):
         return format
     if what := _unreadable(head):
         raise UserError(f"it is {what}, or pass --format text to read it as it is")
     is_table = table.has_named_column(head) or head.settings.text_field.isdecimal()
-    return _first_that_fits(("tsv", "csv") if is_table else _SHAPED, head) or "text"
+    return _first_that_fits(("tsv", "csv") if is_table else _BY_SHAPE, head) or "text"

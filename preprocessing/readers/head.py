@@ -1,9 +1,8 @@
-"""The beginning of a file, by which its layout is told."""
+"""The first bytes of a file, from which its layout is detected."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO
 
 from fire_dist.storage.text_files import codec
 from preprocessing.settings import Preparation
@@ -12,7 +11,7 @@ HEAD_BYTES = 16_384
 
 
 class NoCorpusError(Exception):
-    """A file is to be passed over. The message says what it is."""
+    """The file holds no corpus, and is to be skipped. The message says what it is."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +19,6 @@ class Head:
     data: bytes
     name: str
     settings: Preparation
-
-    @classmethod
-    def read(cls, stream: IO[bytes], name: str, settings: Preparation) -> "Head":
-        return cls(stream.read(HEAD_BYTES), name, settings)
 
     @property
     def is_whole(self) -> bool:
@@ -36,14 +31,15 @@ class Head:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Without the empty ones, and without a last one that is cut off."""
+        """The lines, without empty ones and without a last one that is cut off."""
         lines = [line for line in self.text.split("\n") if line.strip()]
         return lines if self.is_whole else lines[:-1] or lines
 
     def has_ending(self, endings: str) -> bool:
-        """It may be followed by a compression's."""
+        """Return whether the name has one of these extensions, perhaps followed by one like .gz."""
         return bool(re.search(rf"\.({endings})(\.\w+)?$", self.name, re.IGNORECASE))
 
 
 def most(verdicts: list[bool], share: float = 0.9) -> bool:
+    """Return whether there are verdicts, and at least `share` of them are true."""
     return bool(verdicts) and sum(verdicts) >= share * len(verdicts)

@@ -47,7 +47,7 @@ class JsonLines(Records):
 
 
 def is_description(head: Head) -> bool:
-    """Whether a file is one JSON object with no text, such as a corpus's statistics."""
+    """Return whether a file is one JSON object with no text, such as a corpus's statistics."""
     is_object = head.has_ending("json") and re.match(r"\s*\{", head.text)
     has_records = re.search(r"\}\s*\n\{", head.text)
     has_field = f'"{head.settings.text_field.lower()}"' in head.text.lower()

@@ -1,4 +1,4 @@
-"""HTML's tags and escapes, which find their way into all kinds of text."""
+"""Removing HTML tags and escapes, which turn up in all kinds of text."""
 
 import html
 import html.entities
@@ -20,13 +20,13 @@ _CODE = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1\b).)*?</\1>|<!--(?:(?!<!--).)*?-->",
     re.IGNORECASE | re.DOTALL,
 )
-# What WikiExtractor leaves, also in its records. A pattern with a fixed start is found fast.
+# Markup that WikiExtractor leaves, in its JSON too. Separate patterns with a fixed prefix are fast.
 WIKI_LEFT_OVERS = [*map(re.compile, ["Section::::", "BULLET::::-?", "__(?:TOC|[A-Z]{5,20})__"])]
 ESCAPE = re.compile(r"&(?:amp;)*(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    """It may have been escaped again and again. html.unescape would also read &notes; as ¬es;"""
+    """Decode one escape, however often it was escaped. html.unescape would read &notes; as ¬es;."""
     name = re.sub("^(amp;)+(?=.)", "", escape[0][1:])
     if name[0] == "#":
         return clean(html.unescape(f"&{name}").replace("\n", " "))
@@ -38,5 +38,5 @@ def unescaped(text: str) -> str:
 
 
 def without_tags(text: str) -> tuple[str, int]:
-    """With their number. A link or an emphasis may be part of a word, and so leaves no space."""
+    """Remove tags, and count them. An inline tag leaves no space, as it may be inside a word."""
     return TAG.subn(lambda tag: "" if tag["inline"] else " ", _CODE.sub(" ", text))

@@ -8,7 +8,7 @@ from preprocessing.readers.base import Reader, after_last_line
 from preprocessing.readers.head import Head, most
 
 _NUMBER = re.compile(r"^ *\d+(?:\t|[.)] )", re.MULTILINE)
-_FEWEST_IN_A_LIST = 3  # fewer lines that begin like "1. " may be prose
+_MIN_LIST_ITEMS = 3  # fewer lines that begin like "1. " may be prose
 
 
 class Numbered(Reader):
@@ -19,7 +19,7 @@ class Numbered(Reader):
         found = [_NUMBER.match(line) for line in head.lines if "\t" not in line]
         numbers = [int(match[0].strip(".) ")[:9]) for match in found if match]
         counts_up = most([b in (a + 1, 1) for a, b in pairwise(numbers)], 0.5)  # unlike years
-        return counts_up and len(numbers) >= max(0.9 * len(head.lines), _FEWEST_IN_A_LIST)
+        return counts_up and len(numbers) >= max(0.9 * len(head.lines), _MIN_LIST_ITEMS)
 
     def blocks(self) -> Iterator[str]:
         for block in self.decoded(after_last_line):

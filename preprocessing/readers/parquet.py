@@ -16,9 +16,7 @@ def _may_be_text(kind: pa.DataType) -> bool:
 
 
 class _Columnar(Records):
-    @property
-    def encoding(self) -> str:
-        return "utf-8"
+    encoding = "utf-8"  # whatever --encoding says
 
     def _field(self, schema: pa.Schema) -> str:
         names = [column.name for column in schema if _may_be_text(column.type)]

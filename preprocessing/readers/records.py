@@ -1,4 +1,4 @@
-"""What layouts with records share: a field holds a text, or a list of tokens."""
+"""The base of record layouts, in which one field holds a text or a list of tokens."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -12,29 +12,30 @@ from preprocessing.readers.base import Reader
 from preprocessing.readers.head import most
 
 RECORDS_AT_ONCE = 256
-_MOST_WORDS_A_TOKEN = 3  # on average. Longer items of a list are sentences
+_MAX_WORDS_PER_TOKEN = 3  # on average. Longer items of a list are sentences
 
 
 def field_among(names: Sequence[str], field: str) -> str | None:
-    """The name that means the field: the very one, or else one in another letter case."""
-    alike = (name for name in names if name.strip().casefold() == field.strip().casefold())
-    return field if field in names else next(alike, None)
+    """Return the name that matches `field`: exactly, or else ignoring case and outer spaces."""
+    matches = (name for name in names if name.strip().casefold() == field.strip().casefold())
+    return field if field in names else next(matches, None)
 
 
 def no_such_field(names: Sequence[str], field: str) -> UserError:
+    """Return the error for a missing text field, which lists the `names` to choose from."""
     return UserError(
         f"it has no text in {field!r}: pass one of {list(names)!r:.300} as --text-field"
     )
 
 
 def _are_sentences(items: list[str]) -> bool:
-    if " ".join(items).count(" ") >= _MOST_WORDS_A_TOKEN * len(items):
+    if " ".join(items).count(" ") >= _MAX_WORDS_PER_TOKEN * len(items):
         return True
     return most([" " in item and item.endswith((".", "?", "!")) for item in items], 0.51)
 
 
 def _passages(value: Any) -> Iterator[tuple[bool, str]]:
-    """Whether each is tokenised, and its text. Raises `TypeError` for what is no text."""
+    """Yield (is tokenised, text) for each passage in a value. Raise `TypeError` for non-text."""
     if isinstance(value, str):
         yield False, value
     elif not isinstance(value, list):
@@ -50,7 +51,7 @@ def _passages(value: Any) -> Iterator[tuple[bool, str]]:
 
 class Records(Reader):
     def passages(self, values: Iterable[Any]) -> Iterator[str]:
-        """Blocks from the field of some records."""
+        """Yield blocks of text from the values of some records' text field."""
         found: list[tuple[bool, str]] = []
         for value in map(cell_value, values):
             is_missing = value is None
@@ -64,7 +65,7 @@ class Records(Reader):
                 ) from None
         for self.is_tokenized, some in groupby(found, key=lambda passage: passage[0]):
             joined = "".join([f"{self.unwrapped(text)}\n" for _, text in some if text])
-            valid = joined.replace("\0", " ").encode(errors="replace").decode()  # half a surrogate
+            valid = joined.replace("\0", " ").encode(errors="replace").decode()  # lone surrogates
             if self.is_tokenized:
                 yield tokenizer.clean(valid)
             else:

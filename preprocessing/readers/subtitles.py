@@ -21,7 +21,7 @@ def _after_last_cue(text: str) -> int:
 
 
 def _without_repeats(cues: str, last: str) -> tuple[str, str]:
-    """Rolling captions show each line again above the next. Also gives the last line."""
+    """Remove the lines that rolling captions repeat. Return the text and its last line."""
     kept = []
     for line in cues.split("\n"):
         if line.strip() != last:

@@ -16,20 +16,20 @@ from preprocessing.readers.records import RECORDS_AT_ONCE, Records, field_among,
 from preprocessing.settings import Preparation
 
 _SEPARATORS = "\t,;|"
-_LAST_ROW_OF_A_HEADER = 10
-_FEWEST_ROWS = 3  # of a table that only its shape gives away
+_MAX_HEADER_ROW = 10
+_MIN_ROWS = 3  # to recognise a table by its shape alone
 _QUOTED_CELL = r'(?m)(^|\t)"([^"]|"")*+"(?=\t|$)'
-_SPELLED_LINE_END = re.compile(r"(?:\\r)?\\n(?![a-z])|(?<=[.!?])\\n")  # but not that of \nu
+_ESCAPED_NEWLINE = re.compile(r"(?:\\r)?\\n(?![a-z])|(?<=[.!?])\\n")  # but not that of \nu
 
 
 class _Layout(NamedTuple):
     separator: str
-    skipped: int  # rows, up to and with the header
+    skipped: int  # the number of rows up to and including the header
     column: int
     width: int
 
     def text_of(self, row: list[str]) -> str:
-        if self.width == 1:  # so its commas need no quotes
+        if self.width == 1:  # a single column may have unquoted commas
             return self.separator.join(row)
         if len(row) <= self.column or any(row[self.width :]):
             raise csv.Error(f"it has {len(row)} cells, not {self.width}")
@@ -37,15 +37,15 @@ class _Layout(NamedTuple):
 
 
 def _value(cell: str) -> str | list[Any] | None:
-    """pandas saves a list of tokens as Python spells it. Reading that runs no code."""
+    """Return a cell's text, or the token list that pandas saved as a literal. No code runs."""
     if cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return list(map(str, ast.literal_eval(cell)))
-    return _SPELLED_LINE_END.sub("\n", cell) if "\\" in cell else cell or None
+    return _ESCAPED_NEWLINE.sub("\n", cell) if "\\" in cell else cell or None
 
 
 def _rows(head: Head, separator: str) -> list[list[str]]:
-    """Those of the head that are whole, the empty ones too."""
+    """Return the complete rows in the head, empty ones included."""
     is_plain = separator == "\t" and not _has_quotes(head)
     text = io.StringIO(head.text.replace("\0", ""))
     quoting: Any = csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
@@ -54,28 +54,24 @@ def _rows(head: Head, separator: str) -> list[list[str]]:
 
 
 def _has_quotes(head: Head) -> bool:
-    """Whether every cell between tabs that begins with a quote is quoted as CSV has it."""
+    """Return whether a tab-separated file has CSV-quoted cells, and no other opening quotes."""
     text = head.text if head.is_whole else head.text.rpartition('"\n')[0] + '"\n'
     rest, count = re.subn(_QUOTED_CELL, "", text)
     return count > 0 and not re.search(r'(?m)(^|\t)"', rest)
 
 
-def _widths(rows: list[list[str]]) -> list[int]:
-    return [len(row) for row in rows if any(row)]
-
-
 def _separator(head: Head) -> str:
-    """The one that gives the most rows the same width."""
+    """Return the separator that gives the most rows the same width."""
 
     def evenness(separator: str) -> int:
-        widths = [width for width in _widths(_rows(head, separator)) if width > 1]
+        widths = [len(row) for row in _rows(head, separator) if len(row) > 1 and any(row)]
         return max(map(widths.count, set(widths)), default=0)
 
     return max(_SEPARATORS, key=evenness)
 
 
 def _has_row_numbers(rows: list[list[str]], named: int) -> bool:
-    """R's header leaves out their column."""
+    """Return whether each row starts with a row number that the header lacks, as R writes it."""
     return most([len(row) == named + 1 and row[0].isdecimal() for row in rows if row], 1)
 
 
@@ -83,7 +79,7 @@ def _by_header(head: Head) -> _Layout | None:
     found = []
     for separator in _SEPARATORS:
         rows = _rows(head, separator)
-        for number, row in enumerate(rows[:_LAST_ROW_OF_A_HEADER], 1):
+        for number, row in enumerate(rows[:_MAX_HEADER_ROW], 1):
             if field := field_among(row, head.settings.text_field):
                 shift = _has_row_numbers(rows[number:], len(row))
                 found.append(_Layout(separator, number, row.index(field) + shift, len(row) + shift))
@@ -95,7 +91,7 @@ def _layout(head: Head) -> _Layout:
     if not field.isdecimal() and (layout := _by_header(head)):
         return layout
     separator = _separator(head)
-    widest = max(_rows(head, separator)[:_LAST_ROW_OF_A_HEADER], key=len)
+    widest = max(_rows(head, separator)[:_MAX_HEADER_ROW], key=len)
     if field.isdecimal() and 0 < int(field[:9]) <= len(widest):
         return _Layout(separator, 0, int(field) - 1, len(widest))
     error = no_such_field([cell[:30] for cell in widest], field)
@@ -106,12 +102,11 @@ def _layout(head: Head) -> _Layout:
 
 
 def _is_table(head: Head) -> bool:
-    """Prose has commas too, but a space after each, and not as many on every line."""
+    """Return whether a file is a table. Commas in prose vary in number, and precede a space."""
     layout = _by_header(head)
     separator = layout.separator if layout else _separator(head)
-    rows = [
-        row for row in _rows(head, separator)[layout.skipped - 1 if layout else 0 :] if any(row)
-    ]
+    first = layout.skipped - 1 if layout else 0
+    rows = list(filter(any, _rows(head, separator)[first:]))
     width = layout.width if layout else len(rows[0]) if rows else 0
     if not most([len(row) == width > 1 for row in rows], 0.75):
         return False
@@ -119,21 +114,22 @@ def _is_table(head: Head) -> bool:
         return True
     if separator == "\t":
         is_indented = most([not row[0].strip() for row in rows], 0.5)
-        return bool(layout) or (len(rows) >= _FEWEST_ROWS and not is_indented)
+        return bool(layout) or (len(rows) >= _MIN_ROWS and not is_indented)
     has_names = all(re.fullmatch(r"\w*( \w+)?", cell) for cell in rows[0])
     is_tight = separator.join(rows[0]) in head.text.replace('"', "")
-    return has_names and is_tight and len(rows) >= _FEWEST_ROWS - bool(layout)
+    return has_names and is_tight and len(rows) >= _MIN_ROWS - bool(layout)
 
 
 def has_named_column(head: Head) -> bool:
+    """Return whether a file is a table whose header names the text field."""
     return _by_header(head) is not None and Csv.fits(head)
 
 
 class Csv(Records):
-    """With any of the usual separators, and quotes around a cell that needs them."""
+    """A table with any of the usual separators, and quotes around the cells that need them."""
 
     quoting: Any = csv.QUOTE_MINIMAL
-    cure = "mend its quotes, or pass --format tsv if it has tabs and its quotes are only text"
+    advice = "mend its quotes, or pass --format tsv if it has tabs and its quotes are only text"
 
     @classmethod
     def fits(cls, head: Head) -> bool:
@@ -145,14 +141,14 @@ class Csv(Records):
         rows = csv.reader(
             self.lines(), delimiter=layout.separator, quoting=self.quoting, strict=True
         )
-        line = 1  # on which the record at hand begins
+        line = 1  # where the current record begins
         try:
             for number, row in enumerate(rows):
                 if number >= layout.skipped and any(map(str.strip, row)):
                     yield _value(layout.text_of(row))
                 line = rows.line_num + 1
         except csv.Error as error:
-            raise UserError(f"line {line} does not fit ({error}): {self.cure}") from error
+            raise UserError(f"line {line} does not fit ({error}): {self.advice}") from error
 
     def blocks(self) -> Iterator[str]:
         cells = self._cells()
@@ -161,10 +157,10 @@ class Csv(Records):
 
 
 class Tsv(Csv):
-    """With tabs, and no quoting: a quote is only text."""
+    """A table with tabs and no quoting: a quote is ordinary text."""
 
     quoting = csv.QUOTE_NONE
-    cure = "mend it, or pass --format csv if its cells are quoted"
+    advice = "mend it, or pass --format csv if its cells are quoted"
 
     @classmethod
     def fits(cls, head: Head) -> bool:

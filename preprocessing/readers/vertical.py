@@ -60,7 +60,7 @@ class Vertical(MaybeWacky):
 
     @cached_property
     def _rows(self) -> list[list[str]]:
-        """Of the head. Where most have columns, a line without any is no token."""
+        """The head's token rows. If most rows have columns, those without any are left out."""
         _, rows = _tags_and_rows(self.head)
         with_columns = [row for row in rows if len(row) > 1]
         return with_columns if len(with_columns) >= len(rows) / 2 else rows
@@ -73,7 +73,7 @@ class Vertical(MaybeWacky):
         return has_its_tags and has_its_width and "\t" in self.head.text
 
     def _ends(self, lines: pa.Array) -> pa.Array:
-        """What each line that is no token stands for."""
+        """Return what replaces each line of markup: a passage end, a sentence end or nothing."""
         distinct = lines.dictionary_encode()
         ends_sentence, ends_passage = (
             pc.match_substring_regex(distinct.dictionary, tags) for tags in (_SENTENCE, _PASSAGE)

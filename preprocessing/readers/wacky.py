@@ -9,12 +9,12 @@ from preprocessing.readers.base import TITLE, Reader, after_last_line
 
 _CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
 _FULL_STOP = re.compile(r" [.?!](?= )")
-_MOST_STRAY = 20  # bytes of UTF-8 for each that is not
-_SURELY_UTF_8 = 100_000  # so many bytes of it are no stray page
+_STRAY_RATIO = 20  # UTF-8 bytes that a Latin-1 file may have for each byte of invalid UTF-8
+_SURELY_UTF_8 = 100_000  # an excess this large is more than a stray page
 
 
 class MaybeWacky(Reader):
-    """WaCky is Latin-1, with some pages in UTF-8. A file that is all UTF-8 must not pass for it."""
+    """A reader of files that may be WaCky's: Latin-1 with stray UTF-8. Pure UTF-8 is refused."""
 
     is_tokenized = True
 
@@ -26,11 +26,11 @@ class MaybeWacky(Reader):
     def encoding(self) -> str:
         return self.settings.encoding or ("latin-1" if self.is_wacky else "utf-8")
 
-    def _unless_utf_8(self, blocks: Iterator[str]) -> Iterator[str]:
-        excess = 0  # of the bytes that are UTF-8, over what may be stray
+    def _refusing_utf_8(self, blocks: Iterator[str]) -> Iterator[str]:
+        excess = 0  # UTF-8 bytes beyond those that stray pages would explain
         for block in blocks:
             as_utf_8 = block.encode("latin-1").decode(errors="replace")
-            excess += len(block) - len(as_utf_8) - _MOST_STRAY * as_utf_8.count("\ufffd")
+            excess += len(block) - len(as_utf_8) - _STRAY_RATIO * as_utf_8.count("\ufffd")
             if excess > _SURELY_UTF_8:
                 break
             yield block
@@ -40,10 +40,10 @@ class MaybeWacky(Reader):
                 "latin-1"
             )
 
-    def as_written(self, cut: Callable[[str], int]) -> Iterator[str]:
-        blocks = super().as_written(cut)
+    def raw_blocks(self, cut: Callable[[str], int]) -> Iterator[str]:
+        blocks = super().raw_blocks(cut)
         is_assumed = self.is_wacky and not self.settings.encoding
-        return self._unless_utf_8(blocks) if is_assumed else blocks
+        return self._refusing_utf_8(blocks) if is_assumed else blocks
 
 
 class UkWac(MaybeWacky):

@@ -1,7 +1,6 @@
 """What the page shows for a typed query, as JSON. A sense is given by its index."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from nltk.tokenize.treebank import TreebankWordDetokenizer
@@ -13,26 +12,25 @@ from fire_dist.query.neighbor_senses import NeighborSenses
 from fire_dist.query.parsing import Reading, read_query, unknown_words, written
 from fire_dist.query.sense import Sense
 from fire_dist.viz.atlas import Atlas
-from fire_dist.viz.explore.drawing import drawing_of
-from fire_dist.viz.scene import color, in_turns, is_drawable
+from fire_dist.viz.explore.drawing import Json, drawing_of
+from fire_dist.viz.scene import color, interleaved, is_drawable
 
 MAX_QUERY_CHARS = 1000
 _RANKED = 20
-_WORDS_OF_A_CARD = 12
+_CARD_WORDS = 12
 _LABELS = 24
-_WORDS_OF_A_GLOSS = 3
+_GLOSS_WORDS = 3
 _DETOKENIZER = TreebankWordDetokenizer()
-
-Json = dict[str, Any]
 
 
 def read(model: Model, query: str) -> Reading:
+    """Parse a typed query, and refuse one that is too long."""
     if len(query) > MAX_QUERY_CHARS:
         raise UserError(f"a query may have at most {MAX_QUERY_CHARS} characters")
     return read_query(model, query.strip())
 
 
-def _read_something(model: Model, query: str) -> Reading:
+def _read_nonempty(model: Model, query: str) -> Reading:
     reading = read(model, query)
     _, terms = np.unique(reading.blend.words, return_inverse=True)
     if np.allclose(np.bincount(terms, reading.blend.weights), 0):
@@ -41,11 +39,12 @@ def _read_something(model: Model, query: str) -> Reading:
 
 
 def example(model: Model) -> str:
+    """Return the word that the page shows first."""
     return "bank" if "bank" in model else model.words[min(200, len(model) - 1)]
 
 
 def _share_of(model: Model, sense: Sense) -> str:
-    """What a sense's `share` is a share of."""
+    """Return the caption that says what a sense's `share` measures."""
     parts = parts_of(model)
     if isinstance(parts.senses, NeighborSenses):
         return f"of the {parts.senses.neighbors} nearest words"
@@ -53,25 +52,25 @@ def _share_of(model: Model, sense: Sense) -> str:
 
 
 def _card(model: Model, sense: Sense, index: int) -> Json:
-    gloss = sense.words[:_WORDS_OF_A_GLOSS]
+    gloss = sense.words[:_GLOSS_WORDS]
     addable = [word for word in sense.words if "+" not in word]  # c++ would be read as a sum
     return {
         "name": sense.id or ", ".join(gloss),
-        "query": sense.id or " + ".join(addable[:_WORDS_OF_A_GLOSS]),
+        "query": sense.id or " + ".join(addable[:_GLOSS_WORDS]),
         "share": sense.share,
         "shareOf": _share_of(model, sense),
-        "words": sense.words[:_WORDS_OF_A_CARD],
+        "words": sense.words[:_CARD_WORDS],
         "examples": [_DETOKENIZER.detokenize(text.split()) for text in sense.examples],
         "color": color(index),
     }
 
 
 def _tagged(model: Model, sentence: str) -> list[Json]:
-    """Each token, with its sense if it has several. One that the model lacks has no `query`."""
+    """Return each token, with its sense if it has several. An unknown token has no `query`."""
     (tags,) = model.tag_texts([sentence])
     tokens = []
     for token, tag in zip(model.tokens(sentence), tags, strict=True):
-        gloss = model.senses(tag)[0].words[:_WORDS_OF_A_GLOSS] if tag != token else []
+        gloss = model.senses(tag)[0].words[:_GLOSS_WORDS] if tag != token else []
         tokens.append({"text": tag, "query": tag if token in model else None, "gloss": gloss})
     return tokens
 
@@ -91,8 +90,8 @@ class Answers:
 
     @cached_property
     def _atlas(self) -> Atlas | None:
-        has_one = isinstance(parts_of(self.model).family, HasPeaks) and is_drawable(self.model)
-        return Atlas.of(self.model) if has_one else None
+        has_atlas = isinstance(parts_of(self.model).family, HasPeaks) and is_drawable(self.model)
+        return Atlas.of(self.model) if has_atlas else None
 
     def about_the_model(self) -> Json:
         return {
@@ -102,14 +101,14 @@ class Answers:
         }
 
     def answer(self, query: str, over: str = "") -> Json:
-        """`over` is a second query, whose field is laid over the first's."""
+        """Return all that the page shows for a query. `over` is a second query to overlay on it."""
         model, query, over = self.model, query.strip(), over.strip()
-        reading = _read_something(model, query)
+        reading = _read_nonempty(model, query)
         blend, senses = reading.blend, model.senses(reading.blend)
         cards = [_card(model, sense, index) for index, sense in enumerate(senses)]
 
         labelled: dict[str, int] = {}
-        for word, index in in_turns([card["words"] for card in cards]):
+        for word, index in interleaved([card["words"] for card in cards]):
             if len(labelled) < _LABELS:
                 labelled.setdefault(word, index)
 
@@ -123,7 +122,7 @@ class Answers:
         ]
         other, compared = None, None
         if over:
-            second = _read_something(model, over)
+            second = _read_nonempty(model, over)
             other = second.blend
             compared = _description(model, over, second) | {"cosine": model.cosine(blend, other)}
         return _description(model, query, reading) | {

@@ -14,7 +14,7 @@ from fire_dist.viz.atlas import Atlas
 from fire_dist.viz.scene import SHADES, color_limits, grid_of, is_drawable, square_around
 
 _LEVELS = 9
-_LEVELS_OF_AN_OVERLAY = slice(2, None, 2)
+_OVERLAY_LEVELS = slice(2, None, 2)
 
 Json = dict[str, Any]
 
@@ -32,14 +32,14 @@ class _Frame:
 
 
 def _outline(contours: contourpy.ContourGenerator, level: float) -> str:
-    """An SVG path around all that lies above a level. A ring inside another is a hole."""
+    """Return an SVG path around all that lies above a level. A ring inside another is a hole."""
     ((points,), (offsets,)) = contours.filled(level, np.inf)  # type: ignore[misc]
     rings = [] if points is None else np.split(points, offsets[1:-1])  # type: ignore[index]
     return "".join("M" + " ".join(f"{x:.4f},{y:.4f}" for x, y in ring) + "Z" for ring in rings)
 
 
 def _field(model: Model, blend: Blend, frame: _Frame, is_smooth: bool) -> list[Json]:
-    """Its levels, from low to high. A smooth field's peaks are small, and must not be cut off."""
+    """Return a field's contours, low to high. A smooth field's small peaks must not be clipped."""
     field = model.field(blend, grid_of(frame.xs, frame.ys))
     low, high = color_limits(field)
     levels = np.linspace(low, max(field.max(), high) if is_smooth else high, _LEVELS + 2)[1:-1]
@@ -49,7 +49,7 @@ def _field(model: Model, blend: Blend, frame: _Frame, is_smooth: bool) -> list[J
 
 
 def _projected(model: Model, words: list[str]) -> np.ndarray:
-    """For a model with no plane of its own: the words' two principal components [words, 2]."""
+    """Return the words' two principal components [words, 2], for a model with no plane."""
     vectors = np.array([model.vector(word) for word in words])
     left, lengths, _ = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)
     return np.pad(left * lengths, ((0, 0), (0, 2)))[:, :2] * 10  # about as wide as a field
@@ -63,11 +63,12 @@ def drawing_of(
     labelled: dict[str, int],
     over: Blend | None,
 ) -> Json:
-    """
+    """Return the map of a query as JSON.
+
     Args:
         atlas: If the model has one, the map is its whole plane. Else it is a part around the query.
         labelled: The words to show, with the index of each one's sense.
-        over: Its field is drawn as lines.
+        over: A second query, whose field is drawn as contour lines.
     """
     words, has_field = list(labelled), is_drawable(model)
     where = places(parts_of(model).table, blend, words) if has_field else _projected(model, words)
@@ -82,7 +83,7 @@ def drawing_of(
     return {
         "shades": SHADES,
         "field": field(blend),
-        "overlay": field(over)[_LEVELS_OF_AN_OVERLAY],
+        "overlay": field(over)[_OVERLAY_LEVELS],
         "peaks": list(map(frame.spot, peaks)),
         "otherPeaks": [
             frame.spot(sense.place) | {"text": sense.id or sense.words[0]} for sense in other_senses

@@ -15,6 +15,7 @@ _LETTER = 0.022  # the labels' font size, as a share of the plot's side
 
 
 def scene_json(model: Model, query: str) -> dict[str, Any]:
+    """Return a query's field on a grid, with its points, senses and labelled neighbours."""
     scene = scene_of(model, read(model, query).blend, _NEIGHBORS)
     corner = np.array([scene.xs[0], scene.ys[0]])
     anchors = (scene.neighbor_places - corner) / np.ptp(scene.xs)

@@ -68,11 +68,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *values: Any) -> None:
-        """Requests are not worth a line each."""
+        """Log nothing, since requests are not worth a line each."""
 
 
 class Explorer(ThreadingHTTPServer):
-    """Serves one model on a `port` of 127.0.0.1; 0 takes any free one."""
+    """A server for one model on a `port` of 127.0.0.1. Port 0 takes any free one."""
 
     def __init__(self, model: Model, port: int) -> None:
         self.model, self.answers = model, Answers(model)
@@ -89,5 +89,5 @@ class Explorer(ThreadingHTTPServer):
         return f"http://127.0.0.1:{self.server_port}/"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):  # the reader left, or asked anew
+        if not isinstance(sys.exception(), ConnectionError):  # the browser dropped the request
             super().handle_error(request, client_address)
