@@ -10,7 +10,7 @@ from loky.backend import resource_tracker
 from fire_dist.change.shift import Shift
 from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
-from fire_dist.packages import own_packages
+from fire_dist.packages import own_packages, safe_path
 from fire_dist.query.model import Model
 from fire_dist.signals import ending_after_cleanup
 from fire_dist.storage.corpus import Corpus, as_files
@@ -23,7 +23,8 @@ from fire_dist.storage.run import Run
 def _temporary_folder() -> Iterator[str]:
     """It holds the corpus, so loky's tracker removes it even if this process is killed."""
     with TemporaryDirectory(prefix="fire-dist-") as folder:
-        resource_tracker.register(folder, "folder")
+        with safe_path():
+            resource_tracker.register(folder, "folder")
         try:
             yield folder
         finally:

@@ -29,19 +29,19 @@ class UnknownWordError(UserError, KeyError):
 
 
 def suggestion(typed: str, known: Sequence[str]) -> str:
-    """'; did you mean ...?' with the nearest spellings, or nothing."""
+    """Return '; did you mean ...?' with the nearest spellings, or nothing."""
     near = difflib.get_close_matches(typed[:100], known, n=3, cutoff=0.75)
     return f"; did you mean {', '.join(map(repr, near))}?" if near else ""
 
 
 def unknown_word(word: str, known: Sequence[str]) -> UnknownWordError:
-    """The error to raise for `word`, with the nearest spellings among the `known`."""
+    """Return the error for `word`, with the nearest spellings among the `known`."""
     advice = suggestion(word.lower(), known)
     return UnknownWordError(f"{word[:100]!r} is not in the vocabulary{advice}")
 
 
 def refuse_one_text(words: object, noun: str = "words") -> None:
-    """Where a list of words belongs, a string would be read letter by letter."""
+    """Refuse a string where a list belongs, since it would be read letter by letter."""
     if isinstance(words, str):
         raise UserError(f"a list of {noun} is needed, not the string {words[:100]!r}")
 

@@ -36,7 +36,7 @@ def load(path: PathLike) -> Model | Profiles:
 
 
 def load_table_model(path: PathLike) -> Model:
-    """As `load`, but a profile set is refused."""
+    """Open a trained or imported model, and refuse a profile set."""
     model = load(path)
     if not isinstance(model, Model):
         raise UserError(f"{path} holds profiles, and this needs a trained model")

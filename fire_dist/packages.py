@@ -1,6 +1,7 @@
 """Our packages `eval`, `jobs` and `preprocessing` have names that users give their files too."""
 
 import importlib.util
+import os
 import pickle
 import sys
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ class _Finder:
 
 
 def prefer_own_packages() -> None:
-    """From now on, importing `eval`, `jobs` or `preprocessing` gives fire-dist's package.
+    """Make `eval`, `jobs` and `preprocessing` mean fire-dist's packages from here on.
 
     Without this, a file such as `eval.py` beside the running script hides it. Importing `fire_dist`
     does not call this, so a program that only queries models keeps those names for its own files.
@@ -34,7 +35,7 @@ def prefer_own_packages() -> None:
 
 
 def _is_hidden(name: str) -> bool:
-    """Whether importing it would give a module of the user's."""
+    """Return whether importing this name would give a module of the user's."""
     found, ours = importlib.util.find_spec(name), _Finder.find_spec(name)
     return not (found and ours) or found.origin != ours.origin
 
@@ -49,7 +50,7 @@ _ours_set_aside: dict[str, ModuleType] = {}
 
 @contextmanager
 def own_packages() -> Iterator[None]:
-    """The three names are ours within the block. After it they mean what they did before."""
+    """Make the three names ours within the block. After it they mean what they did before."""
     hidden = list(filter(_is_hidden, BESIDE_FIRE_DIST))
     theirs = _take_out(hidden)
     sys.modules.update(_ours_set_aside)
@@ -60,6 +61,18 @@ def own_packages() -> Iterator[None]:
         sys.meta_path.remove(_Finder)
         _ours_set_aside.update(_take_out(hidden))
         sys.modules.update(theirs)
+
+
+@contextmanager
+def safe_path() -> Iterator[None]:
+    """Keep the Pythons that the block starts from importing the working directory's files."""
+    is_ours = "PYTHONSAFEPATH" not in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield
+    finally:
+        if is_ours:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
 def call_pickled(function: bytes, *arguments: Any) -> Any:

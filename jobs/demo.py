@@ -26,7 +26,7 @@ def _gensim_data() -> Path:
 
 
 def _sample() -> Location:
-    """The articles of gensim's dump as plain text."""
+    """Return a file with the articles of gensim's dump as plain text."""
     file = cache_folder() / "wikipedia-sample.txt"
     if file.exists():
         return file

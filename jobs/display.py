@@ -55,7 +55,7 @@ def log_for_python() -> Iterator[None]:
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """A bar on a terminal, and a line now and then elsewhere. Yields `update(done, remark)`."""
+    """Show a bar on a terminal, or else a line now and then. Yields `update(done, remark)`."""
     columns = (
         TextColumn(label),
         BarColumn(),
@@ -81,7 +81,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
 
 
 def with_bar(outputs: Iterator[Output], total: int, label: str) -> Iterator[Output]:
-    """The outputs of so many tasks, counted as they come."""
+    """Yield the outputs of `total` tasks, and count them on a progress bar."""
     if not total:
         return
     with progress(label, total) as update:
@@ -93,7 +93,7 @@ def with_bar(outputs: Iterator[Output], total: int, label: str) -> Iterator[Outp
 def in_process_with_bar(
     work: Callable[[Item], Output], items: Sequence[Item], label: str
 ) -> Iterator[Output]:
-    """An `Executor` for work that has threads of its own."""
+    """Run tasks here, with a progress bar: an `Executor` for work that has its own threads."""
     return with_bar(map(work, items), len(items), label)
 
 
@@ -125,7 +125,7 @@ def _fact(name: str, value: Any) -> str:
 
 
 def lines_of(facts: Mapping[str, Any]) -> list[str]:
-    """A line for each fact, and for each item of a list."""
+    """Return a line for each fact, and for each item of a list."""
     listed = {name: value if isinstance(value, list) else [value] for name, value in facts.items()}
     return [_fact(name, value) for name, values in listed.items() for value in values]
 

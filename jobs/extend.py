@@ -38,9 +38,9 @@ _FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
 
 
 def _joined_senses(old: Contents, trained: Contents, vocabulary: Vocabulary) -> Inventory | None:
-    """Old words keep their senses, and so their ids. Training found those of the new words."""
+    """Join the old words' senses, which keep their ids, with those of the new words."""
     parts = [
-        model.senses.renumbered(vocabulary.rows_or_zero(model.vocabulary.words))
+        model.senses.renumbered(vocabulary.rows_of_all(model.vocabulary))
         for model in (old, trained)
         if model.senses
     ]
@@ -78,7 +78,7 @@ def merged(old: Parts, trained: Contents, freeze: bool, of_text: Vocabulary) -> 
 
 
 def _fixed_path(path: str, model: Contents) -> str:
-    """An unfinished run may have a newer checkpoint by the time that the workers read it."""
+    """Return a path that will still mean this model when an unfinished run has gone on."""
     run = Run(path)
     if run.checkpoint_steps() and not run.is_finished:
         return run.checkpoint(model.history["step"]).url
@@ -101,7 +101,7 @@ def _request(old: Contents, run: Run, given: dict[str, Any]) -> Request:
 
 
 def _among_old_words(text: Dataset, old: Parts, run: Run) -> Dataset:
-    """The text with both corpora's counts, by which words are subsampled and negatives are drawn.
+    """Give the text both corpora's counts, by which words are subsampled and negatives drawn.
 
     Against the text's own few words, the old ones would be pushed apart in ways that suit it alone.
     """

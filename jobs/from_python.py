@@ -41,7 +41,7 @@ def _listed(value: Any) -> list[str]:
 
 
 def _benchmarks(given: Mapping[str, Any]) -> list[Benchmark]:
-    """Only what was asked for is scored, so that a plain call downloads nothing."""
+    """Find only the benchmarks that were asked for, so that a plain call downloads nothing."""
     tasks = given.get("tasks", USUAL_TASKS if "benchmarks" in given else ())
     chosen, pair_files = parse_tasks(",".join(_listed(tasks))), _listed(given.get("pairs", ()))
     return pipeline.find_benchmarks(given.get("benchmarks"), chosen, pair_files)
@@ -84,7 +84,7 @@ def request_of_shift(folder: Location, settings: Mapping[str, Any]) -> Request:
 
 
 def shift(old: Files, new: Files, folder: Location, request: Request, top: int) -> Shift:
-    """The caller holds the folder."""
+    """Compare two corpora, and write the results into a folder that the caller holds."""
     with display.log_for_python():
         found = Folder(folder).compare(old, new, request)
         Folder(folder).write(found, found.changes[:top], request.settings.examples)

@@ -43,7 +43,7 @@ _QUICK_TASKS = ("words", "pairs", "heldout")  # all that one machine's idle time
 def find_benchmarks(
     folder: str | None, tasks: Sequence[str], pair_files: Sequence[str] = ()
 ) -> list[Benchmark]:
-    """As `gather_benchmarks`. Without a folder they are downloaded, or left out if that fails."""
+    """Read the benchmarks. Without a folder they are downloaded, or left out if that fails."""
     location = Location(folder) if folder else None
     if not location and PUBLIC_TASKS.intersection(tasks):
         try:
@@ -82,7 +82,7 @@ def dataset_of(
     engine: Engine,
     checksum: str | None = None,
 ) -> Dataset:
-    """The dataset that is named, or raw text prepared into the folder, as `prepare` does it."""
+    """Open the dataset that is named, or prepare raw text into the folder."""
     if _is_dataset(inputs[0]):
         return Dataset(inputs[0])
     began = time.monotonic()
@@ -95,7 +95,7 @@ def dataset_of(
 
 
 def dry_run(inputs: Sequence[str], run: Run, request: Request) -> dict[str, Any]:
-    """What a run would need. That depends on the vocabulary, so raw text is prepared, and kept."""
+    """Estimate what a run would need. Raw text is prepared and kept, for its vocabulary."""
     execution = request.execution
     with open_engine(execution) as engine:
         dataset = dataset_of(inputs, run.dataset, request, engine)
@@ -158,7 +158,7 @@ def _watching(watcher: Watcher, benchmarks: Sequence[Benchmark], engine: Engine)
 def train_and_score(
     dataset: Dataset, run: Run, request: Request, engine: Engine, benchmarks: Sequence[Benchmark]
 ) -> list[Result]:
-    """As `run_pipeline`, from its dataset on."""
+    """Do whatever is left of a run on a dataset, and return the model's scores."""
     job = Job(dataset, run, make_plan(dataset, request.settings), request.execution)
     watcher = Watcher(run)
     for_checkpoints = benchmarks

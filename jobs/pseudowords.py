@@ -64,7 +64,7 @@ def run_pseudowords(path: str, out: str, count: int, given: dict[str, Any]) -> l
 
 
 def as_table(results: list[Result]) -> Table:
-    """A line for each kind of pair and each method."""
+    """Return a table with a line for each kind of pair and each method."""
     metrics = list(dict.fromkeys(result.metric for result in results))
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for result in sorted(results, key=lambda result: result.dataset):

@@ -59,7 +59,7 @@ class Request:
         return request
 
     def for_stream(self, facts: Mapping[str, Any]) -> "Request":
-        """With what is known of a stream's file. Its strings may have any format that is named."""
+        """Add the format and encoding of a stream's file. A format that the user named holds."""
         facts = dict(facts)
         if facts.get("format") == "text" and self.preparation.format != "auto":
             del facts["format"]

@@ -148,7 +148,7 @@ class Folder:
 def run_shift(
     old: str, new: str, out: str, top: int, words: Sequence[str], given: Mapping[str, Any]
 ) -> Report:
-    """The command. The report has the `top` words, and then the named ones."""
+    """Run the command, and return a report of the `top` words and then the named ones."""
     request = Folder(Location(out)).request(given)
     with exclusive(Location(out)) as location:
         folder = Folder(location)

@@ -41,7 +41,7 @@ def _from_environment(keys: list[str]) -> dict[str, str]:
 
 
 def _defaults() -> dict[str, Any]:
-    """By the names of `train`'s parameters. Its `inputs` are called `corpus` outside."""
+    """Read defaults for `train` from the file and the environment, where `inputs` is `corpus`."""
     keys = ["corpus" if option.name == "inputs" else str(option.name) for option in train.params]
     values = {"engine": "ray"} | _from_file(keys) | _from_environment(keys)
     for key in LIST_KEYS:

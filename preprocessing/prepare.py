@@ -95,7 +95,7 @@ def prepare(
 
 
 def _finished_before(folder: Location) -> Dataset | None:
-    """The dataset in a folder, unless its manifest is damaged. Other files there are refused."""
+    """Open the dataset in a folder, if it has a sound manifest. Refuse a user's folder."""
     if stored.is_committed(folder):
         with suppress(DamagedError):
             return Dataset(folder)
@@ -143,7 +143,7 @@ def _remove_work(out: Location) -> None:
 
 
 def _start_over(out: Location, is_mending: bool) -> None:
-    """A dataset that is being mended stays, since its manifest says how it must be made."""
+    """Delete unfinished work. A dataset that is being mended stays, for its manifest's facts."""
     if not is_mending:
         shards = [name for name in owned.listed(out) if name.startswith("shards/")]
         owned.remove(out, [*shards, VOCABULARY, stored.MANIFEST])
@@ -161,7 +161,7 @@ def _begin(tasks: Tasks, is_mending: bool) -> None:
 def _groups(
     files: list[InputFile], settings: Preparation, piece_chars: int, may_divide: bool
 ) -> list[Group]:
-    """What each task cuts. Small files share a task, and a large one may have many."""
+    """Group the files into tasks. Small files share a task, and a large one may have many."""
     groups: list[Group] = []
     room = 0
     for file in files:

@@ -50,7 +50,7 @@ class Stages:
     may_overwrite: bool  # whether a manifest has shown that the folder's files are of this input
 
     def _run_rest(self, work: Callable[[Any], Marker], items: Sequence[Any]) -> dict[str, Marker]:
-        """The markers of all items, by the name that each begins with."""
+        """Run the tasks that have no marker yet, and return all markers by the tasks' names."""
         tasks, label = self.tasks, work.__name__
         present = set((tasks.out / WORK).names())
         rest = {item[0]: item for item in items if tasks.marker(item[0]).name not in present}
@@ -60,7 +60,7 @@ class Stages:
         return {name: fresh.get(name) or tasks.finished(name) for name, *_ in items}
 
     def _merge(self, pieces: Pieces) -> tuple[Vocabulary, int]:
-        """The vocabulary, and the number of distinct words that are too rare for it."""
+        """Return the vocabulary, and the number of distinct words that are too rare for it."""
         keep = pa.array(self.keep_words, pa.string())
         merge = partial(self.tasks.merge, pieces=list(pieces), keep=keep)
         frequent, rare_words = [], 0
@@ -94,7 +94,7 @@ class Stages:
         return self._run_rest(self.tasks.join, [(f"{name}-joined", name) for name in pieces])
 
     def _rules(self, survey: Survey, kinds: set[str]) -> Rules:
-        """For queries. A corpus's own tokens are Treebank-like if they stand in columns."""
+        """Return the rules for queries. Tokens that came in columns are taken as Treebank's."""
         is_split_at_spaces = kinds == {"whitespace"} and not survey.has_treebank_tokens
         return replace(self.tasks.rules, kind="whitespace" if is_split_at_spaces else "nltk")
 
@@ -113,7 +113,7 @@ class Stages:
         return stored.put(out / VOCABULARY, content)
 
     def run(self, groups: list[Group], listing: Survey, **facts: Any) -> None:
-        """`listing` has the files that were passed over by name. `facts` are for the manifest."""
+        """Run all stages. `listing` has the skipped files, and `facts` go into the manifest."""
         tasks, settings = self.tasks, self.tasks.settings
         to_cut = [(f"{index:06d}", group) for index, group in enumerate(groups)]
         cuts = self._run_rest(tasks.cut, to_cut).values()

@@ -18,7 +18,7 @@ from preprocessing.settings import Preparation
 from tests import oldest
 from tests.helpers import QUICK, toy_text
 
-PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+PAGES = [Path("README.md"), Path("CHANGELOG.md"), *sorted(Path("docs").glob("*.md"))]
 TRAINING = Path("docs/training.md")
 GROUPS = {
     "Preparing": Preparation,
@@ -116,7 +116,7 @@ def test_every_command_in_the_docs_parses():
 
 def test_the_lower_bounds_are_constraints_that_pip_reads():
     pins = list(oldest.constraints())
-    assert all(re.fullmatch(r"[\w-]+==[\d.]+", pin) for pin in pins)
+    assert all(re.fullmatch(r"[\w.-]+==[\d.]+", pin) for pin in pins)
     assert {"numba", "ray", "gensim"} <= {pin.partition("==")[0] for pin in pins}
 
 

@@ -63,7 +63,7 @@ def _budget(entry: str, models: Sequence[Name]) -> tuple[Name, float]:
 
 
 def _words_to_draw(listed: str, dataset: Dataset) -> list[str]:
-    """From a list with commas. A token such as 1,000 is one word."""
+    """Split a list at commas, unless it is one word of the corpus, such as 1,000."""
     words = [listed] if listed in dataset.vocabulary else re.findall(r"[^\s,]+", listed)
     for word in words:
         if word not in dataset.vocabulary:
@@ -112,7 +112,7 @@ class Contest:
         seeds: int = 1,
         sweep: Sequence[str] = (),
     ) -> "Contest":
-        """From the flags of `compare`. All that can be checked before training is checked."""
+        """Build one from the flags of `compare`, and check all that can be before training."""
         names = _names(models)
         budgets = dict.fromkeys(names, 1.0) | dict(_budget(entry, names) for entry in budget)
         if not budgets:
@@ -175,7 +175,7 @@ class Contest:
 
 
 def _query_microseconds(scorer: Scorer) -> float | None:
-    """From two words to their similarity, in a large batch, once the kernels are compiled."""
+    """Time the similarity of two words, in a large batch, once the kernels are compiled."""
     words = scorer.vocabulary.words[1:]
     if not words:
         return None
@@ -200,7 +200,7 @@ def _panels(scorer: Scorer, words: list[str]) -> Iterator[Panel]:
 
 
 def _train(contestant: Contestant) -> float | None:
-    """The seconds that it took."""
+    """Train a model, and return the processor's seconds if it was trained here."""
     contestant.discard()
     began = time.process_time()
     contestant.train()
@@ -231,7 +231,7 @@ def _score(
 
 @cache
 def _checksum_of_the_code() -> str:
-    """Scores and pictures are kept only for as long as the code that made them is the same."""
+    """Return a checksum of our source, so that scores are made anew when it changes."""
     folders = Path(fire_dist.__file__).parent, Path(__file__).parents[1]
     files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     return stored.receipt(b"".join(map(Path.read_bytes, files)))["sha256"]
@@ -259,7 +259,7 @@ def _entries(contestant: Contestant, words_only: bool) -> list[Entry]:
 
 
 def _guarded_entries(contestant: Contestant, words_only: bool, call: str) -> list[Entry]:
-    """An engine tries a crashed task again, and at last would fail the whole call."""
+    """Count a model's attempts, so that one that keeps crashing does not fail the others."""
     attempts = contestant.home / f"attempts-{call}"
     before = attempts.read() if attempts.exists() else b""
     if len(before) >= 2:
@@ -284,7 +284,7 @@ def _compete(contest: Contest, call: str, start: Start) -> list[Entry]:
 
 
 def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
-    """An entry for each model and swept value, in the order given. A failed one has an `error`."""
+    """Return the report's rows, in the order given. A model that failed has an `error`."""
     rows = contest.rows
     with exclusive(contest.out) as out:
         owned.claim(out, REPORT_FILES)

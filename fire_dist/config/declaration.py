@@ -19,7 +19,7 @@ _TRUTHS = {"yes": "true", "no": "false"}
 def setting(
     default: Any, help: str, low: float = 0, high: float = _UNBOUNDED, choices: Iterable[str] = ()
 ) -> Any:
-    """A field of a `Declared` class.
+    """Declare a field of a `Declared` class.
 
     Args:
         default: The value if none is given. None lets the setting stay unset.
@@ -32,12 +32,12 @@ def setting(
 
 
 def value_type(field: dataclasses.Field[Any]) -> Any:
-    """`int` for both `int` and `int | None`."""
+    """Return a field's type without its None: `int` for `int | None`."""
     return (typing.get_args(field.type) or [field.type])[0]
 
 
 def only_set(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the flags that were not given, so that what lies beneath them shows through."""
+    """Drop the values that are None, which is how a flag that was not given arrives."""
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -85,7 +85,7 @@ class Declared:
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
-        """From those of the values that belong to this group and are set."""
+        """Build the group from those of the values that belong to it and are set."""
         own = {name: values.get(name) for name in cls.names()}
         return cls(**only_set(own))
 

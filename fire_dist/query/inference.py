@@ -45,7 +45,7 @@ class Placer:
         return cls(vocabulary, units, weights, centre, whitening)
 
     def _context(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The rows [n] and the weights [n] of the words around the word."""
+        """Return the rows [n] and the weights [n] of the words around the word."""
         all_tokens = self.vocabulary.tokenize_each(sentences).lists()
         if not any(word in tokens for tokens in all_tokens):
             raise UserError(f"no sentence has the word {word!r:.100}, as one token in that form")
@@ -56,7 +56,7 @@ class Placer:
         return np.concatenate(rows), np.concatenate(weights)
 
     def _stand_ins(self, target: np.ndarray, but: int) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and weights whose sum is near a unit vector, by orthogonal matching pursuit."""
+        """Find rows and weights whose sum is near a unit vector, by matching pursuit."""
         candidates = self.units[: self.vocabulary.common_words]
         is_free = np.arange(len(candidates)) > 0
         is_free[but : but + 1] = False
@@ -84,7 +84,7 @@ class Placer:
 
 
 def _nearness(word: str, tokens: list[str]) -> np.ndarray:
-    """How much each token counts, by its distance from the word's nearest use: [tokens]
+    """Weigh each token by its distance from the word's nearest use: [tokens]
 
     A sentence that lacks the word, such as a definition, counts as if all of it stood far off.
     """

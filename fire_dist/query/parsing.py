@@ -43,7 +43,7 @@ def _is_known_phrase(model: Lexicon, text: str) -> bool:
 
 
 def read_query(model: Lexicon, text: str) -> Reading:
-    """A word of the model, else a sum of words, else a sentence.
+    """Read a text as a word of the model, else as a sum of words, else as a sentence.
 
     With a plus sign and only known words, a sum may be written loosely: `0.5 bank + new york`.
     """
@@ -64,12 +64,12 @@ def read_query(model: Lexicon, text: str) -> Reading:
 
 
 def unknown_words(model: Lexicon, text: str) -> list[str]:
-    """Those that a sentence loses."""
+    """Return the distinct words of a text that the model lacks."""
     return list(dict.fromkeys(word for word in model.tokens(text) if word not in model))
 
 
 def parse_query(model: Lexicon, text: str) -> Blend:
-    """As `read_query`. A mistyped sum or word would pass unseen, so the log says what counts."""
+    """Read a query, and log what a sentence lost, so that no mistyped sum passes unseen."""
     kind, blend = read_query(model, text)
     if kind == "sentence":
         if "+" in text or _MINUS.search(text):
@@ -80,12 +80,12 @@ def parse_query(model: Lexicon, text: str) -> Blend:
 
 
 def _digits(weight: float) -> str:
-    """To two decimals, or two digits if it is small; never with an exponent."""
+    """Write a weight to two decimals, or two digits if it is small, with no exponent."""
     return np.format_float_positional(weight, 2, fractional=abs(weight) >= 0.1, trim="-")
 
 
 def written(blend: Sum) -> str:
-    """As people write a sum, and as `read_query` reads it: river + 0.5*bank - money"""
+    """Write a sum as people do, and as `read_query` reads it: river + 0.5*bank - money"""
     parts = []
     for word, weight in zip(blend.words, blend.weights.tolist(), strict=True):
         factor = "" if abs(weight) == 1 else f"{_digits(abs(weight))}*"

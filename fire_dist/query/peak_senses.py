@@ -99,7 +99,7 @@ class PeakSenses(Senses):
         return self._peaks(self.table.sum_of(row))[0]
 
     def as_sum(self, row: int, index: int) -> Sum:
-        """A word's only sense has the word's vector. Any other leans to the words at its peak."""
+        """Return a sense as one term. Beside other senses, its vector leans to its peak's words."""
         if (row, index) not in self._sums:
             points, vocabulary = self._points(row), self.table.vocabulary
             part = self._part(self.table.sum_of(row), points[index])

@@ -13,7 +13,7 @@ from fire_dist.text.vocabulary import Vocabulary
 
 
 def _read(vocabulary: Vocabulary, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
-    """Each text's tokens; all texts as one; and where each starts in that [texts + 1]."""
+    """Return each text's tokens, all texts as one, and where each starts in that [texts + 1]."""
     for text in texts:
         require_one_text(text)
     tokens = vocabulary.tokenize_each(texts).lists()
@@ -25,7 +25,7 @@ def _read(vocabulary: Vocabulary, texts: Sequence[str]) -> tuple[list[list[str]]
 
 
 def tag_word(senses: Senses, row: int, sentences: Sequence[str]) -> np.ndarray:
-    """The probabilities [sentences, senses] of the word's first use in each sentence."""
+    """Return the probabilities [sentences, senses] of the word's first use in each sentence."""
     word = senses.table.vocabulary.words[row]
     _, text, starts = _read(senses.table.vocabulary, sentences)
     places = np.flatnonzero(text[0] == row)
@@ -40,7 +40,7 @@ def tag_word(senses: Senses, row: int, sentences: Sequence[str]) -> np.ndarray:
 
 
 def tag_texts(senses: Senses, texts: Sequence[str]) -> list[list[str]]:
-    """Each text's tokens, with the id of its likeliest sense for each word that has several."""
+    """Return each text's tokens, with its likeliest sense's id for each word that has several."""
     tokens, text, starts = _read(senses.table.vocabulary, texts)
     flat = [token for line in tokens for token in line]
     by_row = np.argsort(text[0], kind="stable")

@@ -29,18 +29,18 @@ class WordRows(torch.nn.Module):
         self.shape = shape
 
     def ids(self, words: Iterable[str]) -> Tensor:
-        """n words -> ids [n] on the table's device. An unknown word gets 0, the row of <unk>."""
+        """Return the ids [n] of words, on the table's device. An unknown word gets 0, for <unk>."""
         refuse_one_text(words)
         return torch.from_numpy(self.vocabulary.rows_or_zero(words)).to(self.table.device)
 
     def forward(self, ids: Tensor) -> Tensor:
-        """ids [...] -> rows [..., parameters]"""
+        """Return the rows [..., parameters] of ids [...]."""
         return self.table[ids]
 
     def similarity(self, a: Tensor, b: Tensor) -> Tensor:
-        """ids [...] that broadcast against each other -> similarities [...]"""
+        """Return the family's own similarity of ids that broadcast: for fields, the overlap."""
         return self.shape.family.similarity(self(a), self(b))
 
     def field(self, ids: Tensor, points: Tensor) -> Tensor:
-        """ids [...] and points [..., n, D] -> each word's field at its points [..., n]"""
+        """Return each word's field [..., n], for ids [...] and points [..., n, D]."""
         return require_field(self.shape.family).field(self(ids), points)

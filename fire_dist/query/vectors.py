@@ -64,7 +64,7 @@ class WordVectors:
         rows = arrays.unit(weights @ arrays.unit(vectors))
         if texts := {index: each.text for index, each in enumerate(sums) if each.text}:
             rows = np.pad(rows, ((0, 0), (0, encoding.SPELLING_DIMENSIONS)))
-            rows[list(texts)] = self.encode(texts.values())
+            rows[list(texts)] = self._encode_known(list(texts.values()))
         return rows
 
     def paired(self, a: Sequence[Sum], b: Sequence[Sum]) -> np.ndarray:
@@ -98,11 +98,15 @@ class WordVectors:
     def encode(self, texts: Iterable[str]) -> np.ndarray:
         return np.concatenate([*map(self._encoded, batches(texts))] or [self._encoded([])])
 
-    def search(self, query: str, texts: Iterable[str], count: int) -> list[Hit]:
-        (wanted,) = self.encode([query])
-        if not wanted.any():
-            raise UserError(f"no word of {query[:100]!r} is in the vocabulary")
+    def _encode_known(self, texts: list[str]) -> np.ndarray:
+        """Encode texts, and refuse one that has no known word."""
+        rows = self.encode(texts)
+        for index in np.flatnonzero(~rows.any(1)):
+            raise UserError(f"no word of {texts[index][:100]!r} is in the vocabulary")
+        return rows
 
+    def search(self, query: str, texts: Iterable[str], count: int) -> list[Hit]:
+        (wanted,) = self._encode_known([query])
         # One word is encoded as its vector alone, which blurs a name. So it is also looked for.
         words = set(filter(encoding.is_word, self.vocabulary.tokens(query)))
 

@@ -29,7 +29,7 @@ def pack(files: Mapping[str, bytes]) -> bytes:
 
 
 def read_zip(file: IO[bytes]) -> zipfile.ZipFile:
-    """zipfile alone would take a fault of the storage, in its first read, for a damaged archive."""
+    """Open an archive. zipfile alone would report an outage of the storage as a damaged file."""
     try:
         return zipfile.ZipFile(file)
     except zipfile.BadZipFile as error:
@@ -78,7 +78,7 @@ class Member(Location):
 
 
 def folder_with(name: str, archive: Location) -> Member:
-    """The topmost folder that has a file of this name, or that folder's `model`.
+    """Find the topmost folder that has a file of this name, or that folder's `model`.
 
     People zip a model's folder, or a whole run, as readily as the files in it.
     """

@@ -15,7 +15,7 @@ def moments_file(rank: int) -> str:
 
 
 def interleave(shards: list[np.ndarray]) -> np.ndarray:
-    """The whole array [words, width] from each worker's rows of it, by rank."""
+    """Join each worker's rows, given by rank, into the whole array [words, width]."""
     words = sum(map(len, shards))
     whole = np.empty((words, shards[0].shape[1]), np.float32)
     for rank, rows in enumerate(shards):
@@ -24,6 +24,6 @@ def interleave(shards: list[np.ndarray]) -> np.ndarray:
 
 
 def read_table(checkpoint: Stored) -> np.ndarray:
-    """[words, width]"""
+    """Read the rows of all workers: [words, width]"""
     ranks = range(checkpoint["workers"])
     return interleave([tensor_files.read(checkpoint, rows_file(rank))["rows"] for rank in ranks])

@@ -28,7 +28,7 @@ class Files:
 
 
 def _is_path(item: object) -> bool:
-    """A text has spaces. So may a path, but then it has a file's ending, or its folder exists."""
+    """Tell a path from a text. One with spaces needs a file's ending, or a folder that exists."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike | Location)
     looks_so = item.split() == [item] or item.endswith(_FILE_ENDINGS)
@@ -36,12 +36,12 @@ def _is_path(item: object) -> bool:
 
 
 def _joined(tokens: Iterable[Any]) -> str:
-    """Spaces inside a token become underscores. Raises `TypeError` for one that is no string."""
+    """Join tokens with spaces; one inside a token becomes _. A non-string is a `TypeError`."""
     return " ".join(["_".join(str.split(token)) for token in tokens])
 
 
 def _line(item: Any, number: int) -> tuple[str, str] | None:
-    """An item's format and its text, unless it is missing."""
+    """Return an item's format and its text, or None for an empty cell."""
     if (item := cell_value(item)) is None:
         return None
     if isinstance(item, str):
@@ -57,7 +57,7 @@ def _line(item: Any, number: int) -> tuple[str, str] | None:
 
 
 def _write(items: Iterable[Any], file: Location) -> Files:
-    """Each item becomes a line."""
+    """Write each item as a line of the file."""
     formats, checksum = set(), hashlib.sha256()
     with file.fs.open(file.url, "wb") as out:
         for number, item in enumerate(items, 1):
@@ -79,7 +79,7 @@ def _write(items: Iterable[Any], file: Location) -> Files:
 
 @contextmanager
 def as_files(corpus: Corpus, spool: Location) -> Iterator[Files]:
-    """Texts are read once, a few at a time, into the file `spool`. It is gone after the block."""
+    """Yield a corpus as files. Texts are streamed into `spool`, which is gone after the block."""
     if isinstance(corpus, Dataset):
         corpus = corpus.folder
     if isinstance(corpus, str | os.PathLike | Location):

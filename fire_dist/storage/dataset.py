@@ -26,7 +26,7 @@ def shard_name(index: int) -> str:
 
 
 def shard_bytes(ids: np.ndarray, ends: np.ndarray) -> bytes:
-    """A shard, with a row for each sentence, from the tokeniser's `ids` and `ends`, each [n]."""
+    """Return a shard, with a row for each sentence, from the tokeniser's `ids` and `ends` [n]."""
     is_last = ends > 0
     is_last[-1:] = True
     last_tokens = np.flatnonzero(is_last)
@@ -36,7 +36,7 @@ def shard_bytes(ids: np.ndarray, ends: np.ndarray) -> bytes:
 
 
 def is_dataset(folder: Location) -> bool:
-    """Whether it is meant as one, even if its manifest is damaged, and is no folder of texts."""
+    """Return whether a folder is a dataset, even one whose manifest is damaged."""
     has_its_files = all((folder / name).exists() for name in (arrow_files.VOCABULARY, "shards"))
     return has_its_files or stored.looks_ours(folder / stored.MANIFEST)
 
@@ -119,7 +119,7 @@ class Dataset:
         return data
 
     def read(self, start: int, stop: int, end: int) -> Text:
-        """A stretch of the corpus.
+        """Read a stretch of the corpus.
 
         Args:
             start, stop: The places of its first token, and of the one after its last.

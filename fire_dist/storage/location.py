@@ -90,7 +90,7 @@ class Location:
         return self._kind() == "directory"
 
     def names(self) -> list[str]:
-        """The sorted entries of a folder; none if there is no such folder."""
+        """Return a folder's entries in order, or none if there is no such folder."""
         try:
             paths = {path.rstrip("/") for path in self.fs.ls(self.url, detail=False)}
         except (FileNotFoundError, NotADirectoryError):
@@ -176,6 +176,6 @@ def final_name(name: str) -> str:
 
 
 def cache_folder() -> Location:
-    """Where downloads and local copies of remote shards are kept."""
+    """Return the folder for downloads, and for local copies of remote shards."""
     home = os.environ.get("XDG_CACHE_HOME", "~/.cache")
     return Location(os.environ.get("FIRE_DIST_CACHE", f"{home}/fire-dist"))

@@ -1,6 +1,5 @@
 """One writer for a folder. The claim ends with its process, so a killed job can start again."""
 
-import re
 import threading
 import time
 import uuid
@@ -26,16 +25,12 @@ def _in_use(folder: Location) -> UserError:
     )
 
 
-def _require_own_lock(folder: Location, is_ours: bool) -> None:
-    if not is_ours:
-        raise UserError(f"{folder / LOCK} is another program's: choose another folder")
-
-
 @contextmanager
 def _file_lock(folder: Location) -> Iterator[Location]:
     file, is_new = folder / LOCK, not folder.exists()
     file.require_no_file_above()
-    _require_own_lock(folder, not (file.is_folder() or _content(file)))  # locking would empty it
+    if file.is_folder() or _content(file):  # locking would empty it
+        raise UserError(f"{file} is another program's: choose another folder")
     try:
         lock = filelock.FileLock(file.url).acquire(_GLANCE_SECONDS)
     except filelock.Timeout as error:
@@ -86,7 +81,6 @@ class _Lease:
     def take(self) -> None:
         file, trial = self.folder / LOCK, f".may-delete-{self.holder.decode()}"
         if before := _content(file):
-            _require_own_lock(self.folder, bool(re.fullmatch(rb"[\da-f]{32}[\d.]*", before)))
             time.sleep(4 * HEARTBEAT_SECONDS)
             if _content(file) not in (before, b""):
                 raise _in_use(self.folder)

@@ -70,7 +70,7 @@ class Contents:
 
 
 def _dataset_path(folder: Stored, run: Run) -> str | None:
-    """A run that was moved or copied has its dataset inside it, not where its manifests say."""
+    """Find a model's dataset. A run that was moved has it inside, not where it was recorded."""
     fingerprint = folder.manifest.get("fingerprint")
     with suppress(UserError, OSError):
         if Dataset(run.dataset).fingerprint == fingerprint:
@@ -82,8 +82,8 @@ def _dataset_path(folder: Stored, run: Run) -> str | None:
 
 
 def _with_teacher_of(run: Run, model: Contents) -> Contents:
-    """A checkpoint holds no vectors, nor does an older model. Their run's teacher gives them."""
-    if model.shape["field"] != "potential" or not stored.is_committed(run.teacher):
+    """Give a potential model that has no vectors, such as a checkpoint, its run's teacher."""
+    if not stored.is_committed(run.teacher):
         return model
     try:
         teacher = Stored.open(run.teacher, "model")

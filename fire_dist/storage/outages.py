@@ -1,4 +1,4 @@
-"""Waiting out a bucket's passing faults. Its client retries too, but only for a moment."""
+"""Waiting out a bucket's transient faults. Its client retries too, but only for a moment."""
 
 import errno
 import logging
@@ -16,9 +16,9 @@ TRIES = 5
 FIRST_WAIT_SECONDS = 1.0  # each is twice the last
 
 # s3fs gives these numbers to S3's internal errors and to its requests to slow down.
-_PASSING_NUMBERS = (errno.EIO, errno.EBUSY, getattr(errno, "EREMOTEIO", errno.EIO))
+_TRANSIENT_NUMBERS = (errno.EIO, errno.EBUSY, getattr(errno, "EREMOTEIO", errno.EIO))
 # By name, since botocore, aiohttp and requests each have their own, and may not be installed.
-_PASSING_CLASSES = {
+_TRANSIENT_CLASSES = {
     "TimeoutError",
     "ConnectionError",
     "ClientConnectionError",
@@ -32,13 +32,13 @@ class OutageError(OSError):
     """The storage did not answer. That says nothing about what it holds."""
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     classes = {each.__name__ for each in type(error).__mro__}
-    return bool(classes & _PASSING_CLASSES) or getattr(error, "errno", None) in _PASSING_NUMBERS
+    return bool(classes & _TRANSIENT_CLASSES) or getattr(error, "errno", None) in _TRANSIENT_NUMBERS
 
 
 def retry(call: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
-    """The call's result. It is made again after an error that may pass."""
+    """Return a call's result, and make the call again after a transient error."""
     import tenacity  # slow to import, and only buckets need it
 
     def warn(state: tenacity.RetryCallState) -> None:
@@ -46,7 +46,7 @@ def retry(call: Callable[..., Result], *arguments: Any, **options: Any) -> Resul
         log.warning("the bucket did not answer, and is asked again: %.150r", error)
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_exception(_is_transient),
         stop=tenacity.stop_after_attempt(TRIES),
         wait=tenacity.wait_exponential(FIRST_WAIT_SECONDS),
         before_sleep=warn,

@@ -60,7 +60,7 @@ def renumbered(
 
 
 def joined(datasets: Sequence[Dataset], vocabulary: Vocabulary, folder: Location) -> Dataset:
-    """As `renumbered`, for a vocabulary that has their words."""
+    """Write datasets as one, under a vocabulary that has all their words."""
     words = stored.receipt(arrow_files.vocabulary_bytes(vocabulary))
     source = stored.digest([words, *(dataset.fingerprint for dataset in datasets)])
     parts = [(dataset, vocabulary.rows_of_all(dataset.vocabulary)) for dataset in datasets]

@@ -24,8 +24,7 @@ def _same_origin(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
 
 
 def _changes(before: Stored, settings: dict[str, Any]) -> list[str]:
-    unused = {} if settings["model"] == "fire" else {"field": settings["field"]}
-    return stored.changes(settings | before["settings"] | unused, settings)
+    return stored.changes(settings | before["settings"], settings)
 
 
 class Run:
@@ -132,7 +131,7 @@ class Run:
         return stored.is_sound(self.model, "model") and has_sound_examples
 
     def _drop_damaged_model(self) -> None:
-        """The run is then unfinished, and makes it again from the newest sound checkpoint."""
+        """Delete a damaged model, so that the run makes it again from its last checkpoint."""
         if not self.is_finished or self._has_sound_model:
             return
         if not self.checkpoint_steps():

@@ -56,7 +56,7 @@ class Inventory:
         examples: pa.Array,
         example_counts: np.ndarray,
     ) -> "Inventory":
-        """Each sense has the next so many of the `examples`."""
+        """Build one from its columns. The `examples` are dealt out by `example_counts`."""
         by_sense = pa.ListArray.from_arrays(np.append(0, example_counts.cumsum()), examples)
         columns = [rows, weights, [each.astype(np.uint8) for each in points], contexts, by_sense]
         return cls(basis, pa.record_batch(columns, schema=_SCHEMA))
@@ -66,7 +66,7 @@ class Inventory:
         return self.senses["row"].to_numpy()
 
     def __getitem__(self, row: int) -> pa.RecordBatch:
-        """The lines of one word."""
+        """Return the lines of one word's senses."""
         start, stop = self._rows.searchsorted(np.array([row, row + 1], np.int32))
         return self.senses[start:stop]
 
@@ -83,12 +83,12 @@ class Inventory:
         return self.with_examples(pa.repeat(none, len(self.senses)))
 
     def renumbered(self, new_rows: np.ndarray) -> "Inventory":
-        """For another vocabulary, in which row r has become new_rows[r]."""
+        """Return a copy for another vocabulary, in which row r has become new_rows[r]."""
         moved = self._with("row", pa.array(new_rows[self._rows], pa.int32()))
         return replace(self, senses=moved.senses.sort_by("row"))
 
     def __add__(self, other: "Inventory") -> "Inventory":
-        """With the senses of other words, on the same basis."""
+        """Add the senses of other words, which must have the same basis."""
         return replace(self, senses=pa.concat_batches([self.senses, other.senses]).sort_by("row"))
 
 
@@ -100,7 +100,7 @@ def to_files(inventory: Inventory) -> dict[str, bytes]:
 
 
 def read(folder: Stored) -> Inventory | None:
-    """Of a model, if it has one."""
+    """Read a model's senses, if it has any."""
     if SENSES not in folder["files"]:
         return None
     basis = Basis(**tensor_files.read(folder, BASIS))

@@ -23,7 +23,7 @@ Receipt = dict[str, Any]  # {"bytes": size, "sha256": checksum}
 
 
 def digest(value: Any) -> str:
-    """A checksum of anything that JSON can hold."""
+    """Return a checksum of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
@@ -42,19 +42,13 @@ def put_json(file: Location, value: Any) -> None:
 
 
 def manifest_bytes(kind: str, files: Mapping[str, Receipt], **facts: Any) -> bytes:
+    """Return the manifest of a `kind` of folder, with its files' receipts and further `facts`."""
     content = {"kind": kind, "version": VERSION, **facts, "files": dict(files)}
     return json.dumps({**content, "checksum": digest(content)}, indent=1).encode()
 
 
 def commit(folder: Location, kind: str, files: Mapping[str, Receipt], **facts: Any) -> None:
-    """Write the manifest: from here on the folder exists.
-
-    Args:
-        folder: Its files are already written.
-        kind: What it holds, such as "dataset".
-        files: The receipt of each file, by its name within the folder.
-        facts: Further keys of the manifest.
-    """
+    """Write the manifest: from here on the folder exists. `files` are already written."""
     (folder / MANIFEST).write(manifest_bytes(kind, files, **facts))
 
 
@@ -63,7 +57,7 @@ def is_committed(folder: Location) -> bool:
 
 
 def looks_ours(manifest: Location) -> bool:
-    """Whether we wrote this file. A folder of texts may have a manifest.json of its own."""
+    """Return whether we wrote this file. A folder of texts may have a manifest.json too."""
     if not manifest.exists():
         return False
     return manifest.fs.cat_file(manifest.url, start=0, end=len(_MANIFEST_HEAD)) == _MANIFEST_HEAD
@@ -86,7 +80,7 @@ def require_absent(file: Location) -> None:
 
 
 def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    """How settings differ from those that a manifest recorded, in words for a refusal."""
+    """Describe, for a refusal, how settings differ from those that a manifest recorded."""
     return [
         f"{name} was {before.get(name)} and is now {value}"
         for name, value in now.items()
@@ -95,7 +89,7 @@ def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
 
 
 def damaged(file: Location, folder: Location, how: str) -> DamagedError:
-    """The error for a file of a stored folder, with what will mend it."""
+    """Return the error for a damaged file of a stored folder, with what will mend it."""
     is_of_a_run = any((above / "checkpoints").exists() for above in (folder, folder.parent))
     if folder.parent.name == "checkpoints":
         cure = "use another checkpoint, as its run does"
@@ -109,7 +103,7 @@ def damaged(file: Location, folder: Location, how: str) -> DamagedError:
 
 
 def is_sound(folder: Location, kind: str) -> bool:
-    """Whether a folder is committed, and its manifest and files are as they were written."""
+    """Return whether a folder is committed, with its manifest and files as they were written."""
     if not is_committed(folder):
         return False
     try:
@@ -175,7 +169,7 @@ class Stored:
         return {key: value for key, value in self.manifest.items() if key not in own}
 
     def read(self, name: str) -> bytes:
-        """The content of one of its files. Raises `DamagedError` if that is not as written."""
+        """Read one of its files. Raises `DamagedError` if that is not as it was written."""
         try:
             data = (self.folder / name).read()
         except FileNotFoundError as error:

@@ -1,6 +1,7 @@
 """float32 arrays in safetensors files."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import safetensors.numpy
@@ -16,7 +17,8 @@ def to_bytes(tensors: Mapping[str, np.ndarray]) -> bytes:
 
 def read(folder: Stored, name: str) -> dict[str, np.ndarray]:
     """Read the arrays in one of a folder's files."""
-    try:
-        return safetensors.numpy.load(folder.read(name))
-    except safetensors.SafetensorError as error:
-        raise DamagedError(f"{folder.folder / name} was not written by fire-dist") from error
+    with suppress(safetensors.SafetensorError):
+        tensors = safetensors.numpy.load(folder.read(name))
+        if all(each.dtype == np.float32 for each in tensors.values()):
+            return tensors
+    raise DamagedError(f"{folder.folder / name} was not written by fire-dist")

@@ -24,7 +24,7 @@ _OVERVIEW = {
 
 
 def _wait_for_an_unused_second(folder: Location) -> None:
-    """Files are read by name, and after the second a name has numbers where 10 sorts before 9."""
+    """Keep event files in order: their names have the second, then numbers that sort badly."""
     now = time.time()
     if any(f".tfevents.{int(now)}." in name for name in folder.names()):
         time.sleep(1 - now % 1)
@@ -67,7 +67,7 @@ class TensorBoard:
                 self._writer.add_scalar(_OVERVIEW[tag], value, step)
 
     def image(self, tag: str, pixels: np.ndarray, step: int) -> None:
-        """pixels: [height, width, 3] uint8"""
+        """Log a picture [height, width, 3] of uint8."""
         self._writer.add_image(tag, pixels, step, dataformats="HWC")
 
     def settings(self, values: Mapping[str, Any]) -> None:

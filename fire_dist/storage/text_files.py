@@ -29,7 +29,7 @@ _NOT_TEXT = (
 
 
 def codec(encoding: str) -> str:
-    """The codec for an encoding that the user named. UTF-8 may begin with a byte-order mark."""
+    """Return the codec for an encoding that the user named. UTF-8 may have a byte-order mark."""
     try:
         "".encode(encoding)
     except LookupError as error:
@@ -41,7 +41,7 @@ def codec(encoding: str) -> str:
 
 
 def read_text(file: Location, max_bytes: int) -> str:
-    """The text of a UTF-8 file of at most `max_bytes`, with its line ends as newlines."""
+    """Read a UTF-8 file of at most `max_bytes`, with its line ends as newlines."""
     if not file.exists():
         raise UserError(f"there is no file {file}")
     if not file.fs.isfile(file.url):
@@ -76,7 +76,7 @@ def _batches(stream: IO[str], name: str) -> Iterator[list[str]]:
 
 
 def line_batches(name: str, encoding: str) -> Iterator[list[str]]:
-    """The lines of a file, which may be compressed, or of standard input (-), a few at a time."""
+    """Yield lists of the lines of a file, which may be compressed, or of standard input (-)."""
     if name == "-":
         opened = io.TextIOWrapper(sys.stdin.buffer, codec(encoding))
     else:

@@ -58,7 +58,7 @@ class Job:
         earlier = self.earlier_model() if self.freeze else None
         if not earlier:
             return None
-        return torch.from_numpy(earlier.vocabulary.rows_or_zero(self.dataset.vocabulary.words) > 0)
+        return torch.from_numpy(earlier.vocabulary.rows_of_all(self.dataset.vocabulary) > 0)
 
     def anchors(self, stage: Stage) -> Anchors | None:
         """Return anchors that hold the earlier model's rows, as its training text would.

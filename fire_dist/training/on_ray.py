@@ -45,7 +45,7 @@ class _Forward(logging.Handler):
 
 
 def _work(config: dict[str, Any]) -> None:
-    """What each worker runs."""
+    """Run the training loop on one worker."""
     from fire_dist.kernels.cpu.threads import use_threads  # only the workers need numba
 
     job, mailbox = config["job"], config["mailbox"]
@@ -56,7 +56,7 @@ def _work(config: dict[str, Any]) -> None:
     answer = mailbox.post.remote(None)
 
     def report(progress: Progress) -> bool:
-        """Give the answer to the last letter, so that training does not wait for this one's."""
+        """Give the answer to the last message, so that training does not wait for this one's."""
         nonlocal answer
         stop = ray.get(answer)
         answer = mailbox.post.remote(progress)
@@ -69,8 +69,8 @@ def _work(config: dict[str, Any]) -> None:
         raise
 
 
-def _offer_the_node_s_address() -> None:
-    """gloo offers other nodes what the host's name resolves to: on Debian, 127.0.1.1."""
+def _choose_interface() -> None:
+    """Point gloo at the node's address. The host's name may resolve to 127.0.1.1."""
     address = ray.util.get_node_ip_address()
     for interface, entries in psutil.net_if_addrs().items():
         if any(entry.address == address for entry in entries):
@@ -90,7 +90,7 @@ def _meet_in_file(file: str, backend: str) -> None:
 
 class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: "_Config") -> None:
-        worker_group.execute(_offer_the_node_s_address)
+        worker_group.execute(_choose_interface)
         if ray.util.get_node_ip_address() == "127.0.0.1":
             # All workers are on this machine. torch's own meeting place listens on every interface.
             file = os.path.join(backend_config.local_folder, uuid.uuid4().hex)
@@ -131,7 +131,7 @@ def _trainer(job: Job, mailbox: ActorHandle, local_folder: str) -> TorchTrainer:
 
 
 def _in_background(call: Callable[[], object]) -> Future[object]:
-    """On a daemon thread, unlike a thread pool's, so that an interrupted driver can leave."""
+    """Make a call on a daemon thread, which does not keep an interrupted driver alive."""
     future: Future[object] = Future()
 
     def run() -> None:
@@ -156,16 +156,16 @@ class _Attempt:
         self._mailbox = ray.remote(num_cpus=0, label_selector=here)(Mailbox).remote()
         self._fitting = _in_background(_trainer(job, self._mailbox, local_folder).fit)
 
-    def _read_letters(self, stop: bool) -> None:
-        for letter in ray.get(self._mailbox.collect.remote(stop)):
+    def _read_messages(self, stop: bool) -> None:
+        for message in ray.get(self._mailbox.collect.remote(stop)):
             self._has_arrived = True
-            if isinstance(letter, Progress):
+            if isinstance(message, Progress):
                 self._has_progressed = True
-                self._show(letter)
-            elif isinstance(letter, UserError):
-                self._mistake = self._mistake or letter
-            elif letter:
-                log.log(*letter)
+                self._show(message)
+            elif isinstance(message, UserError):
+                self._mistake = self._mistake or message
+            elif message:
+                log.log(*message)
 
     def _remind(self, seconds: float) -> None:
         execution, free = self._execution, ray.available_resources()
@@ -183,7 +183,7 @@ class _Attempt:
         while not is_done:
             time.sleep(_POLL_SECONDS)
             is_done = self._fitting.done()
-            self._read_letters(stop.is_set())
+            self._read_messages(stop.is_set())
             if not self._has_arrived and time.monotonic() - reminded > _REMINDER_SECONDS:
                 reminded = time.monotonic()
                 self._remind(reminded - began)

@@ -60,7 +60,7 @@ def find_senses(
     vocabulary = model.vocabulary
     rows = np.arange(1, len(vocabulary))
     if earlier and earlier.senses:
-        rows = rows[earlier.vocabulary.rows_or_zero(vocabulary.words[1:]) == 0]
+        rows = rows[earlier.vocabulary.rows_of_all(vocabulary)[1:] == 0]
     space = _space_of(family, earlier if earlier and earlier.senses else model)
     uses = _training_uses(dataset, plan)
     threads = min(torch.get_num_threads(), _MOST_THREADS)
@@ -89,7 +89,7 @@ def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Cont
     A new word begins as a mixture of the old words that are most like its contexts, since training
     could not carry its points there from elsewhere on the map.
     """
-    rows = earlier.vocabulary.rows_or_zero(dataset.vocabulary.words)
+    rows = earlier.vocabulary.rows_of_all(dataset.vocabulary)
     table, common = earlier.table[rows], earlier.table[1:_CANDIDATE_WORDS]
     space, uses = _space_of(family, earlier), _training_uses(dataset, plan)
     vectors = weights_of(earlier.vocabulary.frequencies)[rows, None] * space.of_rows(table)

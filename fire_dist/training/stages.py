@@ -30,7 +30,7 @@ def _from_model(job: Job, stage: Stage, earlier: model_folder.Contents) -> Tenso
     if isinstance(settings.family, HasPeaks):
         table = senses.extended_table(settings.family, job.dataset, job.plan, earlier)
         return torch.from_numpy(table)
-    rows = earlier.vocabulary.rows_or_zero(words)
+    rows = earlier.vocabulary.rows_of_all(job.dataset.vocabulary)
     is_known = torch.from_numpy(rows > 0)[:, None]
     return torch.where(
         is_known, torch.from_numpy(stage.rows_of(earlier)[rows]), initial_rows(settings, len(words))

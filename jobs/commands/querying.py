@@ -3,20 +3,21 @@
 import contextlib
 import dataclasses
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import fire_dist
 from jobs import display
 from jobs.commands import options
 
-if TYPE_CHECKING:
-    from fire_dist import Model, Profiles
+_count = options.number("--count -n", 10)
+_encoding = options.flag("--encoding", "utf-8", "Of the file.")
 
 
-def _parsed(model: "Model | Profiles", query: str) -> Any:
-    """Each of the two takes what its own `parse` gives, which a type cannot say."""
-    return model.parse(query)
+def _load(path: str) -> Any:
+    """Open a model or a profile set. Each takes the queries that its own `parse` gives."""
+    return fire_dist.load(path)
 
 
 @click.command()
@@ -24,20 +25,19 @@ def _parsed(model: "Model | Profiles", query: str) -> Any:
 @options.as_json
 def info(path: str, as_json: bool) -> None:
     """Describe a dataset, a model, a checkpoint or a run."""
-    from fire_dist.loading import load
     from fire_dist.storage.dataset import Dataset
     from fire_dist.storage.location import Location
     from fire_dist.storage.stored import Stored
 
     folder = Stored.open(Location(path), "dataset", "model", "checkpoint", "run", "profile set")
-    described = Dataset(path) if folder["kind"] == "dataset" else load(path)
+    described = Dataset(path) if folder["kind"] == "dataset" else _load(path)
     display.show_facts(described.info(), as_json)
 
 
 @click.command()
 @click.argument("model")
 @click.argument("query")
-@click.option("--count", "-n", type=click.IntRange(1), default=10, help="Default: 10.")
+@_count
 @click.option(
     "--among",
     type=click.IntRange(2),
@@ -46,10 +46,8 @@ def info(path: str, as_json: bool) -> None:
 @options.as_json
 def neighbors(model: str, query: str, count: int, among: int | None, as_json: bool) -> None:
     """The words most similar to a word, a sum or a sentence."""
-    from fire_dist.loading import load
-
-    loaded = load(model)
-    found = loaded.neighbors(_parsed(loaded, query), count, among)
+    loaded = _load(model)
+    found = loaded.neighbors(loaded.parse(query), count, among)
     if as_json:
         records = [{"word": word, "similarity": score} for word, score in found]
         display.show_json({"neighbors": records})
@@ -64,10 +62,8 @@ def neighbors(model: str, query: str, count: int, among: int | None, as_json: bo
 @options.as_json
 def similarity(model: str, a: str, b: str, as_json: bool) -> None:
     """The similarity of two words, sums or sentences."""
-    from fire_dist.loading import load
-
-    loaded = load(model)
-    score = loaded.similarity(_parsed(loaded, a), _parsed(loaded, b))
+    loaded = _load(model)
+    score = loaded.similarity(loaded.parse(a), loaded.parse(b))
     if as_json:
         display.show_json({"similarity": score})
     else:
@@ -78,8 +74,8 @@ def similarity(model: str, a: str, b: str, as_json: bool) -> None:
 @click.argument("model")
 @click.argument("file")
 @click.argument("query")
-@click.option("--count", "-n", type=click.IntRange(1), default=10, help="Default: 10.")
-@click.option("--encoding", default="utf-8", help="Of the file. Default: utf-8.")
+@_count
+@_encoding
 @options.as_json
 def search(model: str, file: str, query: str, count: int, encoding: str, as_json: bool) -> None:
     """The lines of a file that are most like a text: cosine, line number and line.
@@ -109,10 +105,8 @@ def search(model: str, file: str, query: str, count: int, encoding: str, as_json
 @options.as_json
 def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
     """The senses of a word: id, weight, place, words and examples."""
-    from fire_dist.loading import load
-
-    loaded = load(model)
-    found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(_parsed(loaded, word))
+    loaded = _load(model)
+    found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(loaded.parse(word))
     if as_json:
         display.show_json({"senses": [dataclasses.asdict(sense) for sense in found]})
         return
@@ -128,7 +122,7 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("model")
 @click.argument("file")
-@click.option("--encoding", default="utf-8", help="Of the file. Default: utf-8.")
+@_encoding
 def tag(model: str, file: str, encoding: str) -> None:
     """Print a text's tokens, line for line, with a sense's id for each word that has several.
 
@@ -146,18 +140,8 @@ def tag(model: str, file: str, encoding: str) -> None:
 @click.command()
 @click.argument("model")
 @click.argument("query")
-@click.option(
-    "--out",
-    metavar="FILE",
-    help="A .png, .svg or .pdf file. It must be new. Default: the query's name.",
-)
-@click.option(
-    "--count",
-    "-n",
-    type=click.IntRange(0, 100),
-    default=30,
-    help="Labelled neighbours. Default: 30.",
-)
+@click.option("--out", metavar="FILE", help="A new .png, .svg or .pdf. Default: the query's name.")
+@options.number("--count -n", 30, "Labelled neighbours.", low=0, high=100)
 def plot(model: str, query: str, out: str | None, count: int) -> None:
     """Draw the field of a word, a sum such as river+financial, or a sentence."""
     from fire_dist.loading import load_table_model
@@ -171,9 +155,7 @@ def plot(model: str, query: str, out: str | None, count: int) -> None:
 
 @click.command()
 @click.argument("model")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8765, help="0: any free one. Default: 8765."
-)
+@options.number("--port", 8765, "0: any free one.", low=0, high=65535)
 def explore(model: str, port: int) -> None:
     """Serve a page on 127.0.0.1 to browse fields and senses."""
     from fire_dist.loading import load_table_model

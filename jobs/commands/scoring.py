@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import fire_dist
 from fire_dist.config.settings import Execution, Hyperparameters
 from fire_dist.executor import Executor, in_process
 from fire_dist.families.settings import Budget
@@ -25,7 +26,7 @@ _FEW_BENCHMARKS = 2  # are scored sooner than workers start
 
 
 def _benchmarks(folder: str | None, tasks: str | None, pairs: tuple[str, ...]) -> list["Benchmark"]:
-    """With --pairs alone, only those are scored."""
+    """Read the benchmarks that the flags ask for. With --pairs alone, that is only those."""
     from eval import download
     from eval.suite import PUBLIC_TASKS, gather_benchmarks, parse_tasks
     from fire_dist.storage.location import Location
@@ -73,9 +74,10 @@ def evaluate(
     from eval import results as forms
     from eval.scorers import scorers_of
     from eval.suite import evaluate
-    from fire_dist.loading import load
 
-    scorers = [] if watch else scorers_of(load(model))  # a wrong model is refused before downloads
+    scorers = (
+        [] if watch else scorers_of(fire_dist.load(model))
+    )  # a wrong model is refused before downloads
     found = _benchmarks(benchmarks, tasks, pairs)
     with engine_for_tasks(engine) as opened:
         executor: Executor = partial(opened.execute, limit=workers)
@@ -98,9 +100,7 @@ def evaluate(
 @click.command()
 @click.argument("dataset")
 @options.out("DIR")
-@click.option(
-    "--count", type=click.IntRange(1), default=50, help="Pairs of each kind at most. Default: 50."
-)
+@options.number("--count", 50, "Pairs of each kind at most.")
 @options.flags_of(Hyperparameters, Budget, Execution, but=("holdout",))
 @options.as_json
 def pseudowords(dataset: str, out: str, count: int, as_json: bool, **given: Any) -> None:
@@ -126,23 +126,9 @@ def download(what: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("dataset")
-@click.option(
-    "--out",
-    default="comparison",
-    metavar="DIR",
-    help="For the models and the report. Default: comparison.",
-)
-@click.option(
-    "--models",
-    default="fire,word2vec,fasttext,glove,lsi,dpwc-latent",
-    help="See docs/comparison.md.",
-)
-@click.option(
-    "--parameters",
-    type=click.IntRange(8, 1024),
-    default=50,
-    help="Parameters a word. Default: 50.",
-)
+@options.flag("--out", "comparison", "For the models and the report.", metavar="DIR")
+@options.flag("--models", "fire,word2vec,fasttext,glove,lsi,dpwc-latent", "See docs/comparison.md.")
+@options.number("--parameters", 50, "Parameters a word.", low=8, high=1024)
 @click.option(
     "--triples", metavar="N", help="The full length, for all models. Default: as for train."
 )
@@ -152,27 +138,11 @@ def download(what: tuple[str, ...]) -> None:
     metavar="MODEL=SHARE",
     help="Train a slow model for a share of the full length.",
 )
-@click.option(
-    "--words-only",
-    default="",
-    metavar="LIST",
-    help="Models too slow to score on sentences and senses.",
-)
+@click.option("--words-only", default="", metavar="LIST", help="Models to score on words alone.")
 @click.option("--tune-on", metavar="FILE", help="Labelled pairs for the siamese: models.")
-@click.option(
-    "--word",
-    default="bank",
-    metavar="LIST",
-    help="Words with several senses, whose neighbours are drawn. Default: bank.",
-)
-@click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="The first. Default: 0.")
-@click.option(
-    "--seeds",
-    type=click.IntRange(1),
-    default=1,
-    metavar="N",
-    help="Train with so many seeds, and give the mean and the range. Default: 1.",
-)
+@options.flag("--word", "bank", "Words whose neighbours are drawn.", metavar="LIST")
+@options.number("--seed", 0, "The first.", low=0, high=2**31)
+@options.number("--seeds", 1, "Train with so many seeds, and give the mean and the range.")
 @click.option(
     "--sweep",
     multiple=True,

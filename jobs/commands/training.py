@@ -22,15 +22,6 @@ log = logging.getLogger(f"fire_dist.{__name__}")
 _OF_A_NEW_MAP = ("teacher_share", "teacher_dim", "atoms")
 
 
-def _preview(inputs: tuple[str, ...], settings: Preparation, as_json: bool) -> None:
-    from preprocessing.preview import preview
-
-    report = preview(inputs, settings)
-    display.show_facts(report, as_json)
-    if report["refused"]:
-        raise UserError(report["refused"][0])
-
-
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option("--out", metavar="DATASET", help="A path, or an s3:// or gs:// URL.")
@@ -50,7 +41,12 @@ def prepare(
 ) -> None:
     """Turn files, folders or globs of text into a dataset."""
     if preview:
-        _preview(inputs, Preparation.pick(given), as_json)
+        from preprocessing.preview import preview as report_of
+
+        report = report_of(inputs, Preparation.pick(given))
+        display.show_facts(report, as_json)
+        if report["refused"]:
+            raise UserError(report["refused"][0])
         return
     if out is None:
         raise click.UsageError("Missing option '--out'.")
@@ -105,12 +101,7 @@ def train(
 
 @click.command()
 @click.option("--out", metavar="RUN", help="Default: runs/demo, or runs/text8.")
-@click.option(
-    "--corpus",
-    type=click.Choice(["sample", "text8"]),
-    default="sample",
-    help="text8 is downloaded.",
-)
+@options.flag("--corpus", "sample", "text8 is downloaded.", type=click.Choice(["sample", "text8"]))
 def demo(out: str | None, corpus: str) -> None:
     """Run the whole pipeline on a sample of Wikipedia."""
     from jobs.demo import run_demo
@@ -141,9 +132,7 @@ def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: 
 @click.argument("old")
 @click.argument("new")
 @options.out("FOLDER")
-@click.option(
-    "--top", type=click.IntRange(0), default=20, help="Words to show and to draw. Default: 20."
-)
+@options.number("--top", 20, "Words to show and to draw.", low=0)
 @click.option("--word", "words", multiple=True, help="Show and draw this word too.")
 @options.flags_of(Hyperparameters, Budget, Execution, Preparation)
 @options.as_json
@@ -169,11 +158,7 @@ def shift(
 @click.option("--words", required=True, metavar="FILE", help="The words, one on each line.")
 @options.out("MODEL")
 @options.flags_of(ProfileSettings)
-@click.option(
-    "--searxng",
-    metavar="URL",
-    help="Fetch the snippets that FOLDER lacks from this SearXNG server.",
-)
+@click.option("--searxng", metavar="URL", help="A server for the snippets that FOLDER lacks.")
 @options.engine
 def profile(
     source: str, words: str, out: str, searxng: str | None, engine: str | None, **given: Any

@@ -37,14 +37,14 @@ class Pool(ABC):
 
     @abstractmethod
     def submit(self, item: bytes) -> Future[Outcome]:
-        """The future raises `BrokenExecutor` if the task's process died."""
+        """Start a task. Its future raises `BrokenExecutor` if its process dies."""
 
     @abstractmethod
     def close(self) -> None:
         """End the tasks that still run: nothing may be writing when the caller cleans up."""
 
     def awaited(self) -> str | None:
-        """What its tasks may be waiting for, if not for their own work."""
+        """Say what its tasks may be waiting for, such as a node, if anything."""
         return None
 
 
@@ -59,7 +59,7 @@ def _output(outcome: Outcome) -> Any:
 def _outputs_in_order(
     pool: Pool, items: Sequence[Any], limit: int, stop: threading.Event | None
 ) -> Iterator[Any]:
-    """A mistake is raised as soon as any task makes it. A task whose process died is run again."""
+    """Yield the tasks' outputs. An error is raised at once; a task that died is run again."""
     waiting = deque(range(len(items)))
     running: dict[Future[Outcome], int] = {}
     outputs: dict[int, Any] = {}
@@ -97,7 +97,7 @@ class Engine(ABC):
 
     @abstractmethod
     def node_types(self) -> list[NodeType]:
-        """The machines that it has or can start."""
+        """Return the machines that it has or can start."""
 
     @abstractmethod
     def place(self, execution: Execution) -> Execution:
@@ -105,7 +105,7 @@ class Engine(ABC):
 
     @abstractmethod
     def pool(self, work: bytes, background: bool) -> Pool:
-        """For a pickled function. Tasks in the `background` hold no core, and run in idle time."""
+        """Return a pool for a pickled function. `background` tasks run only in idle time."""
 
     @abstractmethod
     def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
@@ -149,7 +149,7 @@ class Engine(ABC):
         label: str,
         limit: int | None = None,
     ) -> Iterator[Output]:
-        """An `Executor` with a progress bar. It runs at most `limit` tasks at a time."""
+        """Run tasks, at most `limit` at a time, with a progress bar. This is an `Executor`."""
         return display.with_bar(self._outputs(work, items, limit), len(items), label)
 
     def execute_beside_training(
@@ -159,7 +159,7 @@ class Engine(ABC):
         label: str,
         stop: threading.Event | None = None,
     ) -> Iterator[Output]:
-        """A silent `Executor` that takes nothing from training.
+        """Run tasks silently, and take no core from training. This is an `Executor`.
 
         On one machine it runs in idle time. That time may never come, so `stop` cancels it.
         """

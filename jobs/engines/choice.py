@@ -23,7 +23,7 @@ _IN_A_RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # a variable that `ray job submit
 
 
 def _names_a_dashboard() -> bool:
-    """Such an address is for `ray job submit` alone. Inside the job, Ray puts in the cluster's."""
+    """Return whether RAY_ADDRESS is an HTTP address, which only `ray job submit` can use."""
     return os.environ.get("RAY_ADDRESS", "").lower().startswith(("http://", "https://"))
 
 
@@ -45,7 +45,7 @@ def uses_ray(execution: Execution) -> bool:
 
 
 def open_engine(execution: Execution) -> Engine:
-    """A context manager. Nothing is started until there is work, and only its own is imported."""
+    """Return the chosen engine, a context manager. It starts nothing until there is work."""
     if _names_a_dashboard() and execution.engine != "local":
         log.info("RAY_ADDRESS names a dashboard, so this runs here; `ray job submit` runs it there")
     if not uses_ray(execution):
@@ -61,5 +61,5 @@ def open_engine(execution: Execution) -> Engine:
 
 
 def engine_for_tasks(name: str | None) -> Engine:
-    """For a command that trains nothing, from its `--engine`."""
+    """Return the engine that `--engine` names, for a command that trains nothing."""
     return open_engine(Execution.pick({"engine": name}))

@@ -13,7 +13,7 @@ from loky import ProcessPoolExecutor
 
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
-from fire_dist.packages import call_pickled
+from fire_dist.packages import call_pickled, safe_path
 from fire_dist.training.progress import Progress
 from fire_dist.training.restarts import Show, train_with_restarts
 from jobs.engines import tasks
@@ -28,14 +28,9 @@ if TYPE_CHECKING:
 
 def _new_process() -> ProcessPoolExecutor:
     """Start a pool of one. In a larger one, a process that dies would fail the others' tasks."""
-    variables = {
-        "PYTHONSAFEPATH": "1",  # no file in the working directory hides a module
-        "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # a large task is no leak
-    }
+    variables = tasks.ONE_CORE | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # a large task is no leak
     start = pickle.dumps(tasks.end_with), os.getpid()
-    return ProcessPoolExecutor(
-        1, initializer=call_pickled, initargs=start, env=tasks.ONE_CORE | variables
-    )
+    return ProcessPoolExecutor(1, initializer=call_pickled, initargs=start, env=variables)
 
 
 class _LocalPool(Pool):
@@ -54,8 +49,8 @@ class _LocalPool(Pool):
         task = pickle.dumps(tasks.run), self._work, item, self._background
         self._release_finished()
         while True:
-            process = self._idle.pop() if self._idle else _new_process()
-            with suppress(BrokenExecutor):  # it has died, so the next one is taken
+            with safe_path(), suppress(BrokenExecutor):  # if it has died, the next one is taken
+                process = self._idle.pop() if self._idle else _new_process()
                 future = process.submit(call_pickled, *task)
                 self._busy[future] = process
                 return future

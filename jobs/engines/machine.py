@@ -19,14 +19,14 @@ def local_cores() -> int:
 
 
 def usable_gpus() -> int:
-    """Those that this torch can use."""
+    """Count the GPUs that this torch can use."""
     import torch  # slow to import, and only training asks
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def _has_nvidia_gpu() -> bool:
-    """The bus shows a card that has no driver. Under WSL only the driver's program shows one."""
+    """Look on the PCI bus, which needs no driver, and then ask nvidia-smi, as WSL requires."""
     for device in _PCI_DEVICES.glob("*"):
         vendor, kind = ((device / name).read_text() for name in ("vendor", "class"))
         if vendor.startswith(_NVIDIA) and kind.startswith(_DISPLAY_CLASS):
@@ -36,7 +36,7 @@ def _has_nvidia_gpu() -> bool:
 
 
 def explain_unusable_gpu(device: str) -> None:
-    """Where torch can use no GPU: say why, if there is one and the user may want it."""
+    """Warn if the machine has a GPU that the user may want and torch cannot use, and say why."""
     import torch
 
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")

@@ -20,7 +20,7 @@ def _port(address: str) -> str:
 
 
 def _autoscaler_file(gcs_address: str) -> str | None:
-    """Ray's autoscaler tells no client its node types. But a job runs on the head, beside it."""
+    """Find the autoscaler's file in its command line, since Ray tells no client of it."""
     for process in psutil.process_iter(["cmdline", "cwd"]):
         arguments = [argument.partition("=") for argument in process.info["cmdline"] or ()]
         flags = {name: value for name, _, value in arguments}
@@ -50,7 +50,7 @@ def read_cluster_file(path: str) -> list[NodeType]:
 
 
 def autoscaler_node_types(gcs_address: str) -> list[NodeType]:
-    """Empty if there is no autoscaler, or if its file leaves the resources for Ray to find."""
+    """Return the types that the autoscaler can start, if its file lists their resources."""
     path = os.environ.get(CLUSTER_FILE) or _autoscaler_file(gcs_address)
     node_types = read_cluster_file(path) if path else []
     return node_types if any(node.cpus for node in node_types) else []

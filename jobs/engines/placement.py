@@ -24,29 +24,29 @@ class NodeType:
     def of(
         cls, resources: Mapping[str, float], count: int, shared_limit: int | None = None
     ) -> "NodeType":
-        """From resources as Ray names them."""
+        """Build one from resources as Ray names them."""
         return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)), count, shared_limit)
 
     def room(self, threads: int, device: str) -> int:
-        """Workers on one such node."""
+        """Count the workers that one such node can hold."""
         by_cpus = self.cpus // threads
         return min(by_cpus, self.gpus) if device == "cuda" else by_cpus
 
 
 def is_one_machine(nodes: Sequence[NodeType]) -> bool:
-    """A head without CPUs does no work, and does not count."""
+    """Return whether only one node can work. A head without CPUs does not count."""
     return sum(node.count for node in nodes if node.cpus) == 1
 
 
 def cpus_beside_gpus(nodes: Sequence[NodeType]) -> int:
-    """The CPUs of the nodes without a GPU, if there are others with one; or else 0."""
+    """Count the CPUs of the nodes without a GPU, if there are others with one; or else 0."""
     if not any(node.gpus and node.count for node in nodes):
         return 0
     return _room([node for node in nodes if not node.gpus], 1, "cpu")
 
 
 def _room(nodes: Sequence[NodeType], threads: int, device: str) -> int:
-    """Workers on all nodes. Under a shared limit, the roomiest nodes count."""
+    """Count the workers that all nodes can hold. Under a shared limit, the largest count."""
     workers = limited_nodes = 0
     for node in sorted(nodes, key=lambda node: -node.room(threads, device)):
         count = node.count

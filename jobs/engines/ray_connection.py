@@ -23,7 +23,7 @@ _STANDARD_ERROR = 2
 
 @contextmanager
 def _errors_to_log_file() -> Iterator[None]:
-    """Ray's C++ writes its notices straight to the descriptor of standard error."""
+    """Send the descriptor of standard error, to which Ray's C++ writes, into a log file."""
     file = Path(cache_folder().url) / "ray.log"
     file.parent.mkdir(parents=True, exist_ok=True)
     original = os.dup(_STANDARD_ERROR)

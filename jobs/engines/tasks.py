@@ -34,7 +34,7 @@ def end_with(parent: int) -> None:
 
 
 def run(work: bytes, item: bytes, background: bool) -> Outcome:
-    """work(item), both pickled. In the `background` the process takes only idle time, for good."""
+    """Call work(item), both pickled. A `background` task lowers its process to idle priority."""
     if background and hasattr(os, "sched_setscheduler"):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     lines = BufferingHandler(capacity=1000)

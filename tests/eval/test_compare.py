@@ -47,7 +47,7 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
     assert 'src="data:image/png' in page
     assert "http" not in re.sub('base64,[^"]*', "", page)
     listed = json.loads((tmp_path / "out/report.json").read_text())["models"]
-    assert [each["budget"] for each in listed[3:]] == [1, 0.5, 1]
+    assert [each["budget"] for each in listed[3:]] == [None, 0.5, None]
     assert listed[5]["neighbors"][0][0] == model.neighbors("bank", 1)[0][0]
     assert next(csv.DictReader((tmp_path / "out/report.csv").open()))["dataset"] == "'=<script>x"
 
@@ -62,7 +62,7 @@ def test_every_form_of_a_model_can_enter(dataset, pairs_file, tmp_path):
     contest = Contest.of(dataset.folder.url, tmp_path, "fire-mlp", benchmarks, 24, "2k")
     (entry,) = run_contest(contest, in_process)
     (folder,) = tmp_path.glob("models/fire-mlp-*/model")
-    assert (entry.error, entry.parameters, load(folder).shape.field) == (None, 24, "mlp")
+    assert (entry.error, entry.parameters, load(folder).info()["field"]) == (None, 24, "mlp")
 
 
 def test_a_sweep_trains_each_model_over_the_settings_that_it_takes(dataset, pairs_file, tmp_path):
@@ -81,7 +81,7 @@ def test_a_sweep_trains_each_model_over_the_settings_that_it_takes(dataset, pair
     fire, _, _, _, profiles = (
         load(contest.contestant(start).model_folder) for (start,) in contest.rows
     )
-    assert (fire.info()["settings"]["window"], fire.shape.width) == (2, 40)
+    assert (fire.info()["settings"]["window"], fire.table.shape[1]) == (2, 40)
     assert (profiles.settings.window, profiles.settings.reduction) == (3, 3)
     assert len(list(tmp_path.glob("models/*"))) == 5
 
@@ -144,7 +144,8 @@ def test_a_chart_keeps_the_swept_values_of_a_long_title():
 
 def test_a_stored_run_on_a_line(dataset, pairs_file, tmp_path):
     Run(tmp_path / "run").begin(dataset, Settings().to_dict())
-    random_model(dataset.vocabulary.words[1:], dim=1).save(tmp_path / "run/model")
+    random_model(dataset.vocabulary.words[1:], dim=1).save(tmp_path / "model")
+    (tmp_path / "model").rename(tmp_path / "run/model")
     models, benchmarks = (
         f"stored:{tmp_path}/run,stored:{tmp_path}/run/model",
         gather_benchmarks(None, [], [Location(pairs_file)]),

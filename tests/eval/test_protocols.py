@@ -12,6 +12,7 @@ from eval import clusters, statistics, suite, tasks
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
 from eval.results import Result, as_csv
+from eval.scorers import scorers_of
 from eval.suite import evaluate, gather_benchmarks
 from fire_dist import UserError
 from fire_dist.interop import firelang
@@ -125,7 +126,7 @@ def test_wic_s_contexts_leave_the_word_in_question_out(potential):
 
 
 def test_potential_fields_are_scored_by_their_cosine_and_their_own_senses(potential):
-    scorer = first_scorer(potential)
+    _, scorer = scorers_of(potential)
     texts = scorer.sentences(["river bank", "a loan", "nothing known"])
     np.testing.assert_allclose(scorer.cross(texts, texts).diagonal(), [1, 1, 0], atol=1e-5)
     results = tasks.senses(scorer, "any", {"bank": 3, "river": 1, "song": 2, "loan": 1})

@@ -50,7 +50,7 @@ def test_pairs_are_unrelated_and_in_ratio_and_merging_keeps_every_place(articles
     assert all_words(merged) == [names.get(word, word) for word in all_words(articles)]
     assert len(merged.vocabulary) == len(vocabulary) - len(pairs)
     assert np.array_equal(*(data.read(0, data.tokens, 2)[1] for data in (merged, articles)))
-    with pytest.raises(UserError, match="other pseudo-words"):
+    with pytest.raises(UserError, match="other text or words"):
         merged_dataset(articles, pairs[1:], Location(tmp_path))
 
 

@@ -67,7 +67,7 @@ def test_a_checkpoint_pruned_under_it_is_passed_over(dataset, benchmarks, tmp_pa
 
     def pruned_first(folder):
         if folder.name.endswith("150"):
-            (folder / "rows-0.safetensors").remove()
+            folder.remove_files(["rows-0.safetensors"])
         return read(folder)
 
     monkeypatch.setattr(module, "load_table_model", pruned_first)

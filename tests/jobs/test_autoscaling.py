@@ -80,7 +80,7 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
         "upscaling_speed": 1.0,
     }
     (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(config))
-    settings = QUICK | {"recipe": "default", "tasks": "heldout", "workers": "1:2", "sync_every": 8}
+    settings = QUICK | {"recipe": "planar", "tasks": "heldout", "workers": "1:2", "sync_every": 8}
     settings |= {"device": "cpu"}
     (tmp_path / "job.yaml").write_text(yaml.safe_dump(settings))
     variables = {

@@ -25,6 +25,13 @@ def folder(tmp_path):
     return tmp_path
 
 
+def listening_beyond_loopback(processes):
+    pids = {process.pid for process in processes}
+    sockets = [each for each in psutil.net_connections() if each.pid in pids]
+    addresses = [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN]
+    return [each for each in addresses if not each.ip.endswith("127.0.0.1") and each.ip != "::1"]
+
+
 def test_they_give_the_same_and_each_resumes_the_other(folder, corpus, pairs_file):
     require_loopback()
     environment = os.environ | {"PYTHONPATH": ".", "HOME": str(folder)}  # Ray has no token there
@@ -41,6 +48,7 @@ def test_they_give_the_same_and_each_resumes_the_other(folder, corpus, pairs_fil
             wait_for(lambda: mixed.checkpoint_steps() != before or driver.poll() is not None)
             family = psutil.Process(driver.pid).children(recursive=True)
             assert not any("dashboard.py" in " ".join(each.cmdline()) for each in family)
+            assert listening_beyond_loopback(family) == []
             driver.send_signal(number)
             assert driver.wait(120) == 128 + number
         assert f"training from step {max(before, default=0)} " in log.read_text()
@@ -94,8 +102,8 @@ import preprocessing
 model = fire_dist.load({run.folder.url!r})
 plot.figure(model, "bank")
 fire_dist.prefer_own_packages()
-from eval.scorers import Scorer
-print(preprocessing.OWNER, isinstance(first_scorer(model), Scorer))
+from eval.scorers import Scorer, scorers_of
+print(preprocessing.OWNER, isinstance(scorers_of(model)[0], Scorer))
 """
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
     assert printed == "the user True\n"

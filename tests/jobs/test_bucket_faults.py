@@ -69,7 +69,7 @@ def test_a_time_out_is_waited_out_and_never_costs_finished_work(
     time_out(monkeypatch, name, outages.TRIES + 2)
     with pytest.raises(OSError, match=r"did not answer.*ReadTimeoutError"):
         prepare([folder], tmp_path, piece_chars=5000)
-    assert (tmp_path / "work/000000.done").exists()
+    assert list(tmp_path.glob("work/*-000000.done"))
     assert prepare([folder], tmp_path, piece_chars=5000).tokens == 2 * 400 * 11
 
 
@@ -114,7 +114,7 @@ def test_a_role_that_may_not_delete_is_told_before_any_work(folder, monkeypatch)
     (folder / "checkpoints/step-1/rows").write(b"1")
     monkeypatch.setattr(S3FileSystem, "_call_s3", refusing)
     with pytest.raises(UserError, match="s3:DeleteObject"):
-        (folder / "checkpoints").remove()
+        (folder / "checkpoints/step-1").remove_files(["rows"])
     with pytest.raises(UserError, match="s3:DeleteObject"):
         exclusive(folder).__enter__()
 

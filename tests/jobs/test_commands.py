@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import fire_dist
-from jobs import demo
+from jobs.request import Request
 from tests.helpers import random_model
 
 
@@ -63,7 +63,7 @@ def test_eval_in_its_three_forms(command, run, pairs_file):
     assert results[0]["low"] < results[0]["score"] < results[0]["high"]
     assert f"{results[0]['score']:.1f} (" in command(*arguments)[1]
     assert command(*arguments, "--csv")[1].startswith(
-        "task,dataset,protocol,metric,score,pairs,covered,low,high\n"
+        "task,dataset,protocol,metric,score,pairs,covered,low,high,part,parameters\n"
     )
 
 
@@ -193,8 +193,10 @@ def test_the_job_takes_flags_then_the_environment_then_its_settings_file(dataset
 
 
 def test_the_demo_shows_scores_neighbours_and_senses(command, tmp_path, monkeypatch):
-    recipe, quick = demo._recipe, {"engine": "local", "triples": 100_000, "atoms": 16}
-    monkeypatch.setattr(demo, "_recipe", lambda run: recipe(run) | quick)
+    for_run, quick = Request.for_run, {"engine": "local", "triples": 100_000, "atoms": 16}
+    monkeypatch.setattr(
+        Request, "for_run", lambda run, given, name: for_run(run, given | quick, name)
+    )
     status, printed, _ = command("demo", "--out", tmp_path / "run")
     assert status == 0
     assert all(part in printed for part in ("wordsim353", "  war: ", "  apollo#1 "))

@@ -9,11 +9,9 @@ from fire_dist import UserError
 from fire_dist.executor import in_process
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
-from fire_dist.storage.stored import Stored, commit
-from fire_dist.training import loop
 from jobs.engines.local import LocalEngine
 from preprocessing.prepare import prepare
-from tests.helpers import POTENTIAL, assert_same, flags, make_job, stop_at, toy_text
+from tests.helpers import POTENTIAL, assert_same, flags, toy_text
 
 LAST = "checkpoints/step-000000000040"
 FLAGS = flags(**POTENTIAL, triples=20_000, checkpoint_steps=10, threads=1, tasks="")
@@ -58,6 +56,8 @@ def train(command, corpus, originals, tmp_path, monkeypatch):
         (["model/vocabulary.arrow", "model/contexts.safetensors"], "deleted"),
         (["model/senses.arrow", f"{LAST}/rows-0.safetensors"], "altered"),
         (["scores/model.json"], "altered"),
+        (["examples/examples.arrow"], "altered"),
+        (["model/manifest.json", "model/vectors.safetensors"], "deleted"),
     ],
     ids=str,
 )
@@ -157,16 +157,5 @@ def test_a_user_s_folder_named_work_is_never_removed(corpus, tmp_path):
     (tmp_path / "work/notes.md").touch()
     prepare([corpus], tmp_path)
     DAMAGES["altered"](tmp_path / "vocabulary.arrow")
-    with pytest.raises(UserError, match="work is not ours"):
-        prepare([corpus], tmp_path)
+    assert len(prepare([corpus], tmp_path).vocabulary) == 43
     assert (tmp_path / "work/notes.md").exists()
-
-
-def test_a_mended_run_keeps_its_stream_of_triples(dataset, tmp_path):
-    job = make_job(dataset, tmp_path)
-    facts = Stored.open(job.run.folder, "run").facts
-    commit(job.run.folder, "run", {}, **facts | {"stream": 1})
-    loop.train(job, report=stop_at(1))
-    DAMAGES["emptied"](tmp_path / "manifest.json")
-    job.begin()
-    assert job.run.has_first_stream

@@ -3,7 +3,7 @@
 import gzip
 import io
 import json
-import logging
+import shutil
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -12,7 +12,7 @@ import pytest
 import fire_dist
 from fire_dist.storage import text_files
 from fire_dist.viz.explore.server import scene_json
-from tests.helpers import TOPICS, flags, separation, toy_text
+from tests.helpers import TOPICS, assert_same, flags, separation, toy_text
 
 TEXT = "A boat by the Bank of the lake\r\n\r\nThe bank gave a loan, café"
 
@@ -36,7 +36,8 @@ def test_training_scores_and_exports(command, dataset, pairs_file, tmp_path, cho
 
     command("export", run, "--format", "parquet", "--out", tmp_path / "rows")
     assert np.array_equal(
-        np.array(pq.read_table(tmp_path / "rows").columns[2:]).T, fire_dist.load(run).table
+        np.array(pq.read_table(tmp_path / "rows").columns[2:]).T[:, : shape["parameters"]],
+        fire_dist.load(run).table,
     )
     command("export", run, "--format", "word2vec", "--out", tmp_path / "vectors")
     command("import", tmp_path / "vectors", "--out", tmp_path / "back")
@@ -44,13 +45,20 @@ def test_training_scores_and_exports(command, dataset, pairs_file, tmp_path, cho
     assert command("export", run, "--format", "firelang", "--out", tmp_path / "theirs")[0] == 2
 
 
-def test_bare_train_stays_planar_and_tells_of_the_potential_recipe(
-    command, dataset, tmp_path, caplog
-):
-    caplog.set_level(logging.INFO)
-    command("train", dataset.folder, "--out", tmp_path, "--triples", 1, "--tasks=")
-    assert fire_dist.load(tmp_path).shape.field == "planar"
-    assert caplog.text.count("--recipe potential") == 1
+def test_a_new_run_is_potential_and_a_begun_one_keeps_its_settings(command, corpus, tmp_path):
+    def train(name, *more):
+        return command("train", corpus, "--out", tmp_path / name, "--tasks=", *more)
+
+    assert train("new", "--triples=1")[0] == 0
+    assert fire_dist.load(tmp_path / "new").info()["field"] == "potential"
+
+    train("begun", "--recipe=planar", "--triples=2k", "--window=2", "--min-count=2")
+    unbroken = fire_dist.load(tmp_path / "begun")
+    shutil.rmtree(tmp_path / "begun/model")
+    assert train("begun")[0] == 0
+    assert_same(fire_dist.load(tmp_path / "begun"), unbroken)
+    assert_same(fire_dist.train(corpus, tmp_path / "begun"), unbroken)
+    assert "field was planar and is now potential" in train("begun", "--recipe=potential")[2]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +66,8 @@ def test_bare_train_stays_planar_and_tells_of_the_potential_recipe(
     [
         ("--recipe potential --parameters 50 --locations 4", "only one of them"),
         ("--recipe potential --dim 3", "lies in the plane"),
-        ("--parameters 5", "too few"),
+        ("--recipe planar --parameters 5", "too few"),
+        ("--layers 8", "add --recipe planar"),
         ("--optimizer sgd", "one of adamw, adagrad"),
     ],
 )
@@ -128,7 +137,15 @@ def test_extend_keeps_old_senses_and_finds_those_of_new_words(
     topics["music"].append("jam")
     topics["food"].append("jam")
     (tmp_path / "more.txt").write_text(toy_text(1000, seed=1, topics=topics))
-    arguments = tmp_path / "more.txt", "--out", tmp_path / "new", "--triples", "50k", choice
+    arguments = (
+        tmp_path / "more.txt",
+        "--out",
+        tmp_path / "new",
+        "--triples",
+        "50k",
+        choice,
+        "--examples",
+    )
     assert command("extend", potential_run.folder, *arguments)[0] == 0
     new = fire_dist.load(tmp_path / "new")
     for name, words in TOPICS.items():
@@ -184,6 +201,7 @@ def test_compare_trains_both(command, dataset, pairs_file, tmp_path):
     entries = json.loads((tmp_path / "report.json").read_text())["models"]
     assert [(entry["name"], entry["parameters"]) for entry in entries] == [
         ("vectors", 50),
+        ("potential", 64),
         ("potential", 49),
     ]
-    assert all(entry["results"][-1]["score"] > 80 and entry["neighbors"] for entry in entries)
+    assert all(entry["results"][-1]["score"] > 80 and entry["panels"] for entry in entries)

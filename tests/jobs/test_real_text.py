@@ -12,6 +12,7 @@ import pytest
 import fire_dist
 from fire_dist.errors import UserError
 from fire_dist.executor import in_process
+from fire_dist.query.model import parts_of
 from fire_dist.storage import stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.text.rules import Rules
@@ -72,7 +73,7 @@ def test_extend_reads_new_text_as_the_model_s_corpus_was(command, cased, text_fi
     assert command("extend", text_file.parent / "run", *arguments)[0] == 0
     new = fire_dist.load(tmp_path / "new")
     assert set(new) - set(cased) == {"has", "a", "Kayak"}
-    assert new.tokenizer == cased.tokenizer
+    assert parts_of(new).vocabulary.rules == parts_of(cased).vocabulary.rules
 
 
 def test_phrases_do_not_depend_on_the_tasks(text_file, tmp_path, monkeypatch):
@@ -164,7 +165,7 @@ def test_a_model_of_the_first_release_keeps_its_tokeniser(command, tmp_path):
     assert command("extend", STORED / "v1/model", *arguments)[0] == 0
     new = fire_dist.load(tmp_path / "new")
     assert set(OLD_WORDS) <= set(new.words)
-    assert new.tokenizer == {"kind": "nltk", "lowercase": True}
+    assert parts_of(new).vocabulary.rules.to_dict() == {"kind": "nltk", "lowercase": True}
 
 
 def test_a_dataset_of_the_first_release_is_left_alone_and_mended_as_it_was(tmp_path):
@@ -198,3 +199,13 @@ def test_version_4_opens_whole():
         assert model.words == expected["words"]
         assert model.tokens("Los Angeles, Apple🙂") == ["Los_Angeles", ",", "Apple", "🙂"]
         assert np.allclose(model.similarity("river", "bank"), expected[name], rtol=1e-4)
+
+
+def test_extend_takes_another_letter_case_for_a_new_word(command, tmp_path):
+    old = fire_dist.train(toy_text().splitlines(), keep_case=True, triples=50_000, batch=500)
+    old.save(tmp_path / "old")
+    (tmp_path / "more.txt").write_text(toy_text(seed=1).replace("piano", "Apple"))
+    arguments = tmp_path / "more.txt", "--out", tmp_path / "new", "--triples=100k"
+    assert command("extend", tmp_path / "old", *arguments)[0] == 0
+    new = fire_dist.load(tmp_path / "new")
+    assert new.similarity("Apple", "song") > new.similarity("Apple", "apple")

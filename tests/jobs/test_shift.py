@@ -84,7 +84,7 @@ def test_the_command_takes_up_the_folder_and_writes_the_results(command, texts, 
     assert report["words"][0]["new"]["examples"] == found.usage("=drum")[1].examples
     assert (out / report["words"][0]["picture"]).read_bytes().startswith(b"\x89PNG")
     assert (out / "pictures/mine.png").exists()
-    assert not (out / "pictures/00009-earlier.png").exists()
+    assert (out / "pictures/00009-earlier.png").exists()
     with (out / "changes.csv").open() as file:
         ranking = list(csv.DictReader(file))
     assert [line["word"] for line in ranking[1:]] == [change.word for change in found.changes[1:]]
@@ -103,7 +103,7 @@ def test_two_streams_of_one_language_have_no_significant_word():
     [
         (OLD.splitlines(), {}, "the same text"),
         ([line.split() for line in NEW.splitlines()], {}, "give both in one form"),
-        (NEW.splitlines(), {"field": "planar"}, "leave out `model` and `field`"),
+        (NEW.splitlines(), {"field": "planar"}, "leave out --model and --field"),
         ("missing/", {}, "no file matches"),
     ],
     ids=["same", "tokens", "planar", "missing"],

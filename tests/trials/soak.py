@@ -139,8 +139,10 @@ def test_every_broken_run_ends_on_the_model_of_an_unbroken_one(disk, pairs_file,
             seconds *= 1.1  # so that a long stage ends too
         model = fire_dist.load(run.folder)
         assert_same(model, expected)
-        assert parts_of(model).contents.senses.senses.equals(expected.inventory.senses)
+        assert parts_of(model).contents.senses.senses.equals(
+            parts_of(expected).contents.senses.senses
+        )
         assert (run.scores / "model.json").read() == (unbroken.scores / "model.json").read()
-        run.folder.remove()
+        run.remove()
         print(f"run {runs}: kills {dict(soak.kills)}, lives {dict(soak.faults)}", flush=True)
     assert set(soak.kills) == set(STAGES)

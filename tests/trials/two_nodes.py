@@ -88,7 +88,7 @@ def test_a_run_grows_loses_a_node_and_grows_again(pairs_file, tmp_path):
         (bucket / "toy.csv").write(pairs_file.read_bytes())
         run, log = Run(bucket / "run"), tmp_path / "job.log"
         settings = {"triples": "500M", "batch": 8000, "workers": "1:2", "checkpoint_seconds": 5}
-        arguments = flags(**settings, recipe="default", pairs=bucket / "toy.csv")
+        arguments = flags(**settings, recipe="planar", pairs=bucket / "toy.csv")
         job = ["python", "jobs/train_wacky.py", bucket / "text", "--out", run.folder, *arguments]
         submit = [BIN / "ray", "job", "submit", "--working-dir", ".", "--", *job]
 

@@ -11,6 +11,7 @@ from fire_dist.errors import UserError
 
 RECIPES = Path(__file__).parent
 DEFAULT_RECIPE = "potential"
+_FOLLOW_A_CHOICE = {"model": ["field"], "optimizer": ["learning_rate", "weight_decay"]}
 
 
 def recipe_names() -> list[str]:
@@ -27,7 +28,7 @@ def _file_of(recipe: str) -> str:
 
 
 def with_recipe(recipe: str, given: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
-    """A recipe's values, overridden by those that are given.
+    """Return a recipe's values, overridden by those that are given.
 
     Args:
         recipe: The name of one of ours, or a file.
@@ -38,7 +39,7 @@ def with_recipe(recipe: str, given: Mapping[str, Any], known: Sequence[str]) -> 
 
 
 def overridden(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Values beneath those that are given, without those that a given one outdates."""
+    """Lay given values over others, and drop those that conflict: `epochs` drops `triples`."""
     overrides = only_set(given)
     outdated = []
     if "triples" in overrides or "epochs" in overrides:
@@ -47,11 +48,7 @@ def overridden(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
         outdated += SIZED_BY_PARAMETERS
     elif any(size in overrides for size in SIZED_BY_PARAMETERS):
         outdated += ["parameters"]
-    if str(overrides.get("model", "fire")).lower() != "fire":
-        outdated += ["field"]
-    optimizers = {
-        str(each["optimizer"]).lower() for each in (values, overrides) if "optimizer" in each
-    }
-    if len(optimizers) > 1:
-        outdated += ["learning_rate", "weight_decay"]
+    for choice, its_settings in _FOLLOW_A_CHOICE.items():
+        if len({str(each[choice]).lower() for each in (values, overrides) if choice in each}) > 1:
+            outdated += its_settings
     return {name: value for name, value in values.items() if name not in outdated} | overrides

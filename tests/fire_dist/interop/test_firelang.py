@@ -18,7 +18,7 @@ def test_the_authors_format_survives_a_round_trip(tmp_path, shape):
     model = random_model(WORDS, **shape)
     firelang.write(model, tmp_path)
     assert_same(firelang.read(tmp_path), model)
-    assert firelang.read(tmp_path).vocabulary.row("w9") == 10
+    assert firelang.read(tmp_path).words.index("w9") == 10
 
 
 def test_fixed_masses_are_written_as_ones(tmp_path):

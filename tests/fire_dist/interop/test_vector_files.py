@@ -115,7 +115,7 @@ def test_cased_words_stay_apart_and_any_case_finds_one(tmp_path):
 
 @pytest.mark.parametrize("order", [sorted, list])
 def test_without_counts_all_words_are_searched(tmp_path, order, monkeypatch):
-    monkeypatch.setattr("fire_dist.query.space._MOST_COMMON", 10)
+    monkeypatch.setattr("fire_dist.text.vocabulary._MOST_COMMON", 10)
     lines = ["ant 1 0", *(f"m{i} 0 1" for i in range(30)), "zebra 1 0.1"]
     (tmp_path / "v").write_text("\n".join(order(lines)))
     model = read_vectors(str(tmp_path / "v"))

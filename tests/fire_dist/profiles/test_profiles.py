@@ -213,7 +213,6 @@ def test_what_suspended_engines_leave_out_is_not_cached(serve, tmp_path, first_e
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 
-    (tmp_path / "song.txt").write_bytes(b"")  # as the first release cached an outage
     arguments = Location(tmp_path), SearXNG(serve(Engine)), ["song"]
     with pytest.raises(UserError, match="too many requests"):
         cache_snippets(*arguments)

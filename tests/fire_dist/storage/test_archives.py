@@ -9,12 +9,12 @@ from tests.helpers import assert_same, flip_a_byte
 
 
 def test_a_model_with_senses_comes_back_whole_from_one_file(potential, tmp_path):
-    potential.save(tmp_path / "Mine.ZIP")
+    potential.save(tmp_path / "Mine.ZIP", examples=True)
     assert [file.is_file() for file in tmp_path.iterdir()] == [True]
     loaded = fire_dist.load(tmp_path / "Mine.ZIP")
     assert_same(loaded, potential)
     assert loaded.senses("bank") == potential.senses("bank")
-    assert loaded.info() == potential.info()
+    assert loaded.info() == potential.info() | {"dataset": None}
 
 
 def test_in_a_bucket_too(model):
@@ -24,7 +24,7 @@ def test_in_a_bucket_too(model):
 
 def test_commands_write_and_read_it(command, run, tmp_path):
     assert command("export", run.folder, "--format", "zip", "--out", tmp_path / "m.zip")[0] == 0
-    for name, *arguments in ["neighbors", "bank"], ["info"]:
+    for name, *arguments in ["neighbors", "bank"], ["senses", "bank"]:
         assert command(name, tmp_path / "m.zip", *arguments) == command(name, run.model, *arguments)
     assert (
         "end in .zip" in command("export", run.folder, "--format=zip", "--out", tmp_path / "m")[2]
@@ -63,6 +63,19 @@ def test_damage_is_named(model, tmp_path):
     file.write_bytes(file.read_bytes()[:-50])
     with pytest.raises(DamagedError, match="cannot be read as a zip file"):
         fire_dist.load(file)
+
+
+def test_any_altered_byte_of_the_archive_s_own_records_is_harmless_or_named(model, tmp_path):
+    model.save(tmp_path / "m.zip")
+    data = (tmp_path / "m.zip").read_bytes()
+    refused = 0
+    for at in *range(50), *range(len(data) - 280, len(data)):
+        (tmp_path / "m.zip").write_bytes(data[:at] + bytes([data[at] ^ 0x8C]) + data[at + 1 :])
+        try:
+            assert_same(fire_dist.load(tmp_path / "m.zip"), model)
+        except UserError:
+            refused += 1
+    assert refused > 100
 
 
 @pytest.mark.parametrize(

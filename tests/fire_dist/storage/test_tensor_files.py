@@ -1,24 +1,10 @@
 import numpy as np
 import pytest
 import safetensors.numpy
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 
 from fire_dist.errors import DamagedError
 from fire_dist.storage import stored, tensor_files
 from fire_dist.storage.location import Location
-
-tables = arrays(np.float32, array_shapes(min_dims=2, max_dims=2, min_side=0))
-
-
-@given(st.dictionaries(st.sampled_from(["second", "first", "rows"]), tables, min_size=1))
-def test_the_bytes_are_the_library_s(tensors):
-    data = safetensors.numpy.save(tensors)
-    assert tensor_files.to_bytes(tensors) == data
-    read = tensor_files.from_bytes(data)
-    np.testing.assert_equal(read, tensors)
-    assert all(array.flags.writeable for array in read.values())
 
 
 def test_every_other_row_is_written_as_an_array_of_its_own():

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
 from fire_dist.text import tokenizer
+from fire_dist.text.rules import Rules
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,9 @@ from fire_dist.text import tokenizer
     ],
 )
 def test_a_sentence_gets_nltk_s_tokens(sentence):
-    assert tokenizer.split(sentence, "nltk") == NLTKWordTokenizer().tokenize(sentence.lower())
+    assert tokenizer.split(sentence, Rules("nltk")) == NLTKWordTokenizer().tokenize(
+        sentence.lower()
+    )
 
 
 @given(st.text("abntsx19'\"()[,;:!?-/%$’“é東_", min_size=1, max_size=10))
@@ -26,11 +29,11 @@ def test_a_sentence_gets_nltk_s_tokens(sentence):
 @example("we/cannot,")
 def test_any_chunk_inside_a_sentence_gets_nltk_s_tokens(chunk):
     text = f"one {chunk} two"
-    assert tokenizer.split(text, "nltk") == NLTKWordTokenizer().tokenize(text)
+    assert tokenizer.split(text, Rules("nltk")) == NLTKWordTokenizer().tokenize(text)
 
 
 def test_sentences_and_passages_end_where_they_should():
-    tokens = tokenizer.tokenize('\nDr. No left. "Why?" Title\n\nend', "nltk")
+    tokens = tokenizer.tokenize('\nDr. No left. "Why?" Title\n\nend', Rules("nltk"))
     words = tokens.words.take(tokens.ids).to_pylist()
     assert [(word, end) for word, end in zip(words, tokens.ends, strict=True) if end] == [
         (".", tokenizer.SENTENCE_END),
@@ -40,7 +43,7 @@ def test_sentences_and_passages_end_where_they_should():
 
 
 def test_accents_have_one_spelling_and_controls_are_spaces():
-    assert tokenizer.split("CAFE\u0301 café\x01a\x02b\x03c\ufeffd", "nltk") == [
+    assert tokenizer.split("CAFE\u0301 café\x01a\x02b\x03c\ufeffd", Rules("nltk")) == [
         "café",
         "café",
         "a",
@@ -51,7 +54,7 @@ def test_accents_have_one_spelling_and_controls_are_spaces():
 
 
 def test_overlong_tokens_are_dropped_and_counted():
-    tokens = tokenizer.tokenize(f"a {'x' * 101} {'y' * 100} {'x' * 101}", "nltk")
+    tokens = tokenizer.tokenize(f"a {'x' * 101} {'y' * 100} {'x' * 101}", Rules("nltk"))
     assert (tokens.words.to_pylist(), tokens.too_long) == (["a", "y" * 100], 2)
 
 
@@ -62,5 +65,5 @@ def test_the_last_line_ends_whatever_lies_in_the_memory_after_it():
 
     for lines in range(1, 150):
         litter()
-        tokens = tokenizer.tokenize("a\n" * lines, "nltk")
+        tokens = tokenizer.tokenize("a\n" * lines, Rules("nltk"))
         assert (tokens.words.to_pylist(), tokens.ends[-1]) == (["a"], tokenizer.PASSAGE_END)

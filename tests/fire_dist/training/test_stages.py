@@ -8,7 +8,6 @@ import fire_dist
 from fire_dist import UserError
 from fire_dist.families.settings import Settings
 from fire_dist.query.model import parts_of
-from fire_dist.storage.run import Run
 from fire_dist.training import checkpoints, plan, senses, stages
 from fire_dist.training.job import initial_rows
 from fire_dist.training.loop import train
@@ -24,7 +23,7 @@ class Killed(BaseException):
 
 def test_the_teacher_is_kept_and_the_fields_learn(potential_run, potential):
     teacher = fire_dist.load(potential_run.teacher)
-    assert (teacher.shape.model, teacher.info()["step"]) == ("vectors", 200)
+    assert (teacher.info()["model"], teacher.info()["step"]) == ("vectors", 200)
     assert separation(teacher.similarity) == separation(potential.similarity) == 1
     assert (potential.table.shape[1], potential.info()["triples"]) == (49, 200_000)
     assert parts_of(potential).family.measure(potential.table)[1].min() == 0
@@ -52,9 +51,10 @@ def test_tensorboard_shows_the_stages_end_to_end(potential_run):
 
 
 def assert_same_model(folder, expected):
-    model = fire_dist.load(Run(folder).model)
+    model = fire_dist.load(folder)
     assert np.array_equal(model.table, expected.table)
-    assert parts_of(model).contents.senses.senses == expected.inventory.senses
+    assert parts_of(model).contents.senses.senses == parts_of(expected).contents.senses.senses
+    assert np.array_equal(model.vectors, expected.vectors)
 
 
 def test_stops_in_each_stage_and_between_them_change_nothing(dataset, potential, tmp_path):
@@ -62,7 +62,7 @@ def test_stops_in_each_stage_and_between_them_change_nothing(dataset, potential,
     for step in 50, 200, 202, 398:
         assert train(job, report=stop_at(step)) == step
         stopped = fire_dist.load(tmp_path)
-        assert (stopped.shape.model == "vectors") == (step <= 200)
+        assert (stopped.info()["model"] == "vectors") == (step <= 200)
         assert stopped.senses("bank")
     train(job)
     assert_same_model(tmp_path, potential)

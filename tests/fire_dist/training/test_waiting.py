@@ -77,6 +77,6 @@ def test_steps_go_on_while_a_checkpoint_is_written(dataset, model, tmp_path, mon
     monkeypatch.setattr(stored, "put", slow_put)
     assert train(job, report=report) == 300
     assert (seen, job.run.checkpoint_steps()) == ([], [150, 300])
-    job.run.remove_checkpoint(300)
+    job.run.prune(150, keep=2)
     train(job)  # from the copy of step 150, which the steps after it must not have reached
     assert np.array_equal(fire_dist.load(tmp_path).table, model.table)

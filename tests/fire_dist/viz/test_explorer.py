@@ -11,7 +11,6 @@ import pytest
 from playwright.sync_api import expect
 
 from fire_dist import UserError
-from fire_dist.query import senses
 from fire_dist.viz.explore.answers import Answers
 from fire_dist.viz.explore.server import Explorer
 from tests.helpers import MARKUP, PHONE, TOPICS, random_model, wait_for
@@ -95,7 +94,9 @@ def test_a_reader_who_leaves_costs_no_traceback(serve_model, model, capsys, monk
 
 
 def test_a_share_counts_the_neighbours_of_no_sense_too(model, monkeypatch):
-    monkeypatch.setattr(senses, "_groups", lambda model, words: [list(range(15))])
+    monkeypatch.setattr(
+        "fire_dist.query.neighbor_senses._groups", lambda model, words: [list(range(15))]
+    )
     (card,) = Answers(model).answer("2*mud")["senses"]
     assert (card["share"], card["shareOf"]) == (0.75, "of the 20 nearest words")
 

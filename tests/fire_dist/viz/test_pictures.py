@@ -2,7 +2,8 @@ from itertools import combinations
 
 import pytest
 
-from fire_dist import UserError, plot
+from fire_dist import UserError
+from fire_dist.viz import plot
 from tests.helpers import MATHEMATICS, random_model
 
 

@@ -65,7 +65,7 @@ def test_it_has_one_training_worker(engine):
 
 
 def test_outputs_come_in_order_and_log_lines_reach_the_driver(engine, caplog):
-    with caplog.at_level(logging.INFO, "jobs"):
+    with caplog.at_level(logging.INFO, "fire_dist"):
         assert list(engine.execute(work.sleep_and_log, [0.5, 0, 0.1], "")) == [0.5, 0, 0.1]
     assert sorted(caplog.messages) == ["slept 0", "slept 0.1", "slept 0.5"]
 
@@ -81,8 +81,9 @@ def test_a_storage_error_stays_one_line(engine, tmp_path):
 
 
 def test_a_fault_in_a_task_keeps_its_traceback_and_printing_does_no_harm(engine):
-    with pytest.raises(RuntimeError, match=r"(?s)Traceback.*ValueError: math domain error"):
+    with pytest.raises(ValueError, match="math domain error") as raised:
         list(engine.execute(math.sqrt, [4, -1], ""))
+    assert "jobs/engines/tasks.py" in str(raised.value.__cause__)
     assert list(engine.execute(print, ["noise"], "")) == [None]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 def sleep_and_log(seconds):
     time.sleep(seconds)
-    logging.getLogger("eval").info("slept %s", seconds)
+    logging.getLogger("fire_dist.work").info("slept %s", seconds)
     return seconds
 
 
