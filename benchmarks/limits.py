@@ -48,7 +48,7 @@ def _optimizer(timing: Timing, device: str) -> str:
     if timing.plan.settings.optimizer == "adamw":
         rows = 4 * len(timing.dataset.vocabulary)
     else:
-        batch = next(Sampler(timing.dataset, timing.plan, torch.device(device)).batches(0))
+        batch = next(Sampler(timing.dataset, timing.plan, torch.device(device)).rounds(0))[0]
         rows = 3 * len(batch.unique())
     return _bandwidth(2 * rows * timing.plan.steps, timing.phases["optimizer"], timing, device)
 

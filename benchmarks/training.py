@@ -85,7 +85,7 @@ def reference_rate(
     `compiler` is a back end of torch.compile; without one, torch runs eagerly.
     """
     sampler = Sampler(dataset, make_plan(dataset, settings), torch.device(device))
-    triples = next(sampler.batches(0))
+    triples = next(sampler.rounds(0))[0]
     rows = initial_rows(settings, len(dataset.vocabulary)).to(device).requires_grad_()
     optimizer = torch.optim.AdamW([rows], fused=True)
 

@@ -207,7 +207,7 @@ class FieldScorer(TableScorer):
         family = require_field(self.model.family)
         locations, masses = family.measure(self.rows[:SENSE_AMONG])
         points = locations.reshape(-1, family.dim)
-        (field,) = backends.for_fields(family).field(self._row(word), points)
+        (field,) = backends.for_queries(family).field(self._row(word), points)
         best = arrays.highest(masses.ravel() * field, SENSE_POINTS)
         return [self.vocabulary.words[row] for row in best // family.locations], points[best]
 

@@ -85,7 +85,7 @@ class Watcher:
         self._handled: set[int] = set()  # steps that are scored, or cannot be
 
     @classmethod
-    def once_begun(cls, path: PathLike) -> "Watcher":
+    def wait_for_run(cls, path: PathLike) -> "Watcher":
         """Return a watcher for the run in this folder, once that has prepared its text."""
         run = Run(path)
         if not stored.is_committed(run.folder):

@@ -3,32 +3,20 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fire_dist.errors import UnknownWordError, UserError
-from fire_dist.packages import prefer_own_packages
+from fire_dist.errors import UnknownWordError as UnknownWordError
+from fire_dist.errors import UserError as UserError
+from fire_dist.packages import prefer_own_packages as prefer_own_packages
 
 if TYPE_CHECKING:
-    from fire_dist.change.shift import Change, Shift
-    from fire_dist.entry_points import shift, train
-    from fire_dist.loading import load
-    from fire_dist.profiles.model import Profiles
-    from fire_dist.query.blend import Blend
-    from fire_dist.query.model import Model
-    from fire_dist.query.sense import Sense
-
-__all__ = [
-    "Blend",
-    "Change",
-    "Model",
-    "Profiles",
-    "Sense",
-    "Shift",
-    "UnknownWordError",
-    "UserError",
-    "load",
-    "prefer_own_packages",
-    "shift",
-    "train",
-]
+    from fire_dist.change.shift import Change as Change
+    from fire_dist.change.shift import Shift as Shift
+    from fire_dist.entry_points import shift as shift
+    from fire_dist.entry_points import train as train
+    from fire_dist.loading import load as load
+    from fire_dist.profiles.model import Profiles as Profiles
+    from fire_dist.query.blend import Blend as Blend
+    from fire_dist.query.model import Model as Model
+    from fire_dist.query.sense import Sense as Sense
 
 _HOMES = {
     "Blend": "query.blend",
@@ -41,6 +29,8 @@ _HOMES = {
     "shift": "entry_points",
     "train": "entry_points",
 }
+__all__ = ["UnknownWordError", "UserError", "prefer_own_packages"]
+__all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:

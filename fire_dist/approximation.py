@@ -1,15 +1,12 @@
 """Vectors whose cosines approximate the similarities of a model that is not made of vectors."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from fire_dist import arrays
-from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import Family
 from fire_dist.kernels import backends
-from fire_dist.kernels.contract import QueryKernels
 
 DIMENSIONS = 100
 _PROBES = 5000
@@ -23,9 +20,10 @@ def _centred(similarities: np.ndarray) -> np.ndarray:
     return similarities - similarities.mean(1, keepdims=True)
 
 
-def _probe_similarities(kernels: QueryKernels, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return the rows' similarities to the probes, clipped and centred: [rows, probes]"""
-    return _centred(np.maximum(kernels.cross(rows, probes), 0))
+def _in_blocks(family: Family, rows: np.ndarray, probes: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the rows' similarities to the probes, clipped and centred, in blocks [rows, probes]."""
+    for block in arrays.blocks(rows, _BLOCK):
+        yield _centred(np.maximum(backends.for_queries(family).cross(block, probes), 0))
 
 
 def regression(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -36,7 +34,7 @@ def regression(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
 
 
 def approximate_vectors(
-    family: Family, table: np.ndarray, dimensions: int = DIMENSIONS, executor: Executor = in_process
+    family: Family, table: np.ndarray, dimensions: int = DIMENSIONS
 ) -> np.ndarray:
     """Make second-order vectors [words, at most `dimensions`] for a table [words, width].
 
@@ -46,12 +44,8 @@ def approximate_vectors(
     """
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
-    def in_blocks(probes: np.ndarray, rows: np.ndarray, label: str) -> Iterator[np.ndarray]:
-        compare = partial(_probe_similarities, backends.for_queries(family), probes)
-        return executor(compare, arrays.blocks(rows, _BLOCK), label)
-
     probes, (basis, rare) = table[:_PROBES], np.split(table, [_BASIS_WORDS])
-    frequent = np.concatenate(list(in_blocks(probes, basis, "frequent words")))
+    frequent = np.concatenate(list(_in_blocks(family, basis, probes)))
     centre = frequent.mean(0, keepdims=True)
     frequent -= centre
     _, singular_values, directions = randomized_svd(frequent, dimensions, random_state=0)
@@ -59,6 +53,6 @@ def approximate_vectors(
     if len(rare):
         few = slice(None, None, _EVERY_PROBE_FOR_THE_RARE)
         to_vectors = regression(_centred(frequent[:, few]), vectors[0])
-        blocks = in_blocks(probes[few], rare, "rare words")
+        blocks = _in_blocks(family, rare, probes[few])
         vectors += [(block - _centred(centre[:, few])) @ to_vectors for block in blocks]
     return np.concatenate(vectors).astype("<f4")

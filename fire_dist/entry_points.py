@@ -73,13 +73,13 @@ def train(
         with own_packages():
             from jobs import from_python
 
-            call = from_python.TrainingCall.of(Run(folder), recipe, settings)
+            train_on = from_python.training(Run(folder), recipe, settings)
         with (
             exclusive(folder) as folder,
             as_files(corpus, folder / ".corpus.txt") as text,
             own_packages(),
         ):
-            from_python.train(text, Run(folder), call)
+            train_on(text, Run(folder))
         return load_table_model(folder)
 
 
@@ -105,11 +105,11 @@ def shift(
         with own_packages():
             from jobs import from_python
 
-            request = from_python.request_of_shift(folder, settings)
+            compare = from_python.comparison(folder, top if out else 0, settings)
         with (
             exclusive(folder) as folder,
             as_files(old, folder / ".old.txt") as old_text,
             as_files(new, folder / ".new.txt") as new_text,
             own_packages(),
         ):
-            return from_python.shift(old_text, new_text, folder, request, top if out else 0)
+            return compare(old_text, new_text, folder)

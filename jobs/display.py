@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from fire_dist.executor import Item, Output
+from fire_dist.executor import Output
 
 if TYPE_CHECKING:
     from eval.results import Result
@@ -88,13 +88,6 @@ def with_bar(outputs: Iterator[Output], total: int, label: str) -> Iterator[Outp
         for done, output in enumerate(outputs, 1):
             update(done, f"{done} of {total}")
             yield output
-
-
-def in_process_with_bar(
-    work: Callable[[Item], Output], items: Sequence[Item], label: str
-) -> Iterator[Output]:
-    """Run tasks here, with a progress bar: an `Executor` for work that has its own threads."""
-    return with_bar(map(work, items), len(items), label)
 
 
 def show(renderable: RenderableType) -> None:

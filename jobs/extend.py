@@ -34,7 +34,7 @@ from preprocessing.prepare import prepare
 log = logging.getLogger(f"fire_dist.{__name__}")
 
 _AMONG_OLD_WORDS = "among-old-words"
-_FROM_THE_NEW_TEXT = ("triples", "epochs", "batch", "holdout")
+_NOT_INHERITED = ("triples", "epochs", "batch", "holdout")
 
 
 def _joined_senses(old: Contents, trained: Contents, vocabulary: Vocabulary) -> Inventory | None:
@@ -87,7 +87,7 @@ def _fixed_path(path: str, model: Contents) -> str:
 
 def _request(old: Contents, run: Run, given: dict[str, Any]) -> Request:
     before = Settings.pick(old.history["settings"]).to_dict() if "settings" in old.history else {}
-    inherited = {key: value for key, value in before.items() if key not in _FROM_THE_NEW_TEXT}
+    inherited = {key: value for key, value in before.items() if key not in _NOT_INHERITED}
     inherited |= old.shape | {"holdout": 0}
     if old.teacher is None:
         inherited["teacher_share"] = 0
@@ -113,17 +113,10 @@ def _among_old_words(text: Dataset, old: Parts, run: Run) -> Dataset:
 def extend(
     model: str, texts: Sequence[str], out: str, freeze: bool, given: dict[str, Any]
 ) -> dict[str, Any]:
-    """Train a model further, in `out`/training, where that can resume.
+    """Train a model further, in `out`/training, where that can resume. Return the new sizes.
 
-    Args:
-        model: The old model's folder.
-        texts: Files, folders and globs.
-        out: The new model's folder.
-        freeze: Whether the old words' rows stay as they are. Else they stay near.
-        given: Settings that override the old model's.
-
-    Returns:
-        The new model's `vocab_size` and `new_words`, and the `triples` that were trained.
+    With `freeze` the old words' rows stay as they are, and else near. `given` settings override
+    the old model's.
     """
     old = parts_of(load_table_model(model))
     # Vectors from elsewhere were trained against a second table, which is lost.

@@ -1,8 +1,7 @@
 """What `fire_dist.train` and `shift` run: the commands' stages, from keyword arguments."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from eval.suite import Benchmark, parse_tasks
@@ -47,45 +46,36 @@ def _benchmarks(given: Mapping[str, Any]) -> list[Benchmark]:
     return pipeline.find_benchmarks(given.get("benchmarks"), chosen, pair_files)
 
 
-@dataclass(frozen=True)
-class TrainingCall:
-    """A call's settings, checked before its corpus is read."""
+def training(run: Run, recipe: str | None, settings: Mapping[str, Any]) -> Callable[..., None]:
+    """Check a call before its corpus is read, and return what trains it in a held run."""
+    _require_known(list(settings), [*RECIPE_KEYS, *_SCORING])
+    given = only_set(settings)
+    checked, benchmarks = Request.for_run(run, given, recipe and str(recipe)), _benchmarks(given)
 
-    request: Request
-    benchmarks: list[Benchmark]
-    preparation_names: list[str]  # those that the caller gave
+    def train(text: Files, run: Run) -> None:
+        request = checked.for_stream(text.settings)
+        with display.log_for_python(), open_engine(request.execution) as engine:
+            if not text.checksum:  # a stream's file lies in the run's folder
+                pipeline.check_inputs(text.paths, run, [*given.keys() & Preparation.names()])
+            dataset = pipeline.dataset_of(text.paths, run.dataset, request, engine, text.checksum)
+            if benchmarks:
+                results = pipeline.train_and_score(dataset, run, request, engine, benchmarks)
+                display.show_results(results, as_json=False)
+            else:
+                pipeline.train_unscored(dataset, run, request, engine)
 
-    @classmethod
-    def of(cls, run: Run, recipe: str | None, settings: Mapping[str, Any]) -> "TrainingCall":
-        _require_known(list(settings), [*RECIPE_KEYS, *_SCORING])
-        given = only_set(settings)
-        request = Request.for_run(run, given, recipe and str(recipe))
-        return cls(request, _benchmarks(given), [*given.keys() & Preparation.names()])
-
-
-def train(text: Files, run: Run, call: TrainingCall) -> None:
-    """Do whatever is left of a run. The caller holds its folder."""
-    request = call.request.for_stream(text.settings)
-    with display.log_for_python(), open_engine(request.execution) as engine:
-        if not text.checksum:  # a stream's file lies in the run's folder
-            pipeline.check_inputs(text.paths, run, call.preparation_names)
-        dataset = pipeline.dataset_of(text.paths, run.dataset, request, engine, text.checksum)
-        if call.benchmarks:
-            results = pipeline.train_and_score(dataset, run, request, engine, call.benchmarks)
-            display.show_results(results, as_json=False)
-        else:
-            pipeline.train_unscored(dataset, run, request, engine)
+    return train
 
 
-def request_of_shift(folder: Location, settings: Mapping[str, Any]) -> Request:
-    """Check a call before its corpora are read."""
+def comparison(out: Location, top: int, settings: Mapping[str, Any]) -> Callable[..., Shift]:
+    """Check a call before its corpora are read, and return what compares them in a held folder."""
     _require_known(list(settings), RECIPE_KEYS)
-    return Folder(folder).request(only_set(settings))
+    request = Folder(out).request(only_set(settings))
 
+    def compare(old: Files, new: Files, held: Location) -> Shift:
+        with display.log_for_python():
+            found = Folder(held).compare(old, new, request)
+            Folder(held).write(found, found.changes[:top], request.settings.examples)
+        return found
 
-def shift(old: Files, new: Files, folder: Location, request: Request, top: int) -> Shift:
-    """Compare two corpora, and write the results into a folder that the caller holds."""
-    with display.log_for_python():
-        found = Folder(folder).compare(old, new, request)
-        Folder(folder).write(found, found.changes[:top], request.settings.examples)
-    return found
+    return compare

@@ -65,7 +65,6 @@ def check_inputs(inputs: Sequence[str], run: Run, preparation_flags: Sequence[st
             "a job's working directory is a copy that Ray deletes: give --out an absolute path or "
             "a URL"
         )
-    run.require_usable()
     if not any(map(_is_dataset, inputs)):
         find_files(inputs, but=run.folder)
     elif len(inputs) > 1:
@@ -178,18 +177,7 @@ def train_and_score(
 def run_pipeline(
     inputs: Sequence[str], run: Run, request: Request, benchmarks: Sequence[Benchmark]
 ) -> list[Result]:
-    """Do whatever is left of a run.
-
-    Args:
-        inputs: One prepared dataset, or files, folders and globs of text.
-        run: Its folder.
-        request: Its settings.
-        benchmarks: For the model, and as far as there is time for its checkpoints.
-
-    Returns:
-        The model's scores.
-    """
-    run.require_usable()
+    """Do whatever is left of a run on a dataset or on raw text, and return the model's scores."""
     holding = nullcontext(run.folder) if run.is_whole else exclusive(run.folder)
     with holding as folder, open_engine(request.execution) as engine:
         run = Run(folder)

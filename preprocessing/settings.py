@@ -12,7 +12,7 @@ FORMATS = (
     *("vertical", "conll", "ukwac", "csv", "tsv", "jsonl", "parquet", "arrow"),
 )
 # These decide how words are spelled, so a model stores them.
-OF_THE_TOKENIZER = ("language", "keep_case", "phrases", "phrase_threshold", "phrase_list")
+TOKENIZER_SETTINGS = ("language", "keep_case", "phrases", "phrase_threshold", "phrase_list")
 _ALWAYS_IN_THE_CHECKSUM = ("format", "encoding", "text_field", "min_count")
 
 

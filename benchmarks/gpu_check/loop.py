@@ -82,7 +82,7 @@ class _Trial:
     def sharded_table(self) -> Tensor:
         """Train a `ShardedTable` by hand, since with one worker the loop would not shard it."""
         (stage,) = self.plan.stages
-        state = OPTIMIZERS[stage.settings.optimizer].first_state(self.initial)
+        state = OPTIMIZERS[stage.settings.optimizer].initial_state(self.initial)
         table = ShardedTable(state, None, stage, self.kernels, Group(self.device))
         batches = table.batches(Sampler(self.dataset, self.plan, self.device).rounds(0))
         for step in range(self.steps):

@@ -97,7 +97,7 @@ def pretrain_roberta(training: Training, folder: str) -> list[float]:
     return history
 
 
-def course_of(losses: Sequence[float]) -> str:
+def describe_convergence(losses: Sequence[float]) -> str:
     """Say whether the loss levelled off, from its means in the last two quarters of training."""
     if len(losses) < 4:
         return "it took too few steps to learn"

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import fire_dist
 from eval.compare.contestant import Conditions, Contestant
 from eval.compare.contestants import KINDS, contestant_class, parse_name
-from eval.compare.entry import Entry, Panel, note_idle_settings, over_seeds
+from eval.compare.entry import Entry, Panel, average_seeds, note_unused_settings
 from eval.compare.sweep import Sweep, combinations, parse_sweep
 from eval.pair_files import read_pairs
 from eval.scorers import Scorer
@@ -159,7 +159,7 @@ class Contest:
     def rows(self) -> list[list[Start]]:
         """The trainings of each row of the report, which differ in their seed alone."""
         first = self.conditions.given["seed"]
-        taken = {n: self.contestant(Start(n, {}, first)).settings_taken for n in self.budgets}
+        taken = {n: self.contestant(Start(n, {}, first)).sweepable_settings for n in self.budgets}
         if unused := set(self.sweep).difference(*taken.values()):
             raise UserError(f"--sweep names {min(unused)}, which none of the --models takes")
         if math.prod(map(len, self.sweep.values())) * self.seeds > MOST_TRAININGS:
@@ -279,7 +279,7 @@ def _compete(contest: Contest, call: str, start: Start) -> list[Entry]:
         entries = [
             Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
         ]
-    seeds = [start.seed] if "seed" in contestant.settings_taken else []
+    seeds = [start.seed] if "seed" in contestant.sweepable_settings else []
     return [replace(entry, swept=start.swept, seeds=seeds) for entry in entries]
 
 
@@ -291,8 +291,8 @@ def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
         compete = partial(_compete, replace(contest, out=out), uuid.uuid4().hex)
         runs = iter(list(executor(compete, [start for row in rows for start in row], "compare")))
     by_seed = ([next(runs) for _ in row] for row in rows)
-    entries = [over_seeds(part) for row in by_seed for part in zip(*row, strict=False)]
-    note_idle_settings(entries)
+    entries = [average_seeds(part) for row in by_seed for part in zip(*row, strict=False)]
+    note_unused_settings(entries)
     for entry in entries:
         for remark in entry.remarks:
             log.warning("%s: %s", entry.title, remark)

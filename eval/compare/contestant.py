@@ -74,7 +74,7 @@ class Contestant(ABC):
         return f"{self.kind}:{self.argument}" if self.argument else self.kind
 
     @property
-    def settings_taken(self) -> frozenset[str]:
+    def sweepable_settings(self) -> frozenset[str]:
         """The settings that it can be swept over. Pretrained vectors fix the `parameters`."""
         return self.takes - {"parameters"} if self.argument else self.takes
 

@@ -73,7 +73,7 @@ class OwnFamily(Contestant):
         return split_name(_OWN_FAMILIES[self.kind])
 
     @property
-    def settings_taken(self) -> frozenset[str]:
+    def sweepable_settings(self) -> frozenset[str]:
         family = family_class(**self._name)
         names = frozenset({*Settings.names(), "parameters"})
         if not issubclass(family, Distilled):
@@ -228,7 +228,7 @@ class Profiled(Contestant):
     has_a_length = False
 
     @property
-    def settings_taken(self) -> frozenset[str]:
+    def sweepable_settings(self) -> frozenset[str]:
         names = frozenset(ProfileSettings.names())
         return names if VARIANTS[self.kind].smooths else names - {"reduction"}
 
@@ -327,7 +327,7 @@ class CorpusRoberta(_Transformer):
 
     def notes(self) -> list[str]:
         losses = json.loads((self.folder / _LOSSES).read())
-        return [transformer_training.course_of(losses), *super().notes()]
+        return [transformer_training.describe_convergence(losses), *super().notes()]
 
 
 class Siamese(_Transformer):

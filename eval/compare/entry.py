@@ -85,7 +85,7 @@ def _with_means(runs: Sequence[Any], names: Sequence[str]) -> Any:
     return replace(runs[0], **means)
 
 
-def over_seeds(runs: Sequence[Entry]) -> Entry:
+def average_seeds(runs: Sequence[Entry]) -> Entry:
     """Average scores, intervals and times over seeds. Pictures come from the first seed."""
     if len(runs) == 1:
         return runs[0]
@@ -103,7 +103,7 @@ def over_seeds(runs: Sequence[Entry]) -> Entry:
     return entry
 
 
-def note_idle_settings(entries: Sequence[Entry]) -> None:
+def note_unused_settings(entries: Sequence[Entry]) -> None:
     """Add a note to rows whose swept setting changed no score, such as `beta2` under AdaGrad."""
     for index, entry in enumerate(entries):
         for earlier in entries[:index]:

@@ -54,7 +54,7 @@ def _scores(squared: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return (ratios - np.nanmean(ratios)) / max(np.nanstd(ratios), 1e-3)
 
 
-def weigh(old: Period, new: Period, rows: np.ndarray, seed: int) -> Evidence:
+def permutation_test(old: Period, new: Period, rows: np.ndarray, seed: int) -> Evidence:
     """Run the permutation test for the words in these rows of the model."""
     splits = _splits(old.stretches, new.stretches, seed)
     distances, scores = np.full((2, len(rows)), np.nan)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fire_dist.arrays import unit
-from fire_dist.induction.contexts import SENTENCE_REACH, contexts, weights_of
+from fire_dist.induction.contexts import SENTENCE_REACH, context_weights, contexts
 from fire_dist.induction.uses import Uses
 from fire_dist.storage.dataset import Dataset
 from fire_dist.text.tokenizer import SENTENCE_END
@@ -54,7 +54,7 @@ class Features(NamedTuple):
         identities = unit(np.random.default_rng(seed).standard_normal(meanings.shape, np.float32))
         adjacent = _MEANING_WEIGHT * meanings + _IDENTITY_WEIGHT * identities
         rows = np.where(is_used, np.arange(len(vectors)), 0)  # the others count as <unk>
-        return cls((weights_of(frequencies)[:, None] * vectors)[rows], adjacent[rows])
+        return cls((context_weights(frequencies)[:, None] * vectors)[rows], adjacent[rows])
 
 
 @dataclass(frozen=True)

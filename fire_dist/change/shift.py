@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fire_dist.change.evidence import FEWEST_STRETCHES, weigh
+from fire_dist.change.evidence import FEWEST_STRETCHES, permutation_test
 from fire_dist.change.periods import Features, Period, is_in_both
 from fire_dist.change.usage import Usage, most_moved, usages
 from fire_dist.errors import UserError
@@ -85,7 +85,7 @@ class Shift:
     def _ranked(self, seed: int) -> list[Change]:
         rows = self._candidates()
         old, new = self._periods
-        distances, scores, p_values = weigh(old, new, rows, seed)
+        distances, scores, p_values = permutation_test(old, new, rows, seed)
         order = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
         if not len(order):
             raise UserError(

@@ -41,13 +41,13 @@ def _rows(model: Parts, space: ContextSpace, row: int, contexts: list[np.ndarray
     weights = np.maximum(masses, 1e-12)
     shares = np.array([probabilities(some, directions, weights).mean(0) for some in contexts])
     shares += 1e-12
-    return space.family.only_points(model.table.rows[[row, row]], shares / shares.mean(0))
+    return space.family.keep_points(model.table.rows[[row, row]], shares / shares.mean(0))
 
 
 def _examples(model: Parts, period: Period, row: int, typicality: np.ndarray) -> list[str]:
     """Return distinct example sentences: readable ones first, by falling `typicality` [uses]."""
     places = period.uses[row]
-    best = np.lexsort([-typicality, ~period.uses.reads_well(places)])
+    best = np.lexsort([-typicality, ~period.uses.is_good_example(places)])
     sentences = period.uses.examples(places[best], model.vocabulary.words).to_pylist()
     return list(dict.fromkeys(sentences))[:_EXAMPLES]
 

@@ -50,12 +50,7 @@ def _parse(path: str) -> dict[Any, Any]:
 def read_settings_file(path: str, known: Sequence[str]) -> dict[str, Any]:
     """Read a file of settings, in which a name may have any letter case, and - for _.
 
-    Args:
-        path: The file.
-        known: The names that it may hold. Any other is refused.
-
-    Returns:
-        The values by name, not yet converted or checked.
+    A name that is not `known` is refused. The values are not yet converted or checked.
     """
     values = {}
     for typed, value in _parse(path).items():

@@ -177,11 +177,11 @@ class HasPeaks(HasField):
         """Return the field at s [..., n, D] of a unit mass at t [..., m, D]: [..., n, m]"""
 
     @abstractmethod
-    def mixed(self, rows: "ndarray", weights: "ndarray") -> "ndarray":
+    def mix_rows(self, rows: "ndarray", weights: "ndarray") -> "ndarray":
         """Mix rows [n, width] with weights [n] into one row [width] of the K heaviest points."""
 
     @abstractmethod
-    def only_points(self, rows: "ndarray", is_kept: "ndarray") -> "ndarray":
+    def keep_points(self, rows: "ndarray", is_kept: "ndarray") -> "ndarray":
         """Copy rows [..., width], with zero mass wherever `is_kept` [..., K] is false."""
 
 

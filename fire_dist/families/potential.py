@@ -59,13 +59,13 @@ class Potential(HasPeaks, Distilled):
         points = self.part(rows, "measure").reshape(*rows.shape[:-1], self.locations, len(_POINT))
         return points[..., :2], points[..., 2]
 
-    def mixed(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def mix_rows(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         locations, masses = self.measure(rows)
         points = np.dstack([locations, weights[:, None] * masses]).reshape(-1, len(_POINT))
         heaviest = np.argsort(-points[:, 2], kind="stable")[: self.locations]
         return np.append(points[heaviest], FIRST_BIAS)
 
-    def only_points(self, rows: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    def keep_points(self, rows: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
         kept = rows.copy()
         self.part(kept, "measure")[..., 2 :: len(_POINT)] *= is_kept
         return kept

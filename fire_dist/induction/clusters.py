@@ -20,7 +20,7 @@ _LOWEST_LIFT = 0.75  # that a sense must have; see `_lifts`
 _MEAN_LIFT_A_CLUSTER, _ENOUGH_MEAN_LIFT = 0.4, 2.5
 
 
-def gather(contexts: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+def fit_mixture(contexts: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     """Fit a mixture by EM, and return each use's cluster probabilities [uses, clusters].
 
     The contexts [uses, D] and the peaks [clusters, D], where the centres start, are unit vectors.

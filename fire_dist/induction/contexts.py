@@ -24,7 +24,7 @@ _TAG_CONCENTRATION = 30
 _SMALLEST_VARIANCE = 5e-3  # relative to the largest: whitening would amplify noise below it
 
 
-def weights_of(frequencies: np.ndarray) -> np.ndarray:
+def context_weights(frequencies: np.ndarray) -> np.ndarray:
     """Return each word's weight in a context: [words] float32. Row 0, <unk>, gets 0."""
     weights = sif(frequencies, _SIF_CONSTANT).astype(np.float32)
     weights[0] = 0
@@ -43,8 +43,8 @@ def find_basis(family: HasPeaks, table: np.ndarray, frequencies: np.ndarray) -> 
     """Return the principal components of the fields, whitened so that no broad topic dominates."""
     rows = table[:_BASIS_WORDS]
     landmarks = _landmarks(family.measure(rows)[0].reshape(-1, 2))
-    fields = backends.for_fields(family).field(rows, landmarks)
-    shares = (frequencies * weights_of(frequencies))[:_BASIS_WORDS]
+    fields = backends.for_queries(family).field(rows, landmarks)
+    shares = (frequencies * context_weights(frequencies))[:_BASIS_WORDS]
     shares = (shares / shares.sum()).astype(np.float32)
     centre = shares @ fields
     fields -= centre
@@ -66,7 +66,7 @@ class ContextSpace:
     def of_rows(self, rows: np.ndarray) -> np.ndarray:
         """Return the vectors [n, dimensions] of rows [n, width]."""
         landmarks, centre, projection = self.basis
-        field = backends.for_fields(self.family).field
+        field = backends.for_queries(self.family).field
         parts = blocks(rows, _WORDS_AT_ONCE)
         return np.concatenate([(field(part, landmarks) - centre) @ projection for part in parts])
 

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from fire_dist.arrays import blocks, unit
@@ -14,13 +15,13 @@ from fire_dist.induction.contexts import (
     PASSAGE_REACH,
     SENTENCE_REACH,
     ContextSpace,
+    context_weights,
     contexts,
     probabilities,
-    weights_of,
 )
 from fire_dist.induction.peaks import find_peaks
 from fire_dist.induction.uses import Uses
-from fire_dist.storage.sense_files import Inventory
+from fire_dist.storage.sense_files import SCHEMA, Inventory
 from fire_dist.text.vocabulary import Vocabulary
 
 _EXAMPLES = 3
@@ -82,7 +83,7 @@ class _Finder:
         # The mean context is a cluster too, or the commonest uses would swamp a small peak.
         usual = unit(passages.mean(0, keepdims=True))
         starts = np.vstack([usual, self.space.of_measures(locations, peaks * masses)])
-        members = clusters.gather(passages, starts)
+        members = clusters.fit_mixture(passages, starts)
         members = clusters.confirmed(sentences, clusters.merge(sentences, members), self.background)
         members = members[:, : len(live)]  # each sense needs a point
         if members.shape[1] < 2:
@@ -110,7 +111,7 @@ def _best_examples(found: list[_Sense], uses: Uses) -> tuple[np.ndarray, np.ndar
     sizes = np.array([len(sense.places) for sense in found], int)
     places = np.concatenate([np.zeros(0, int), *(sense.places for sense in found)])
     senses = np.repeat(np.arange(len(found)), sizes)
-    order = np.lexsort([~uses.reads_well(places), senses])
+    order = np.lexsort([~uses.is_good_example(places), senses])
     ranks = np.arange(len(places)) - (sizes.cumsum() - sizes)[senses]
     return places[order[ranks < _EXAMPLES]], np.minimum(sizes, _EXAMPLES)
 
@@ -134,7 +135,7 @@ def find_inventory(
     threads: int,
 ) -> Inventory:
     """Find the senses of the words in these `rows` of the table."""
-    weights = weights_of(vocabulary.frequencies)
+    weights = context_weights(vocabulary.frequencies)
     vectors = weights[:, None] * space.of_rows(table)
     background = contexts(
         uses.sentences, _background_places(uses, weights), vectors, SENTENCE_REACH
@@ -145,14 +146,9 @@ def find_inventory(
         parts = blocks(rows, _WORDS_AT_ONCE)
         found = list(chain.from_iterable(pool.map(finder.all_senses, parts)))
     places, counts = _best_examples(found, uses)
-    if not with_examples:
-        places, counts = places[:0], 0 * counts
-    return Inventory.of(
-        space.basis,
-        rows=[sense.row for sense in found],
-        weights=[sense.weight for sense in found],
-        points=[sense.points for sense in found],
-        contexts=[sense.context for sense in found],
-        examples=uses.examples(places, vocabulary.words),
-        example_counts=counts,
+    examples = pa.ListArray.from_arrays(
+        np.append(0, counts.cumsum()), uses.examples(places, vocabulary.words)
     )
+    columns = {name: [getattr(sense, name) for sense in found] for name in SCHEMA.names[:-1]}
+    inventory = Inventory(space.basis, pa.record_batch(columns | {"examples": examples}, SCHEMA))
+    return inventory if with_examples else inventory.without_examples()

@@ -62,7 +62,7 @@ class Uses:
         stops = np.minimum(self._sentence_bounds[after], places + reach + 1)
         return starts, stops
 
-    def reads_well(self, places: np.ndarray) -> np.ndarray:
+    def is_good_example(self, places: np.ndarray) -> np.ndarray:
         """Return whether each place's example is longer than a heading, and has no <unk>."""
         starts, stops = self._spans(places, _EXAMPLE_REACH)
         unknown_before = self._unknown_places.searchsorted

@@ -3,8 +3,6 @@
 import logging
 import shlex
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,6 @@ from fsspec.utils import infer_compression
 from fire_dist import arrays
 from fire_dist.approximation import approximate_vectors
 from fire_dist.errors import UserError
-from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasVectors
 from fire_dist.query.model import Model, parts_of
 from fire_dist.storage import archives, stored
@@ -43,21 +40,17 @@ def _parquet(model: Model) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def _as_text(separator: str, vectors: np.ndarray) -> list[bytes]:
-    """Format each of the vectors [n, D] in the fewest digits that preserve its float32 values."""
-    numbers = pa.array(vectors.ravel()).cast(pa.string())
-    offsets = vectors.shape[1] * np.arange(len(vectors) + 1)
-    lines = pc.binary_join(pa.ListArray.from_arrays(offsets, numbers), separator)
-    return lines.cast(pa.binary()).to_pylist()
+def _lines(vectors: np.ndarray, separator: str) -> Iterator[bytes]:
+    """Yield each of the vectors [n, D] as text, in the fewest digits that restore its float32."""
+    for block in arrays.blocks(vectors, _WORDS_AT_ONCE):
+        numbers = pa.array(block.ravel()).cast(pa.string())
+        offsets = block.shape[1] * np.arange(len(block) + 1)
+        lines = pc.binary_join(pa.ListArray.from_arrays(offsets, numbers), separator)
+        yield from lines.cast(pa.binary()).to_pylist()
 
 
-def _lines(vectors: np.ndarray, separator: str, executor: Executor) -> Iterator[bytes]:
-    blocks = arrays.blocks(vectors, _WORDS_AT_ONCE)
-    return chain.from_iterable(executor(partial(_as_text, separator), blocks, "write"))
-
-
-def _word2vec(words: list[str], vectors: np.ndarray, binary: bool, executor: Executor) -> bytes:
-    rows = map(np.ndarray.tobytes, vectors) if binary else _lines(vectors, " ", executor)
+def _word2vec(words: list[str], vectors: np.ndarray, binary: bool) -> bytes:
+    rows = map(np.ndarray.tobytes, vectors) if binary else _lines(vectors, " ")
     lines = [b"%b %b\n" % (word.encode(), row) for word, row in zip(words, rows, strict=True)]
     return b"".join([b"%d %d\n" % vectors.shape, *lines])
 
@@ -68,10 +61,8 @@ def _require_single_words(words: list[str]) -> None:
             raise UserError(f"the word2vec format cannot hold the word {word!r}: export as parquet")
 
 
-def _write_projector(
-    words: list[str], vectors: np.ndarray, folder: Location, executor: Executor
-) -> None:
-    lines = _lines(vectors, "\t", executor)
+def _write_projector(words: list[str], vectors: np.ndarray, folder: Location) -> None:
+    lines = _lines(vectors, "\t")
     (folder / "vectors.tsv").write(b"".join(line + b"\n" for line in lines))
     (folder / "words.tsv").write("".join(f"{word}\n" for word in words).encode())
     (folder / "projector_config.pbtxt").write(_PROJECTOR_CONFIG.encode())
@@ -82,26 +73,24 @@ def _write_projector(
     )
 
 
-def _vectors(model: Model, dimensions: int | None, executor: Executor) -> np.ndarray:
+def _vectors(model: Model, dimensions: int | None) -> np.ndarray:
     parts = parts_of(model)
     if not dimensions or isinstance(parts.family, HasVectors):
         return model.vectors
     if parts.contents.teacher is None:
-        return approximate_vectors(parts.family, model.table, dimensions, executor)
+        return approximate_vectors(parts.family, model.table, dimensions)
     _, axes = np.linalg.eigh(parts.vectors.units.T @ parts.vectors.units)
     return model.vectors @ axes[:, ::-1][:, :dimensions]
 
 
-def _write_vectors(
-    model: Model, format: str, out: Location, dimensions: int | None, executor: Executor
-) -> None:
+def _write_vectors(model: Model, format: str, out: Location, dimensions: int | None) -> None:
     if format != "projector":
         _require_single_words(model.words)
-    vectors = _vectors(model, dimensions, executor)
+    vectors = _vectors(model, dimensions)
     if format == "projector":
-        _write_projector(model.words, vectors, out, executor)
+        _write_projector(model.words, vectors, out)
     else:
-        out.write(_word2vec(model.words, vectors, format == "word2vec-binary", executor))
+        out.write(_word2vec(model.words, vectors, format == "word2vec-binary"))
     if not parts_of(model).has_cosine:
         log.info(
             "%s is an approximation: its cosines follow the model's similarities, and do not "
@@ -123,12 +112,7 @@ def _require_free(out: Location, format: str) -> None:
 
 
 def export(
-    model: Model,
-    format: str,
-    path: PathLike,
-    dimensions: int | None = None,
-    executor: Executor = in_process,
-    examples: bool = False,
+    model: Model, format: str, path: PathLike, dimensions: int | None = None, examples: bool = False
 ) -> None:
     """Write a model for another tool. Nothing is overwritten.
 
@@ -138,7 +122,6 @@ def export(
             or `projector`, which hold its vectors.
         path: A folder for `firelang` and `projector`, else a file.
         dimensions: The size of those vectors, if not the model's own. A vector model ignores it.
-        executor: Processes the blocks of words, and may show its progress.
         examples: Whether a zip includes the senses' examples.
     """
     out = Location(path)
@@ -152,4 +135,4 @@ def export(
     elif format == "parquet":
         out.write(_parquet(model))
     else:
-        _write_vectors(model, format, out, dimensions, executor)
+        _write_vectors(model, format, out, dimensions)

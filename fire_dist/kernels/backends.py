@@ -9,12 +9,11 @@ Modules are imported when they are chosen, since each loads a compiler.
 import importlib
 from subprocess import CalledProcessError
 from types import ModuleType
-from typing import cast
 
 from fire_dist.errors import UserError
-from fire_dist.families.base import Family, HasField
+from fire_dist.families.base import Family
 from fire_dist.families.settings import Settings
-from fire_dist.kernels.contract import FieldKernels, QueryKernels, TrainingKernels
+from fire_dist.kernels.contract import QueryKernels, TrainingKernels
 
 _BACK_ENDS = {
     "cpu": ("cpu", "fused CPU kernel (numba)"),
@@ -69,7 +68,3 @@ def for_queries(family: Family) -> QueryKernels:
         return _module("cpu.pairwise").Queries(family, _layout(family))
     name = f"cpu.{family.kernels}_queries" if family.kernels else "reference"
     return _module(name).Queries(family)
-
-
-def for_fields(family: HasField) -> FieldKernels:
-    return cast(FieldKernels, for_queries(family))

@@ -99,9 +99,5 @@ class QueryKernels(Protocol):
     def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Return sim(a[i], b[j]) for rows [n, width] and [m, width]: [n, m]"""
 
-
-class FieldKernels(QueryKernels, Protocol):
-    """The query kernels of a family that has a field."""
-
     def field(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Return f_i(points[j]) for rows [n, width] and points [m, D]: [n, m]"""
+        """Return f_i(points[j]) for rows [n, width] and points [m, D]: [n, m]. Only for fields."""

@@ -5,7 +5,6 @@ in any family, so nothing needs to be trained.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,27 +21,21 @@ _STAND_INS = 32
 _RIDGE = 0.02
 
 
-@dataclass(frozen=True)
 class Placer:
-    vocabulary: Vocabulary
-    units: np.ndarray  # the words' unit vectors [words, D]
-    weights: np.ndarray  # of each word in a context [words]
-    centre: np.ndarray  # the mean context [D]
-    whitening: np.ndarray  # [D, D], so that no broad topic rules
+    """Places new words among a vocabulary's unit vectors [words, D]."""
 
-    @classmethod
-    def of(cls, vocabulary: Vocabulary, units: np.ndarray) -> "Placer":
-        frequencies = vocabulary.frequencies
-        weights = sif(frequencies)
-        weights[0] = 0
-        shares = (weights * frequencies)[: vocabulary.common_words]
+    def __init__(self, vocabulary: Vocabulary, units: np.ndarray) -> None:
+        self.vocabulary, self.units = vocabulary, units
+        self.weights = sif(vocabulary.frequencies)  # of each word in a context [words]
+        self.weights[0] = 0
+        shares = (self.weights * vocabulary.frequencies)[: vocabulary.common_words]
         shares /= shares.sum()
-        centre = shares @ units[: len(shares)]
-        centred = units[: len(shares)] - centre
+        self.centre = shares @ units[: len(shares)]  # the mean context [D]
+        centred = units[: len(shares)] - self.centre
         variances, directions = np.linalg.eigh((centred.T * shares) @ centred)
         variances = np.maximum(variances, _SMALLEST_VARIANCE * variances[-1] + 1e-12)
-        whitening = (directions / variances**_WHITENING_POWER) @ directions.T
-        return cls(vocabulary, units, weights, centre, whitening)
+        # [D, D], so that no broad topic dominates
+        self.whitening = (directions / variances**_WHITENING_POWER) @ directions.T
 
     def _context(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows [n] and the weights [n] of the words around the word."""

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from fire_dist.errors import UserError, refuse_one_text, require, require_one_text
 from fire_dist.families.base import require_field
-from fire_dist.query import tagging
 from fire_dist.query.blend import Blend, Query, Sum
 from fire_dist.query.parsing import parse_query
 from fire_dist.query.parts import Parts
@@ -382,7 +381,7 @@ class Model:
         """
         refuse_one_text(sentences, "sentences")
         row = self._parts.vocabulary.row(word)
-        return tagging.tag_word(self._parts.senses, row, list(sentences))
+        return self._parts.senses.tag_word(row, list(sentences))
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """Return the likeliest sense in a sentence that has the word and another known one."""
@@ -393,4 +392,4 @@ class Model:
     def tag_texts(self, texts: Iterable[str]) -> list[list[str]]:
         """Return each text's tokens, with a sense's id for each word that has several senses."""
         refuse_one_text(texts, "texts")
-        return tagging.tag_texts(self._parts.senses, list(texts))
+        return self._parts.senses.tag_texts(list(texts))

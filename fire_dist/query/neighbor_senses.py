@@ -57,7 +57,7 @@ class NeighborSenses(Senses):
     @property
     def neighbors(self) -> int:
         """How many neighbours are grouped into senses."""
-        return min(NEIGHBORS, max(self.table.vocabulary.common_words // 20, 20))
+        return min(NEIGHBORS, max(self.vocabulary.common_words // 20, 20))
 
     def of_sum(self, query: Sum) -> list[Sense]:
         words = [word for word, _ in self.table.nearest(query, self.neighbors)]

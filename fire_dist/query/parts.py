@@ -54,7 +54,7 @@ class Parts:
 
     @cached_property
     def placer(self) -> Placer:
-        return Placer.of(self.vocabulary, self.vectors.units)
+        return Placer(self.vocabulary, self.vectors.units)
 
     @property
     def has_cosine(self) -> bool:

@@ -1,6 +1,5 @@
 """Senses that are peaks of a field: each is a part of the word's own points."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import (
     ContextSpace,
+    context_weights,
     plain_contexts,
     probabilities_of_senses,
-    weights_of,
 )
 from fire_dist.induction.peaks import find_peaks, heights
 from fire_dist.query.blend import Sum, Term
@@ -25,10 +24,6 @@ _WORDS = 30  # of a sense at most. None is less than half as similar as the firs
 _WORDS_OF_A_VECTOR = 10
 _RADIUS = 2.5  # of a peak that no corpus has confirmed
 _SMALLEST_SHARE = 0.1
-_ONLY_SENSE: dict[str, Any] = {
-    "weight": 1.0,
-    "examples": [],
-}  # of a word with no line in the inventory
 _MOST_POINTS = 2000  # of a long text, the heaviest
 
 
@@ -52,21 +47,20 @@ class PeakSenses(Senses):
     def _part(self, query: Sum, has_point: np.ndarray) -> Sum:
         """Return the part of a sum that has these of its points [n K]."""
         kept = has_point.reshape(len(query.terms), -1)
-        return query.with_parameters(self.family.only_points(query.parameters, kept))
+        return query.with_parameters(self.family.keep_points(query.parameters, kept))
 
-    def _describe(self, part: Sum, weight: float, share: float) -> Sense:
-        vocabulary = self.table.vocabulary
+    def _describe(self, part: Sum, **facts: Any) -> Sense:
         if self.vectors and part.terms[0].sense is not None and len(part.terms) == 1:
-            cosines = self.vectors.cosines([(part, 1)], vocabulary.common_words)
-            nearest = best_words(vocabulary, cosines, _WORDS, part)
+            cosines = self.vectors.cosines([(part, 1)], self.vocabulary.common_words)
+            nearest = best_words(self.vocabulary, cosines, _WORDS, part)
         else:
             nearest = self.table.nearest(part, _WORDS)
         locations, masses = self.table.measure(part)
         own = masses != 0 if masses.any() else slice(None)
         top = locations[own][heights(self.family, locations[own], masses[own]).argmax()]
-        return Sense(_near_enough(nearest), weight, tuple(top.tolist()), share=share)
+        return Sense(_near_enough(nearest), place=tuple(top.tolist()), **facts)
 
-    def _peaks(self, query: Sum) -> tuple[np.ndarray, np.ndarray]:
+    def _peaks(self, query: Sum) -> tuple[np.ndarray, list[float]]:
         """Return which points each peak has [peaks, n K], and its share, heaviest first."""
         locations, masses = self.table.measure(query)
         heaviest = np.argsort(-masses, kind="stable")[:_MOST_POINTS]
@@ -77,22 +71,23 @@ class PeakSenses(Senses):
         sums = np.maximum(peaks @ masses, 1e-12)
         are_large = sums >= max(_SMALLEST_SHARE * sums.sum(), 1e-6)
         kept = np.argsort(-sums, kind="stable")[: max(are_large.sum(), 1)]
-        return peaks[kept], sums[kept] / sums.sum()
+        return peaks[kept], (sums[kept] / sums.sum()).tolist()
 
     def of_sum(self, query: Sum) -> list[Sense]:
         peaks, shares = self._peaks(query)
-        each = zip(peaks, shares.tolist(), strict=True)
-        whole = float(shares.sum())
         return [
-            self._describe(self._part(query, peak), share / whole, share) for peak, share in each
+            self._describe(self._part(query, peak), weight=share / sum(shares), share=share)
+            for peak, share in zip(peaks, shares, strict=True)
         ]
 
-    def _find(self, row: int) -> list[Sense]:
+    def _lines(self, row: int) -> list[dict[str, Any]]:
+        """Return the `weight`, the `share` and any `examples` of each of a word's senses."""
         _, shares = self._peaks(self.table.sum_of(row))
-        return [
-            self._describe(self.as_sum(row, index), share / float(shares.sum()), share)
-            for index, share in enumerate(shares.tolist())
-        ]
+        return [{"weight": each / sum(shares), "share": each} for each in shares]
+
+    def _find(self, row: int) -> list[Sense]:
+        lines = enumerate(self._lines(row))
+        return [self._describe(self.as_sum(row, index), **line) for index, line in lines]
 
     def _points(self, row: int) -> np.ndarray:
         """Return whether each of a word's senses has each of its points: [senses, K]"""
@@ -101,11 +96,11 @@ class PeakSenses(Senses):
     def as_sum(self, row: int, index: int) -> Sum:
         """Return a sense as one term. Beside other senses, its vector leans to its peak's words."""
         if (row, index) not in self._sums:
-            points, vocabulary = self._points(row), self.table.vocabulary
+            points = self._points(row)
             part = self._part(self.table.sum_of(row), points[index])
             nearest = self.table.nearest(part, _WORDS_OF_A_VECTOR) if len(points) > 1 else []
-            near_rows = tuple(vocabulary.rows(_near_enough(nearest)).tolist())
-            name = sense_id(vocabulary.words[row], index)
+            near_rows = tuple(self.vocabulary.rows(_near_enough(nearest)).tolist())
+            name = sense_id(self.vocabulary.words[row], index)
             term = Term(name, row, part.parameters[0], index, near_rows)
             self._sums[row, index] = Sum((term,), np.ones(1))
         return self._sums[row, index]
@@ -133,17 +128,14 @@ class StoredSenses(PeakSenses):
             has_point[sense, points] = True
         return has_point if has_point.any() else ~has_point
 
-    def _find(self, row: int) -> list[Sense]:
-        senses = []
-        for index, line in enumerate(self.inventory[row].to_pylist() or [_ONLY_SENSE]):
-            sense = self._describe(self.as_sum(row, index), line["weight"], line["weight"])
-            senses.append(replace(sense, examples=line["examples"]))
-        return senses
+    def _lines(self, row: int) -> list[dict[str, Any]]:
+        lines = self.inventory[row].select(["weight", "examples"]).to_pylist() or [{"weight": 1.0}]
+        return [line | {"share": line["weight"]} for line in lines]
 
     def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
         tokens, _ = text
         new = np.unique(tokens[~self._has_vector[tokens]])
-        weights = weights_of(self.table.vocabulary.frequencies)[new, None]
+        weights = context_weights(self.vocabulary.frequencies)[new, None]
         self._vectors[new] = weights * self.space.of_rows(self.table.rows[new])
         self._has_vector[new] = True
 

@@ -1,12 +1,15 @@
-"""What every kind of senses answers, and how a sentence is tagged from the senses' words alone."""
+"""What all kinds of senses share: their ids, and the tagging of texts."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from fire_dist import arrays
+from fire_dist.errors import UserError, require_one_text
 from fire_dist.query.blend import Sum
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.table import WordTable
@@ -23,7 +26,7 @@ class Senses(ABC):
     """A model's senses. A word is given as its row, and a sense as its index among the word's."""
 
     def __init__(self, table: WordTable) -> None:
-        self.table = table
+        self.table, self.vocabulary = table, table.vocabulary
         self._of_words: dict[int, list[Sense]] = {}
 
     @abstractmethod
@@ -36,7 +39,7 @@ class Senses(ABC):
     def of_word(self, row: int) -> list[Sense]:
         """Return a word's senses, heaviest first."""
         if row not in self._of_words:
-            word, senses = self.table.vocabulary.words[row], enumerate(self._find(row))
+            word, senses = self.vocabulary.words[row], enumerate(self._find(row))
             self._of_words[row] = [replace(each, id=sense_id(word, i)) for i, each in senses]
         return deepcopy(self._of_words[row])
 
@@ -45,7 +48,7 @@ class Senses(ABC):
 
     def mean_of_words(self, sense: Sense) -> Sum:
         """Return the sum that stands for a sense which is no part of a word's field."""
-        rows = self.table.vocabulary.rows(sense.words[:_WORDS_FOR_A_SENSE])
+        rows = self.vocabulary.rows(sense.words[:_WORDS_FOR_A_SENSE])
         return self.table.sum_of(rows, 1 / len(rows))
 
     def as_sum(self, row: int, index: int) -> Sum:
@@ -59,7 +62,7 @@ class Senses(ABC):
         sentences = np.cumsum(is_end[first:stop]) - is_end[first:stop]
         rows = tokens[first:stop][sentences == sentences[place - first]]
         rows = rows[(rows > 0) & (rows != tokens[place])]
-        return self.table.sum_of(rows, self.table.vocabulary.sif_weights(rows))
+        return self.table.sum_of(rows, self.vocabulary.sif_weights(rows))
 
     def _probabilities(self, senses: list[Sense], contexts: list[Sum]) -> np.ndarray:
         """Compare each context with each sense's words: [contexts, senses].
@@ -83,3 +86,41 @@ class Senses(ABC):
             row: self._probabilities(self.of_word(row), [self._context(text, each) for each in its])
             for row, its in places.items()
         }
+
+    def _read(self, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
+        """Return each text's tokens, all texts as one, and each one's start [texts + 1]."""
+        for text in texts:
+            require_one_text(text)
+        tokens = self.vocabulary.tokenize_each(texts).lists()
+        rows = self.vocabulary.rows_or_zero(token for line in tokens for token in line)
+        starts = np.cumsum([0, *map(len, tokens)])
+        is_end = np.zeros(len(rows) + 1, bool)
+        is_end[starts] = True
+        return tokens, (rows.astype(np.int32), is_end[1:]), starts
+
+    def tag_word(self, row: int, sentences: Sequence[str]) -> np.ndarray:
+        """Return the probabilities [sentences, senses] of the word's first use in each."""
+        word = self.vocabulary.words[row]
+        _, text, starts = self._read(sentences)
+        places = np.flatnonzero(text[0] == row)
+        having, firsts = np.unique(starts.searchsorted(places, "right") - 1, return_index=True)
+        if len(having) < len(sentences):
+            index = min(set(range(len(sentences))) - set(having.tolist()))
+            raise UserError(
+                f"sentence {index + 1} lacks the word {word!r} (in that very form): "
+                f"{sentences[index]!r:.100}"
+            )
+        return self.tag(text, {row: places[firsts]})[row].astype(np.float64)
+
+    def tag_texts(self, texts: Sequence[str]) -> list[list[str]]:
+        """Return each text's tokens, with the likeliest sense's id for each word of several."""
+        tokens, text, starts = self._read(texts)
+        flat = [token for line in tokens for token in line]
+        by_row = np.argsort(text[0], kind="stable")
+        rows, firsts = np.unique(text[0][by_row], return_index=True)
+        all_places = zip(rows.tolist(), np.split(by_row, firsts[1:]), strict=False)
+        places = {row: its for row, its in all_places if row and self.count(row) > 1}
+        for row, tags in self.tag(text, places).items():
+            for place, index in zip(places[row].tolist(), tags.argmax(1).tolist(), strict=True):
+                flat[place] = sense_id(self.vocabulary.words[row], index)
+        return [flat[start:stop] for start, stop in pairwise(starts)]

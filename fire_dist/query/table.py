@@ -104,7 +104,9 @@ class WordTable:
         points, family = np.asarray(points, np.float32), require_field(self.family)
         if points.shape[-1:] != (family.dim,):
             raise UserError(f"points must have shape [..., {family.dim}], not {list(points.shape)}")
-        values = backends.for_fields(family).field(query.parameters, points.reshape(-1, family.dim))
+        values = backends.for_queries(family).field(
+            query.parameters, points.reshape(-1, family.dim)
+        )
         return (query.weights @ values).reshape(points.shape[:-1])
 
     def measure(self, query: Sum) -> tuple[np.ndarray, np.ndarray]:

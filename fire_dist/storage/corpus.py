@@ -35,13 +35,8 @@ def _is_path(item: object) -> bool:
     return looks_so or os.path.exists(item) or os.path.isdir(os.path.dirname(item))
 
 
-def _joined(tokens: Iterable[Any]) -> str:
-    """Join tokens with spaces; one inside a token becomes _. A non-string is a `TypeError`."""
-    return " ".join(["_".join(str.split(token)) for token in tokens])
-
-
 def _line(item: Any, number: int) -> tuple[str, str] | None:
-    """Return an item's format and its text, or None for an empty cell."""
+    """Return an item's format and its text, or None if empty. A space in a token becomes _."""
     if (item := cell_value(item)) is None:
         return None
     if isinstance(item, str):
@@ -49,7 +44,7 @@ def _line(item: Any, number: int) -> tuple[str, str] | None:
     if isinstance(item, Mapping):
         raise UserError(f"the corpus has records: give their text, one of {list(item)!r:.100}")
     try:
-        return "tokenized", _joined(item)
+        return "tokenized", " ".join(["_".join(str.split(token)) for token in item])
     except TypeError:
         raise UserError(
             f"item {number} of the corpus is neither a string nor a list of strings: {item!r:.100}"

@@ -118,12 +118,9 @@ def _leased(folder: Location) -> Iterator[Location]:
 def exclusive(folder: Location) -> AbstractContextManager[Location]:
     """Hold a folder for writing, or raise `UserError` if another process does.
 
-    Args:
-        folder: It is made if need be, and removed again if nothing is written into it.
-
-    Returns:
-        A context that gives the folder again. Write through that one: in a bucket it raises
-        `LeaseLostError` once another process has taken over, as one may during an outage.
+    The context gives the folder again. Write through that one: in a bucket it raises
+    `LeaseLostError` once another process has taken over, as one may during an outage.
+    A new folder into which nothing was written is removed again.
     """
     return _file_lock(folder) if folder.is_local else _leased(folder)
 

@@ -1,6 +1,5 @@
 """The senses that training found, as two more files of a model's folder."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from fire_dist.storage.stored import Stored
 
 SENSES, BASIS = "senses.arrow", "contexts.safetensors"
 
-_SCHEMA = pa.schema(
+SCHEMA = pa.schema(
     {
         "row": pa.int32(),
         "weight": pa.float32(),
@@ -45,22 +44,6 @@ class Inventory:
     basis: Basis
     senses: pa.RecordBatch
 
-    @classmethod
-    def of(
-        cls,
-        basis: Basis,
-        rows: Sequence[int],
-        weights: Sequence[float],
-        points: Sequence[np.ndarray],
-        contexts: Sequence[np.ndarray],
-        examples: pa.Array,
-        example_counts: np.ndarray,
-    ) -> "Inventory":
-        """Build one from its columns. The `examples` are dealt out by `example_counts`."""
-        by_sense = pa.ListArray.from_arrays(np.append(0, example_counts.cumsum()), examples)
-        columns = [rows, weights, [each.astype(np.uint8) for each in points], contexts, by_sense]
-        return cls(basis, pa.record_batch(columns, schema=_SCHEMA))
-
     @cached_property
     def _rows(self) -> np.ndarray:
         return self.senses["row"].to_numpy()
@@ -71,16 +54,14 @@ class Inventory:
         return self.senses[start:stop]
 
     def _with(self, name: str, column: pa.Array) -> "Inventory":
-        place = _SCHEMA.get_field_index(name)
-        return replace(self, senses=self.senses.set_column(place, _SCHEMA.field(name), column))
+        return replace(self, senses=self.senses.set_column(SCHEMA.names.index(name), name, column))
 
     def with_examples(self, examples: pa.Array) -> "Inventory":
         """Return a copy with another list of examples for each sense."""
         return self._with("examples", examples)
 
     def without_examples(self) -> "Inventory":
-        none = pa.scalar([], _SCHEMA.field("examples").type)
-        return self.with_examples(pa.repeat(none, len(self.senses)))
+        return self.with_examples(pa.array([[]] * len(self.senses), self.senses["examples"].type))
 
     def renumbered(self, new_rows: np.ndarray) -> "Inventory":
         """Return a copy for another vocabulary, in which row r has become new_rows[r]."""

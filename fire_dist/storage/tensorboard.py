@@ -4,8 +4,9 @@ import tempfile
 import time
 import uuid
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
@@ -30,7 +31,7 @@ def _wait_for_an_unused_second(folder: Location) -> None:
         time.sleep(1 - now % 1)
 
 
-class TensorBoard:
+class TensorBoard(AbstractContextManager["TensorBoard"]):
     """A context manager that writes events into `folder`.
 
     An object in a bucket cannot be appended to, so there the events are written locally, and
@@ -50,9 +51,6 @@ class TensorBoard:
         )
         files = Path(self._writer.log_dir).glob(f"*{suffix}")
         owned.record(folder, [file.name for file in files])
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.flush()

@@ -45,8 +45,6 @@ class Rules:
         return cls(**{name: stored[name] for name in cls.__dataclass_fields__ if name in stored})
 
     def to_dict(self) -> dict[str, Any]:
-        if self.version == 1:
-            return {"kind": self.kind, "lowercase": self.lowercase}
         return asdict(self)
 
     @property

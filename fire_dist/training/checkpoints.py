@@ -2,7 +2,8 @@
 
 import errno
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, Self, TypeVar
+from contextlib import AbstractContextManager
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -58,7 +59,7 @@ def _commit(job: Job, table: Table, step: int, receipts: Receipts) -> None:
     job.run.prune(step, job.execution.keep_checkpoints)
 
 
-class Writer:
+class Writer(AbstractContextManager["Writer"]):
     """Writes one checkpoint at a time, on a thread of its own, while training goes on.
 
     That thread never talks to other workers: every worker calls each method at the same step.
@@ -70,9 +71,6 @@ class Writer:
         self._step = 0
         self._writing: Future[Receipts] | None = None
         self._committing: Future[None] | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with self._thread:

@@ -4,8 +4,9 @@ from typing import Any
 
 import torch
 
+from fire_dist.approximation import DIMENSIONS
 from fire_dist.config.settings import Execution
-from fire_dist.families.base import HasPeaks
+from fire_dist.families.base import HasPeaks, HasVectors
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training import senses
 from fire_dist.training.optimizers import OPTIMIZERS
@@ -39,6 +40,8 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
     training += int(_sampling_bytes(dataset, plan, workers, execution.threads or 1))
     copies = workers if (execution.sync_every or 1) > 1 else 1
     disk = (execution.keep_checkpoints + 1) * (1 + moments * copies) * table + sum(tables)
+    if not isinstance(plan.settings.family, HasVectors):  # the model also stores vectors
+        disk += tables[0] if plan.teacher_steps else 4 * words * DIMENSIONS
     finding_senses = 0
     if isinstance(plan.settings.family, HasPeaks):
         tokens = min(dataset.tokens, senses.MOST_TOKENS)

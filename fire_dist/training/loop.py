@@ -78,7 +78,7 @@ def _open_table(
         state = restored.state
     else:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
-        state = OPTIMIZERS[stage.settings.optimizer].first_state(rows)
+        state = OPTIMIZERS[stage.settings.optimizer].initial_state(rows)
     copies, local_steps = _copies(job, group)
     table_class = ReplicatedTable if copies == group.size else ShardedTable
     table = table_class(

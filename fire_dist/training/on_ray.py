@@ -195,13 +195,7 @@ class _Attempt:
 
 
 def train(job: Job, show: Show, stop: threading.Event) -> None:
-    """Train on the Ray cluster that this process is connected to, until the run is finished.
-
-    Args:
-        job: It is begun, and its execution has nothing left to choose.
-        show: Called with each report.
-        stop: Once it is set, the workers save a checkpoint and end.
-    """
+    """Do `Engine.train` on the Ray cluster that this process is connected to."""
     # Ray looks for the end of training this often.
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
 

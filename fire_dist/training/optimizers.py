@@ -56,7 +56,7 @@ class Optimizer(ABC):
         self.columns = columns.to(device)  # [3, width]: decay, lowest and highest value
 
     @classmethod
-    def first_state(cls, rows: Tensor) -> State:
+    def initial_state(cls, rows: Tensor) -> State:
         return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
 
     @abstractmethod

@@ -125,10 +125,6 @@ class Sampler:
                 yield memory[round % len(memory), skip:].narrow(1, start, len(self.share))
                 skip = 0
 
-    def batches(self, first_step: int) -> Iterator[Tensor]:
-        """Yield the triples of `rounds` one step at a time, each as a copy."""
-        return (batch.clone() for round in self.rounds(first_step) for batch in round)
-
 
 def held_out_triples(dataset: Dataset, settings: Settings, count: int) -> Tensor:
     """Return fixed triples [count, 2 + negatives] from the text that such a run holds out."""

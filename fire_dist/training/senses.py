@@ -11,9 +11,9 @@ from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import (
     SENTENCE_REACH,
     ContextSpace,
+    context_weights,
     contexts,
     find_basis,
-    weights_of,
 )
 from fire_dist.induction.inventory import find_inventory
 from fire_dist.induction.uses import Uses
@@ -92,10 +92,10 @@ def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Cont
     rows = earlier.vocabulary.rows_of_all(dataset.vocabulary)
     table, common = earlier.table[rows], earlier.table[1:_CANDIDATE_WORDS]
     space, uses = _space_of(family, earlier), _training_uses(dataset, plan)
-    vectors = weights_of(earlier.vocabulary.frequencies)[rows, None] * space.of_rows(table)
+    vectors = context_weights(earlier.vocabulary.frequencies)[rows, None] * space.of_rows(table)
     candidates = unit(space.of_rows(common))
     for new in np.flatnonzero(rows == 0)[1:]:
         context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
         chosen, weights = _nearest_words(candidates, context)
-        table[new] = family.mixed(common[chosen], weights)
+        table[new] = family.mix_rows(common[chosen], weights)
     return table

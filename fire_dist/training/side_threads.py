@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self
+from contextlib import AbstractContextManager
 
 import torch
 
 Task = Callable[[], None]
 
 
-class SideThreads:
+class SideThreads(AbstractContextManager["SideThreads"]):
     """A thread pool whose stream syncs with the main one on the device, not on the host."""
 
     def __init__(self, device: torch.device, count: int) -> None:
@@ -19,9 +19,6 @@ class SideThreads:
         numbered = getattr(self._side, "device", device)  # a new thread would use GPU 0
         self._pool = ThreadPoolExecutor(count, "side", self._library.set_device, (numbered,))
         self._running: list[Future[None]] = []
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self._pool.shutdown(cancel_futures=True)

@@ -44,7 +44,7 @@ def side_by_side(model: Model, word: str, sides: Sequence[Side]) -> Figure:
     points, masses = model.measure(blend)
     xs, ys = square_around(np.concatenate([points[masses >= np.median(masses)], *all_places]))
     rows = np.array([side.row for side in sides])
-    kernels = backends.for_fields(require_field(parts_of(model).family))
+    kernels = backends.for_queries(require_field(parts_of(model).family))
     fields = kernels.field(rows, grid_of(xs, ys).reshape(-1, 2).astype(np.float32))
     levels = np.linspace(*color_limits(fields), 15)
 

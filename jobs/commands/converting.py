@@ -29,9 +29,7 @@ def import_model(source: str, out: str) -> None:
 @click.option("--format", required=True, type=click.Choice(_FORMATS, case_sensitive=False))
 @options.out("PATH")
 @click.option(
-    "--dimensions",
-    type=click.IntRange(1, 1000),
-    help="Of the vectors, at most. Default: as the model has them.",
+    "--dimensions", type=click.IntRange(1, 1000), help="Of the vectors, if not their own."
 )
 @click.option("--examples", is_flag=True, help="zip: include the senses' sentences of the corpus.")
 def export(model: str, format: str, out: str, dimensions: int | None, examples: bool) -> None:
@@ -39,4 +37,4 @@ def export(model: str, format: str, out: str, dimensions: int | None, examples: 
     from fire_dist.interop.export import export
     from fire_dist.loading import load_table_model
 
-    export(load_table_model(model), format, out, dimensions, display.in_process_with_bar, examples)
+    export(load_table_model(model), format, out, dimensions, examples)

@@ -42,7 +42,7 @@ def _benchmarks(folder: str | None, tasks: str | None, pairs: tuple[str, ...]) -
 def _watch(run: str, benchmarks: list["Benchmark"], engine: Engine) -> list["Result"]:
     from eval.watcher import Watcher
 
-    watcher = Watcher.once_begun(run)
+    watcher = Watcher.wait_for_run(run)
     watcher.follow(benchmarks, engine.execute_beside_training, threading.Event())
     return watcher.finish(benchmarks, engine.execute)
 

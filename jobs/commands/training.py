@@ -15,11 +15,11 @@ from jobs import display
 from jobs.commands import options
 from jobs.engines.choice import engine_for_tasks
 from jobs.request import Request
-from preprocessing.settings import OF_THE_TOKENIZER, Preparation
+from preprocessing.settings import TOKENIZER_SETTINGS, Preparation
 
 log = logging.getLogger(f"fire_dist.{__name__}")
 
-_OF_A_NEW_MAP = ("teacher_share", "teacher_dim", "atoms")
+_MAP_SETTINGS = ("teacher_share", "teacher_dim", "atoms")
 
 
 @click.command()
@@ -119,7 +119,7 @@ def demo(out: str | None, corpus: str) -> None:
     help="Keep the old words' rows as they are (default), or let them move a little too.",
 )
 @options.flags_of(
-    Settings, Execution, Preparation, but=(*Shape.names(), *_OF_A_NEW_MAP, *OF_THE_TOKENIZER)
+    Settings, Execution, Preparation, but=(*Shape.names(), *_MAP_SETTINGS, *TOKENIZER_SETTINGS)
 )
 def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: Any) -> None:
     """Go on training on new text, and add its new words."""

@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import closing
-from typing import TYPE_CHECKING, Any, Self
+from contextlib import AbstractContextManager, closing
+from typing import TYPE_CHECKING, Any
 
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
@@ -92,7 +92,7 @@ def _outputs_in_order(
         yield outputs.pop(wanted)
 
 
-class Engine(ABC):
+class Engine(AbstractContextManager["Engine"]):
     """A context manager, which ends whatever it started."""
 
     @abstractmethod
@@ -119,9 +119,6 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()

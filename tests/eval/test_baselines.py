@@ -93,8 +93,8 @@ def test_the_context_mover_learns_the_topics(training, tmp_path):
 
 
 def test_the_note_says_whether_a_loss_levelled_off():
-    assert "had not levelled off: 7.00" in transformer_training.course_of([9, 8, 7, 6])
-    assert "loss levelled off" in transformer_training.course_of([9, 8, 7, 7])
+    assert "had not levelled off: 7.00" in transformer_training.describe_convergence([9, 8, 7, 6])
+    assert "loss levelled off" in transformer_training.describe_convergence([9, 8, 7, 7])
 
 
 # gensim's fastText divides a word and its n n-grams by n in training, and by n + 1 afterwards.

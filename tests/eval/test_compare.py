@@ -10,7 +10,7 @@ from matplotlib.image import imread
 from eval.compare import charts, contestants, report, tables
 from eval.compare import contest as contest_module
 from eval.compare.contest import Contest, run_contest
-from eval.compare.entry import Entry, Panel, over_seeds
+from eval.compare.entry import Entry, Panel, average_seeds
 from eval.results import Result
 from eval.suite import gather_benchmarks
 from fire_dist import UserError, load
@@ -106,7 +106,7 @@ def test_seeds_give_a_mean_and_its_range(dataset, pairs_file, tmp_path):
 
 def test_a_failure_names_its_seed():
     runs = [Entry("a", seeds=[7]), Entry("a", "it diverged", seeds=[8])]
-    assert over_seeds(runs).error == "with seed 8, it diverged"
+    assert average_seeds(runs).error == "with seed 8, it diverged"
 
 
 def test_rows_say_when_a_swept_setting_or_the_length_is_not_theirs(dataset, pairs_file, tmp_path):

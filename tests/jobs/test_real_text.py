@@ -165,7 +165,7 @@ def test_a_model_of_the_first_release_keeps_its_tokeniser(command, tmp_path):
     assert command("extend", STORED / "v1/model", *arguments)[0] == 0
     new = fire_dist.load(tmp_path / "new")
     assert set(OLD_WORDS) <= set(new.words)
-    assert parts_of(new).vocabulary.rules.to_dict() == {"kind": "nltk", "lowercase": True}
+    assert parts_of(new).vocabulary.rules.version == 1
 
 
 def test_a_dataset_of_the_first_release_is_left_alone_and_mended_as_it_was(tmp_path):

@@ -28,13 +28,7 @@ def _file_of(recipe: str) -> str:
 
 
 def with_recipe(recipe: str, given: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
-    """Return a recipe's values, overridden by those that are given.
-
-    Args:
-        recipe: The name of one of ours, or a file.
-        given: Values by name. None counts as not given.
-        known: The names that the recipe may hold.
-    """
+    """Read one of our recipes or a file of `known` names, and lay the given values over it."""
     return overridden(read_settings_file(_file_of(recipe), known), given)
 
 

@@ -6,7 +6,7 @@ sim(a, b) = -sum_ij plan_ij cost_ij,  with cost_ij = |a_i - b_j| and plan_ij ~ u
 from typing import Any, NamedTuple
 
 from fire_dist.families.cloud import BLUR, ITERATIONS, SMALLEST_SCALE, Word2Cloud
-from fire_dist.kernels.cpu.pairwise import pair_kernel
+from fire_dist.kernels.cpu.queries import pair_kernel
 from fire_dist.kernels.cpu.simd import inline, maximum, splat, square_root
 from fire_dist.kernels.cpu.simd_math import exp_of_minus
 from fire_dist.kernels.cpu.tiles import add, get, put

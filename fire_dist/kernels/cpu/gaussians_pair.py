@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 from fire_dist.families.gaussians import LOG_VARIANCE_LIMIT, Gaussians
-from fire_dist.kernels.cpu.pairwise import pair_kernel
+from fire_dist.kernels.cpu.queries import pair_kernel
 from fire_dist.kernels.cpu.simd import absolute, inline, is_positive, maximum, minimum, splat
 from fire_dist.kernels.cpu.simd_math import exp_of_minus, log_add
 from fire_dist.kernels.cpu.tiles import add, get, put

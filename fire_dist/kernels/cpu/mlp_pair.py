@@ -6,7 +6,7 @@ sim(a, b) = sum_k |m_bk| f_a(s_bk) + sum_k |m_ak| f_b(s_ak)
 from typing import Any, NamedTuple
 
 from fire_dist.families.mlp import Mlp
-from fire_dist.kernels.cpu.pairwise import pair_kernel
+from fire_dist.kernels.cpu.queries import pair_kernel
 from fire_dist.kernels.cpu.simd import absolute, inline, splat, times_sign
 from fire_dist.kernels.cpu.simd_math import tanh
 from fire_dist.kernels.cpu.tiles import add, get, get3, put

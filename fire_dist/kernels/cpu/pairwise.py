@@ -1,23 +1,21 @@
 """Training and queries for any family that supplies only a *pair kernel*.
 
 A pair kernel takes two tiles (see `tiles`) and returns their similarities, and on request the
-gradients for both. Its module marks it with `@pair_kernel(Layout)`, where `Layout` is a named tuple
-of the family's sizes, and defines `layout_of(family)`. The loss, threads and loops are here.
+gradients for both. Its module marks it with `@queries.pair_kernel(Layout)`, where `Layout` is a
+named tuple of the family's sizes, and defines `layout_of(family)`. The loss and threads are here.
 """
 
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import overload
 
 from fire_dist.families.base import Family, MarginTrained
 from fire_dist.families.settings import Settings
 from fire_dist.kernels import reference
 from fire_dist.kernels.cpu import sgns, threads, tiles
 from fire_dist.kernels.cpu.memory import prefetch_part
-from fire_dist.kernels.cpu.queries import BLOCK, compare
+from fire_dist.kernels.cpu.queries import Layout, compare, similarity
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
     first_lanes,
@@ -26,37 +24,10 @@ from fire_dist.kernels.cpu.simd import (
     jit,
     maximum,
     splat,
-    store,
     threaded,
     total,
 )
 from fire_dist.kernels.cpu.tiles import add, get, put
-
-
-class Layout(Protocol):
-    @property
-    def scratch(self) -> int:
-        """The number of SIMD values of scratch space that the kernel needs."""
-
-
-def _similarity(layout: Layout, pair: tuple[Any, Any], scratch: Any, derivatives: Any) -> Any:
-    """Call the pair kernel of the layout's class on a `pair` of tiles. Only compiled code can.
-
-    `scratch` is a tile of `layout.scratch` values with any contents. `derivatives` is None, or two
-    tiles to which the gradients of the pair's rows are added.
-    """
-    raise NotImplementedError
-
-
-def pair_kernel(layout_class: type) -> Callable[[Any], None]:
-    """Register a kernel by its layout's type: numba cannot cache a function that takes another."""
-
-    def register(kernel: Any) -> None:
-        @overload(_similarity, strict=False, jit_options={"error_model": "numpy", "_nrt": False})
-        def choose(layout: Any, pair: Any, scratch: Any, derivatives: Any) -> Any:
-            return kernel if layout.instance_class is layout_class else None
-
-    return register
 
 
 @inline
@@ -71,18 +42,13 @@ def _chain(derivatives: Any, slopes: Any, d_centre: np.ndarray, width: int) -> N
 
 @jit
 def _add_gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    places: np.ndarray,
-    gradient: np.ndarray,
-    layout: Layout,
-    margin: float | None,
-    scale: float,
+    table: np.ndarray, share: threads.Share, layout: Layout, margin: float | None, scale: float
 ) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss.
 
     With a margin the loss is max(margin - positive + negative, 0), and without one SGNS.
     """
+    triples, places, gradient = share
     width = table.shape[1]
     centre, other, d_centre = tiles.new_tiles(3, width)
     by_rows = tiles.new_tiles(4, width)
@@ -94,7 +60,7 @@ def _add_gradient(
         tiles.gather(table, triples[start:, 0], centre)
         tiles.gather(table, triples[start:, 1], other)
         prefetch_part(table, triples[start + WIDTH : start + 2 * WIDTH].ravel(), 0, 1)
-        positive = _similarity(layout, (centre, other), scratch, of_positive)
+        positive = similarity(layout, (centre, other), scratch, of_positive)
         positive_slopes = splat(0.0)
         if margin is None:
             losses, positive_slopes = sgns.logistic(positive, -1.0 * is_live)
@@ -103,7 +69,7 @@ def _add_gradient(
         prefetch_part(gradient, places[start : start + WIDTH].ravel(), 0, 1)
         for column in range(2, triples.shape[1]):
             tiles.gather(table, triples[start:, column], other)
-            negative = _similarity(layout, (centre, other), scratch, of_negative)
+            negative = similarity(layout, (centre, other), scratch, of_negative)
             if margin is None:
                 losses, slopes = sgns.logistic(negative, is_live)
             else:
@@ -122,18 +88,13 @@ def _add_gradient(
 
 @threaded
 def _gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    gradient: np.ndarray,
-    layout: Layout,
-    margin: float | None,
-    scale: float,
-    private: threads.Private,
+    step: threads.Step, private: threads.Private, scale: float, layout: Layout, margin: float | None
 ) -> float:
+    table, triples, gradient = step
     losses = np.empty(len(private.counts) + 1)
     for thread in numba.prange(len(losses)):
-        part, places, own = threads.begin(triples, gradient, private, np.int64(thread))
-        losses[thread] = _add_gradient(table, part, places, own, layout, margin, scale)
+        share = threads.begin(triples, gradient, private, np.int64(thread))
+        losses[thread] = _add_gradient(table, share, layout, margin, scale)
     for thread in numba.prange(len(losses)):
         threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
@@ -145,41 +106,13 @@ class Gradient(threads.Launch):
         super().__init__(_gradient, layout, margin)
 
 
-@jit
-def _one_block(
-    a: np.ndarray, b: np.ndarray, start: int, paired: bool, layout: Layout, out: np.ndarray
-) -> None:
-    """Compare a block of `b` from row `start` with the same rows of `a`, or with all of `a`."""
-    left, right = tiles.new_tiles(2, a.shape[1])
-    scratch = tiles.new_tiles(1, layout.scratch)[0]
-    numbers = np.arange(start, min(start + BLOCK, len(b)))
-    for first in range(0, len(numbers), WIDTH):
-        tiles.gather(b, numbers[first:], right)
-        for i in range(len(out)):
-            if paired:
-                tiles.gather(a, numbers[first:], left)
-            else:
-                for parameter in range(a.shape[1]):
-                    put(left, parameter, (splat(a[i, parameter]),))
-            similarities = _similarity(layout, (left, right), scratch, None)
-            store(out, i * out.shape[1] + start + first, similarities)
-
-
-@threaded
-def _all_blocks(
-    a: np.ndarray, b: np.ndarray, paired: bool, layout: Layout, out: np.ndarray
-) -> None:
-    for block in numba.prange((len(b) + BLOCK - 1) // BLOCK):
-        _one_block(a, b, np.int64(block) * BLOCK, paired, layout, out)
-
-
 class Queries:
     def __init__(self, family: Family, layout: Layout) -> None:
         self._layout = layout
         self.field = reference.Queries(family).field
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return compare(_all_blocks, a, b, True, self._layout)[0]
+        return compare(a, b, True, self._layout)[0]
 
     def cross(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return compare(_all_blocks, a, b, False, self._layout)
+        return compare(a, b, False, self._layout)

@@ -5,22 +5,16 @@ import numpy as np
 
 from fire_dist.families.planar import Planar
 from fire_dist.kernels.cpu import sgns, threads, tiles
-from fire_dist.kernels.cpu.planar_integral import Layout, backward, forward, layout_of, new_tapes
+from fire_dist.kernels.cpu.planar_integral import Layout, backward, forward, layout_of, tape_size
 from fire_dist.kernels.cpu.simd import WIDTH, jit, threaded, total
 
 
 @jit
-def _add_gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    places: np.ndarray,
-    gradient: np.ndarray,
-    layout: Layout,
-    scale: float,
-) -> float:
+def _add_gradient(table: np.ndarray, share: threads.Share, layout: Layout, scale: float) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss."""
+    triples, places, gradient = share
     centre, other, d_centre, d_other = tiles.new_tiles(4, table.shape[1])
-    tape_there, tape_back = new_tapes(2, layout)
+    tape_there, tape_back = tiles.new_tiles(2, tape_size(layout))
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
     loss = 0.0
     for start in range(0, len(triples), WIDTH):
@@ -44,18 +38,12 @@ def _add_gradient(
 
 
 @threaded
-def _gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    gradient: np.ndarray,
-    layout: Layout,
-    scale: float,
-    private: threads.Private,
-) -> float:
+def _gradient(step: threads.Step, private: threads.Private, scale: float, layout: Layout) -> float:
+    table, triples, gradient = step
     losses = np.empty(len(private.counts) + 1)
     for thread in numba.prange(len(losses)):
-        part, places, own = threads.begin(triples, gradient, private, np.int64(thread))
-        losses[thread] = _add_gradient(table, part, places, own, layout, scale)
+        share = threads.begin(triples, gradient, private, np.int64(thread))
+        losses[thread] = _add_gradient(table, share, layout, scale)
     for thread in numba.prange(len(losses)):
         threads.collect(private, gradient, np.int64(thread))
     return losses.sum()

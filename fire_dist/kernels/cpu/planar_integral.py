@@ -11,9 +11,9 @@ import numpy as np
 from fire_dist.families.planar import Planar
 from fire_dist.kernels import planar_layer
 from fire_dist.kernels.cpu.memory import prefetch_part
-from fire_dist.kernels.cpu.simd import absolute, inline, jit, leaf, splat, times_sign
+from fire_dist.kernels.cpu.simd import absolute, inline, leaf, splat, times_sign
 from fire_dist.kernels.cpu.simd_math import tanh
-from fire_dist.kernels.cpu.tiles import add, get, get5, get6, new_tiles, put
+from fire_dist.kernels.cpu.tiles import add, get, get5, get6, put
 
 LAYER_WIDTH = 5
 _ENTRY = 7
@@ -31,10 +31,10 @@ def layout_of(family: Planar) -> Layout:
     return family.layers, family.locations, family.point_width, family.trace_factor
 
 
-@jit
-def new_tapes(count: int, layout: Layout) -> np.ndarray:
+@inline
+def tape_size(layout: Layout) -> int:
     layers, points, _, _ = layout
-    return new_tiles(count, (layers + 1) * points * _ENTRY)
+    return (layers + 1) * points * _ENTRY
 
 
 @inline

@@ -50,10 +50,9 @@ def _logit(
 
 
 @jit
-def _add_gradient(
-    table: np.ndarray, triples: np.ndarray, places: np.ndarray, gradient: np.ndarray, scale: float
-) -> float:
+def _add_gradient(table: np.ndarray, share: threads.Share, scale: float) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss."""
+    triples, places, gradient = share
     width = table.shape[1]
     centre, other, d_centre, d_other, by_centre = tiles.new_tiles(5, width)
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
@@ -79,17 +78,12 @@ def _add_gradient(
 
 
 @threaded
-def _gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    gradient: np.ndarray,
-    scale: float,
-    private: threads.Private,
-) -> float:
+def _gradient(step: threads.Step, private: threads.Private, scale: float) -> float:
+    table, triples, gradient = step
     losses = np.empty(len(private.counts) + 1)
     for thread in numba.prange(len(losses)):
-        part, places, own = threads.begin(triples, gradient, private, np.int64(thread))
-        losses[thread] = _add_gradient(table, part, places, own, scale)
+        share = threads.begin(triples, gradient, private, np.int64(thread))
+        losses[thread] = _add_gradient(table, share, scale)
     for thread in numba.prange(len(losses)):
         threads.collect(private, gradient, np.int64(thread))
     return losses.sum()

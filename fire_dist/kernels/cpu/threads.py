@@ -53,14 +53,18 @@ def _new_private(others: int, capacity: int, width: int) -> Private:
     return Private(gradients, np.zeros((others, capacity), np.int32), np.zeros(others, np.int64))
 
 
+Step = tuple[np.ndarray, np.ndarray, np.ndarray]  # the table, the triples and the gradient
+Share = tuple[np.ndarray, np.ndarray, np.ndarray]  # see `begin`
+
+
 class Launch:
-    """The contract's `Gradient`, from kernel(table, triples, gradient, *constants, scale, private).
+    """The contract's `Gradient`, from kernel((table, triples, gradient), private, scale, *sizes).
 
     The private gradients' memory is reused from step to step.
     """
 
-    def __init__(self, kernel: Callable[..., float], *constants: object) -> None:
-        self._kernel, self._constants = kernel, constants
+    def __init__(self, kernel: Callable[..., float], *sizes: object) -> None:
+        self._kernel, self._sizes = kernel, sizes
         self._private = _new_private(0, 0, 0)
 
     def __call__(self, table: Tensor, triples: Tensor, gradient: Tensor, scale: float) -> Tensor:
@@ -69,14 +73,12 @@ class Launch:
         if len(self._private.rows) != others or self._private.rows.shape[1] < min(capacity, words):
             self._private = _new_private(others, min(capacity, 2 * words), width)
         arrays = table.numpy(), triples.contiguous().numpy(), gradient.numpy()
-        loss = self._kernel(*arrays, *self._constants, scale, self._private)
+        loss = self._kernel(arrays, self._private, scale, *self._sizes)
         return torch.tensor(loss, dtype=torch.float64)
 
 
 @jit
-def begin(
-    triples: np.ndarray, gradient: np.ndarray, private: Private, thread: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def begin(triples: np.ndarray, gradient: np.ndarray, private: Private, thread: int) -> Share:
     """Return a thread's triples, the same as rows of its own gradient, and that gradient."""
     threads = len(private.counts) + 1
     part = triples[thread * len(triples) // threads : (thread + 1) * len(triples) // threads]

@@ -58,15 +58,9 @@ def _add_partner(
 
 
 @jit
-def _add_gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    places: np.ndarray,
-    gradient: np.ndarray,
-    dim: int,
-    scale: float,
-) -> float:
+def _add_gradient(table: np.ndarray, share: threads.Share, dim: int, scale: float) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss."""
+    triples, places, gradient = share
     products, slopes = tiles.new_tiles(1, WIDTH)[0], np.empty(WIDTH, np.float32)
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
     loss = 0.0
@@ -93,18 +87,12 @@ def _add_gradient(
 
 
 @threaded
-def _gradient(
-    table: np.ndarray,
-    triples: np.ndarray,
-    gradient: np.ndarray,
-    dim: int,
-    scale: float,
-    private: threads.Private,
-) -> float:
+def _gradient(step: threads.Step, private: threads.Private, scale: float, dim: int) -> float:
+    table, triples, gradient = step
     losses = np.empty(len(private.counts) + 1)
     for thread in numba.prange(len(losses)):
-        part, places, own = threads.begin(triples, gradient, private, np.int64(thread))
-        losses[thread] = _add_gradient(table, part, places, own, dim, scale)
+        share = threads.begin(triples, gradient, private, np.int64(thread))
+        losses[thread] = _add_gradient(table, share, dim, scale)
     for thread in numba.prange(len(losses)):
         threads.collect(private, gradient, np.int64(thread))
     return losses.sum()

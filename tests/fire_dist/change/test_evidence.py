@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from fire_dist.change.evidence import FEWEST_STRETCHES, gaps, weigh
+from fire_dist.change.evidence import FEWEST_STRETCHES, gaps, permutation_test
 
 STRETCHES, WORDS, DIM = 40, 30, 8
 
@@ -38,7 +38,7 @@ def test_gaps_are_welch_s():
 
 def test_a_moved_word_leads_though_rare_ones_lie_further_apart():
     old, new = Drawn((0, 0)), Drawn((0, 1), moved=2)
-    evidence = weigh(old, new, np.arange(WORDS), seed=0)
+    evidence = permutation_test(old, new, np.arange(WORDS), seed=0)
     apart = [
         np.linalg.norm(old.by_stretch(row)[1].mean(0) - new.by_stretch(row)[1].mean(0))
         for row in range(WORDS)
@@ -52,7 +52,9 @@ def test_a_moved_word_leads_though_rare_ones_lie_further_apart():
 def test_the_error_rate_holds_for_all_words_together():
     least = np.array(
         [
-            np.nanmin(weigh(Drawn((n, 0)), Drawn((n, 1), 0, 15), np.arange(WORDS), n).p_values)
+            np.nanmin(
+                permutation_test(Drawn((n, 0)), Drawn((n, 1), 0, 15), np.arange(WORDS), n).p_values
+            )
             for n in range(100)
         ]
     )

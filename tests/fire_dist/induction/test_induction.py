@@ -23,7 +23,7 @@ def senses_of(counts, shared=0.0):
     contexts = contexts_of(np.repeat(np.arange(len(counts)), counts), shared)
     peaks = contexts_of([0, 0, *range(12)], seed=1)  # some double, and some with no use
     background = contexts_of(np.arange(4000) % 20, seed=2)
-    members = clusters.merge(contexts, clusters.gather(contexts, peaks))
+    members = clusters.merge(contexts, clusters.fit_mixture(contexts, peaks))
     return sorted(clusters.confirmed(contexts, members, background).mean(0), reverse=True) or [1]
 
 
@@ -67,4 +67,4 @@ def test_uses_are_capped_and_drawn_from_all_of_the_text(monkeypatch):
     assert np.median(sample[1]) == pytest.approx(25_000, rel=0.1)
     places = np.array([0, 150])
     assert sample.examples(places, ["?", "a", "b"], reach=2).to_pylist() == ["b ? a", "a a a a a"]
-    assert sample.reads_well(places).tolist() == [False, True]
+    assert sample.is_good_example(places).tolist() == [False, True]

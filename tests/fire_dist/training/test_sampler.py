@@ -24,9 +24,8 @@ CPU = torch.device("cpu")
 
 
 def stream(dataset, plan, steps, first=0, rank=0, workers=1):
-    return torch.stack(
-        list(islice(Sampler(dataset, plan, CPU, rank, workers).batches(first), steps))
-    )
+    rounds = Sampler(dataset, plan, CPU, rank, workers).rounds(first)
+    return torch.stack(list(islice((batch.clone() for each in rounds for batch in each), steps)))
 
 
 @pytest.fixture(params=[TripleMaker, FusedTripleMaker])

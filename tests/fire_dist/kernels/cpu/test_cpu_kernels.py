@@ -34,7 +34,7 @@ def test_the_gradient_of_many_triples_and_words(shape):
 @given(planar | potential, st.integers(0, 20), st.integers(1, 600))
 def test_the_queries_at_odd_shapes(shape, n, m):
     family, random = shape.family, np.random.default_rng(0)
-    fused = backends.for_fields(family)
+    fused = backends.for_queries(family)
     a, b = (random.normal(0, 0.6, (count, shape.width)).astype(np.float32) for count in (n, m))
     close = {"rtol": 1e-4, "atol": 1e-3}
     expected = family.similarity(torch.tensor(a)[:, None], torch.tensor(b)).numpy()
