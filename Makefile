@@ -20,7 +20,7 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-warm-up: .venv/dev.installed
+warm-up: .venv/dev.installed .venv/small/installed
 	$(BIN)/python -m tests.fetch_models
 	$(BIN)/python -m tests.warm_up
 
@@ -29,6 +29,12 @@ bench: .venv/dev.installed
 
 soak two-nodes: .venv/dev.installed
 	tests/isolated $(BIN)/pytest --capture=no tests/trials/$(subst -,_,$@).py
+
+# The small install of the manual, for its tests. They import the project from this folder.
+.venv/small/installed: requirements-small.txt
+	$(PYTHON) -m venv --clear .venv/small
+	.venv/small/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
 
 .PRECIOUS: .venv/%.installed
 .venv/%.installed: pyproject.toml

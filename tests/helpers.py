@@ -1,13 +1,8 @@
 """A toy language with known meanings, and short ways to train on it."""
 
-import importlib.metadata
-import sysconfig
 import time
-import venv
-from pathlib import Path
 
 import numpy as np
-from packaging.requirements import Requirement
 
 from eval.scorers import scorers_of
 from fire_dist.config.settings import Execution
@@ -167,23 +162,3 @@ def wait_for(condition, seconds=400, every=0.05):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(every)
     return result
-
-
-def with_requirements(names, extras=("",)):
-    for name in names:
-        distribution = importlib.metadata.distribution(name)
-        yield distribution
-        for need in map(Requirement, distribution.requires or []):
-            if not need.marker or any(need.marker.evaluate({"extra": extra}) for extra in extras):
-                yield from with_requirements([need.name], ["", *need.extras])
-
-
-def bare_python(folder, libraries):
-    """A new environment with links to these libraries and what they require, and nothing else."""
-    venv.create(folder, symlinks=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
-    for distribution in with_requirements(libraries):
-        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
-            if not (packages / name).exists():
-                (packages / name).symlink_to(distribution.locate_file(name))
-    return folder / "bin/python"

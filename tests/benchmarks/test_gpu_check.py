@@ -1,17 +1,41 @@
+import importlib.metadata
 import os
 import subprocess
+import sysconfig
+import venv
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from benchmarks import gpu_check
 from benchmarks.gpu_check import Part
-from tests.helpers import bare_python
 
 INSTALLED = [
     *("torch", "triton", "numba", "numpy", "pyarrow"),
     *("click", "rich", "fsspec", "tensorboard", "pytest"),
     *("safetensors", "msgspec", "filelock", "threadpoolctl", "scikit-learn", "backports.zstd"),
 ]
+
+
+def with_requirements(names, extras=("",)):
+    for name in names:
+        distribution = importlib.metadata.distribution(name)
+        yield distribution
+        for need in map(Requirement, distribution.requires or []):
+            if not need.marker or any(need.marker.evaluate({"extra": extra}) for extra in extras):
+                yield from with_requirements([need.name], ["", *need.extras])
+
+
+def bare_python(folder, libraries):
+    """A new environment with links to these libraries and what they require, and nothing else."""
+    venv.create(folder, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    for distribution in with_requirements(libraries):
+        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():
+                (packages / name).symlink_to(distribution.locate_file(name))
+    return folder / "bin/python"
 
 
 def test_it_passes_with_no_other_library(tmp_path):
