@@ -45,7 +45,8 @@ def _plain_sum(model: Model, word: str, sentences: list[str]) -> Blend:
     """Return the control: the SIF-weighted sum of the sentences' other words."""
     whole = model.sentence(" ".join(sentences))
     is_other = np.array(whole.words) != word
-    return Blend(tuple(compress(whole.terms, is_other)), whole.weights[is_other], model=model)
+    terms = tuple(term._replace(text=None) for term in compress(whole.terms, is_other))
+    return Blend(terms, whole.weights[is_other], model=model)
 
 
 def _share_found(model: Model, guesses: dict[str, Blend]) -> float:

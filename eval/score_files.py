@@ -10,8 +10,6 @@ from eval.suite import Benchmark
 from fire_dist.storage import owned, stored
 from fire_dist.storage.location import Location
 
-_NAMES_KEY = "pieces"  # under which a file lists the names of its benchmarks
-
 
 def _read(file: Location) -> dict[str, Any]:
     """Read a score file, or return {} if it is missing or damaged, so that it is computed again."""
@@ -26,7 +24,7 @@ def _read(file: Location) -> dict[str, Any]:
 class ScoreFiles:
     folder: Location
 
-    def _aside(self, stem: str, names: list[str]) -> Location:
+    def _aside(self, stem: str, names: list[str] | None) -> Location:
         return self.folder / f"{stem}-{stored.digest(names)[:8]}.json"
 
     def get(self, stem: str, benchmarks: Sequence[Benchmark]) -> list[Result] | None:
@@ -34,7 +32,7 @@ class ScoreFiles:
         names = [benchmark.name for benchmark in benchmarks]
         for file in self.folder / f"{stem}.json", self._aside(stem, names):
             content = _read(file)
-            if content.get(_NAMES_KEY) == names:
+            if content.get("benchmarks") == names:
                 return content["results"]
         return None
 
@@ -47,8 +45,8 @@ class ScoreFiles:
         before = _read(file)
         if before:  # it parses as a score file, so it is ours to replace
             owned.record(self.folder, [file.name])
-        other_names = before.get(_NAMES_KEY, names)
-        if other_names != names and not (aside := self._aside(stem, other_names)).exists():
-            owned.put(self.folder, {aside.name: file.read()})
+            aside = self._aside(stem, before.get("benchmarks"))
+            if before.get("benchmarks") != names and not aside.exists():
+                owned.put(self.folder, {aside.name: file.read()})
         owned.claim(self.folder, [file.name])
-        stored.put_json(file, {"step": step, _NAMES_KEY: names, **as_json(results)})
+        stored.put_json(file, {"step": step, "benchmarks": names, **as_json(results)})

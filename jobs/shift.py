@@ -81,15 +81,19 @@ class Folder:
             stored.require_empty(self.location, but=tuple(each.name for each in ours))
         return request
 
-    def _claim(self, inputs: list[str]) -> None:
-        """Take the folder, unless it holds another's run, or a file is where a result will be."""
+    def _require_own(self, inputs: list[str]) -> None:
+        """Refuse a folder that holds another's run, or a user's file where a result will be."""
         with suppress(OSError, ValueError, KeyError, TypeError):
+            # A report that is in no ledger lists its own files.
             earlier = json.loads((self.location / _REPORT).read())
-            if "error_rate" in earlier and not owned.listed(self.location):  # it is its own ledger
+            if "error_rate" in earlier and _REPORT not in owned.listed(self.location):
                 pictures = [entry["picture"] for entry in earlier["words"]]
                 owned.record(self.location, [_RANKING, _REPORT, *pictures])
-        is_begun = _REPORT in owned.listed(self.location) or any(map(is_dataset, self.datasets))
-        if not is_begun and not all(is_dataset(Location(name)) for name in inputs):
+        # From two datasets it keeps only its run. `joined` then sees whether that is its own.
+        may_be_own = (
+            all(is_dataset(Location(name)) for name in inputs) and self.run.dataset.exists()
+        )
+        if not (may_be_own or any(map(is_dataset, self.datasets))):
             stored.require_empty(self.run.folder)
         owned.require_free(self.location, [_RANKING, _REPORT])
 
@@ -104,7 +108,7 @@ class Folder:
         for text in old, new:
             if not text.checksum:  # a stream's file lies in the folder
                 self._check(text.paths)
-        self._claim([*old.paths, *new.paths])
+        self._require_own([*old.paths, *new.paths])
         with open_engine(request.execution) as engine:
             before, after = (
                 pipeline.dataset_of(
@@ -114,7 +118,6 @@ class Folder:
             )
             _require_comparable(before, after)
             both = joined([before, after], before.vocabulary + after.vocabulary, self.run.dataset)
-            owned.record(self.location, [_RANKING, _REPORT])
             pipeline.train_unscored(both, self.run, request, engine)
         log.info("comparing each word's contexts")
         found = Shift(load_table_model(self.run.folder), before, after, request.settings.seed)

@@ -40,6 +40,7 @@ def routes(command, potential, potential_run):
             "paired": model.paired_similarity([query, "mud"], [word, "cake"])[0],
             "crossed": model.cross_similarity(["mud", word], [query])[1, 0],
             "cosine": model.cosine(query, word),
+            "vector": model.vector(query) @ model.vector(word),
             "neighbors": dict(model.neighbors(query, 99))[word],
             "most_similar": dict(model.most_similar(query, topn=99))[word],
             "all cosines": model.most_similar(query, topn=None)[model.words.index(word)],
@@ -60,7 +61,6 @@ def test_two_words(command, routes, potential, potential_run, tmp_path, a, b):
     columns = np.array([table[name] for name in table.column_names if name.startswith("vector")])
     figures = routes(a, b) | {
         "vectors": cosine(*model.vectors[[i, j]]),
-        "vector": model.vector(a) @ model.vector(b),
         "encode": np.dot(*model.encode([a, b])),
         "search": model.search(a, [b])[0].cosine,
         "as texts": model.cosine(f"{a}.", f"{b}, {b}!"),
@@ -78,6 +78,9 @@ def test_two_words(command, routes, potential, potential_run, tmp_path, a, b):
 def test_a_sense_a_sum_and_a_sentence(routes, potential, typed):
     figures = routes(typed, "fish")
     if typed == SENTENCE:
+        sentence = potential.sentence(typed)
+        figures["in a sum"] = potential.similarity(sentence + 0 * potential["mud"], "fish")
+        figures["negated"] = -potential.similarity(-sentence, "fish")
         figures["text"] = potential.cosine(typed, "fish")
         figures["encode"] = np.dot(*potential.encode([typed, "fish"]))
     assert figures == pytest.approx(dict.fromkeys(figures, figures["cosine"]), abs=1e-5)

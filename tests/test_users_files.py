@@ -151,6 +151,37 @@ def test_extend_removes_its_training_and_nothing_else(run_command, tmp_path):
     assert list(contents(tmp_path / "out/training")) == planted
 
 
+@pytest.mark.parametrize(("name", "result"), [("shift", "changes.csv"), ("compare", "report.csv")])
+def test_a_file_that_appears_while_a_command_is_stopped_stays(
+    run_command, tmp_path, monkeypatch, name, result
+):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fire_dist.training.stages.keep_model", stop)
+        assert run_command(COMMANDS[name])[0] == 130
+    planted = plant([tmp_path / "out" / result])
+    assert (run_command(COMMANDS[name])[0], lost(planted)) == (2, [])
+    planted[0].unlink()
+    assert run_command(COMMANDS[name])[0] == 0
+
+
+def test_extend_checks_before_it_writes_and_can_finish_tidying_up(
+    run_command, tmp_path, monkeypatch
+):
+    planted = plant([tmp_path / "out/training/notes.txt"])
+    assert run_command(COMMANDS["extend"])[0] == 2
+    assert list(contents(tmp_path / "out")) == planted
+    planted[0].unlink()
+    with monkeypatch.context() as patch, pytest.raises(AttributeError):
+        patch.delattr("fire_dist.storage.run.Run.remove")
+        run_command(COMMANDS["extend"])
+    assert run_command(COMMANDS["extend"])[0] == 0
+    assert not (tmp_path / "out/training").exists()
+    assert run_command(COMMANDS["extend"])[0] == 2
+
+
 def test_plot_replaces_no_picture(run_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planted = plant([tmp_path / "bank.png"])

@@ -81,8 +81,8 @@ def _require_usable(out: Location) -> None:
             "models",
         }:
             owned.record(out, REPORT_FILES)
-    if not owned.listed(out):
-        stored.require_empty(out, but=("models",))
+    if not (owned.listed(out) or (out / "models").is_folder()):
+        stored.require_empty(out)
     owned.require_free(out, REPORT_FILES)
 
 
@@ -287,7 +287,6 @@ def run_contest(contest: Contest, executor: Executor) -> list[Entry]:
     """Return the report's rows, in the order given. A model that failed has an `error`."""
     rows = contest.rows
     with exclusive(contest.out) as out:
-        owned.claim(out, REPORT_FILES)
         compete = partial(_compete, replace(contest, out=out), uuid.uuid4().hex)
         runs = iter(list(executor(compete, [start for row in rows for start in row], "compare")))
     by_seed = ([next(runs) for _ in row] for row in rows)

@@ -110,7 +110,8 @@ class OwnFamily(Contestant):
         run.remove_all_but_the_model()
 
     def discard(self) -> None:
-        Run(self.folder).remove()
+        Run(self.folder).remove_all_but_the_model()
+        owned.remove(self.model_folder)
 
 
 class TrainedElsewhere(Contestant):

@@ -17,7 +17,7 @@ from eval.compare.contest import REPORT_FILES, Contest
 from eval.compare.contestant import SHARED_SETTINGS, Conditions
 from eval.compare.entry import Entry, Key, key_of
 from eval.results import as_csv
-from fire_dist.storage import stored
+from fire_dist.storage import owned, stored
 from fire_dist.storage.location import Location
 
 _COSTS = ("budget", "parameters", "training_seconds", "query_microseconds", "disk_bytes")
@@ -158,6 +158,7 @@ def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, A
 def write(contest: Contest, entries: Sequence[Entry]) -> Location:
     """Write all files into the contest's folder, and return where the page is."""
     conditions = contest.conditions
+    owned.claim(contest.out, REPORT_FILES)
     page, json_file, csv_file, sheet = (contest.out / name for name in REPORT_FILES)
     models = list(map(asdict, entries))
     stored.put_json(json_file, {"dataset": conditions.dataset.info(), "models": models})

@@ -16,6 +16,7 @@ class Term(NamedTuple):
     parameters: np.ndarray  # [width]. A sense has no mass at the points of the word's other senses
     sense: int | None = None  # its index among the word's senses
     near_rows: tuple[int, ...] = ()  # of the words whose vectors lead from the word to the sense
+    text: str | None = None  # of a sentence's word: the sentence, whose encoding stands for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +25,11 @@ class Sum:
 
     Attributes:
         stand_ins: The rows of terms that only stand in for a word that `infer` placed.
-        text: What was read, if the sum is a sentence. Its spellings count in its cosine.
     """
 
     terms: tuple[Term, ...]
     weights: np.ndarray
     stand_ins: frozenset[int] = frozenset()
-    text: str | None = None
 
     @property
     def rows(self) -> np.ndarray:
@@ -98,8 +97,7 @@ class Blend(Sum):
         return self + other  # type: ignore[operator]
 
     def __mul__(self, factor: float) -> "Blend":
-        weights = self.weights * float(factor)
-        return replace(self, weights=weights, text=self.text if factor > 0 else None)
+        return replace(self, weights=self.weights * float(factor))
 
     __rmul__ = __mul__
 

@@ -1,7 +1,6 @@
 """The model that people query. This is its whole public face; `Parts` does the work."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -115,8 +114,8 @@ class Model:
             raise UserError(f"{query!r} is a sum of another model's words")
         return query
 
-    def _blend(self, terms: Sum, **changes: Any) -> Blend:
-        return Blend(**vars(terms) | changes, model=self)
+    def _blend(self, plain: Sum, **changes: Any) -> Blend:
+        return Blend(**vars(plain) | changes, model=self)
 
     def _blends(self, queries: Sequence[Query]) -> list[Blend]:
         refuse_one_text(queries)
@@ -133,8 +132,8 @@ class Model:
         known = rows[rows > 0]
         if not len(known):
             raise UserError(f"no word of {text[:100]!r} is in the vocabulary")
-        weights = self._parts.vocabulary.sif_weights(known)
-        return self._blend(self._parts.table.sum_of(known, weights), text=text)
+        words = self._parts.table.sum_of(known, self._parts.vocabulary.sif_weights(known))
+        return self._blend(words, terms=tuple(term._replace(text=text) for term in words.terms))
 
     def parse(self, text: str) -> Blend:
         """Read a word, a sum such as `river + 0.5*bank` or a sentence, as the command line does."""
@@ -221,8 +220,8 @@ class Model:
         return self._parts.vectors.values
 
     def vector(self, query: Query) -> np.ndarray:
-        """Return the unit vector [D] of a word, a sense or a blend."""
-        return self._parts.vectors.embed([replace(self[query], text=None)])[0]
+        """Return a query's vector [D]. Its length is 1, less what a sentence's spelling takes."""
+        return self._parts.vectors.embed([self[query]])[0, : self._parts.vectors.dim]
 
     def _word_or_text(self, query: Query) -> Blend:
         is_other = isinstance(query, str) and query not in self and not self._parts.split_id(query)

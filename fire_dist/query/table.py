@@ -1,6 +1,6 @@
 """A model's rows under its family's own similarity: for FIRE, the paper's formulas."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,13 +15,15 @@ from fire_dist.query.blend import Sum, Term
 from fire_dist.text.vocabulary import Vocabulary
 
 
-def distinct_terms(sums: Sequence[Sum]) -> tuple[list[Term], arrays.SparseRows]:
+def distinct_terms(
+    sums: Sequence[Sum], key: Callable[[Term], object]
+) -> tuple[list[Term], arrays.SparseRows]:
     """Return the distinct terms of some sums, and each sum's weights of them [sums, terms]."""
-    terms = {term.name: term for each in sums for term in each.terms}
+    terms = {key(term): term for each in sums for term in each.terms}
     columns = {name: column for column, name in enumerate(terms)}
     return list(terms.values()), arrays.SparseRows(
         np.concatenate([[], *(each.weights for each in sums)], dtype=np.float32),
-        np.array([columns[term.name] for each in sums for term in each.terms], np.int64),
+        np.array([columns[key(term)] for each in sums for term in each.terms], np.int64),
         np.cumsum([0, *(len(each.terms) for each in sums)]),
     )
 
@@ -61,7 +63,7 @@ class WordTable:
         return [self.sum_of(row) for row in self.vocabulary.rows(words)]
 
     def _weighted_rows(self, sums: Sequence[Sum]) -> tuple[np.ndarray, arrays.SparseRows]:
-        terms, weights = distinct_terms(sums)
+        terms, weights = distinct_terms(sums, lambda term: term.name)
         parameters = np.array([term.parameters for term in terms], np.float32)
         return parameters.reshape(len(terms), self.family.width), weights
 

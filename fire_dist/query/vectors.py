@@ -53,19 +53,18 @@ class WordVectors:
     def embed(self, sums: Sequence[Sum]) -> np.ndarray:
         """Return a unit row for each sum, such that the product of two rows is their cosine.
 
-        A sum adds up its terms' unit vectors. A sentence has its row of `encode`, and then all rows
-        are as wide as that.
+        A sum adds up its terms' unit vectors. A sentence is one such term, with its row of
+        `encode`, and then all rows are as wide as that.
         """
-        terms, weights = distinct_terms(sums)
+        terms, weights = distinct_terms(sums, lambda term: (term.text,) if term.text else term.name)
         vectors = self.values[[term.row for term in terms]]
         for index, term in enumerate(terms):
             if term.near_rows:
                 vectors[index] = arrays.unit(self.values[[term.row, *term.near_rows]]).sum(0)
-        rows = arrays.unit(weights @ arrays.unit(vectors))
-        if texts := {index: each.text for index, each in enumerate(sums) if each.text}:
-            rows = np.pad(rows, ((0, 0), (0, encoding.SPELLING_DIMENSIONS)))
-            rows[list(texts)] = self._encode_known(list(texts.values()))
-        return rows
+        if texts := {index: term.text for index, term in enumerate(terms) if term.text}:
+            vectors = np.pad(vectors, ((0, 0), (0, encoding.SPELLING_DIMENSIONS)))
+            vectors[list(texts)] = self._encode_known(list(texts.values()))
+        return arrays.unit(weights @ arrays.unit(vectors))
 
     def paired(self, a: Sequence[Sum], b: Sequence[Sum]) -> np.ndarray:
         """Return the cosine of a[i] and b[i]: [n]"""

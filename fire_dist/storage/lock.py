@@ -27,7 +27,8 @@ def _in_use(folder: Location) -> UserError:
 
 @contextmanager
 def _file_lock(folder: Location) -> Iterator[Location]:
-    file, is_new = folder / LOCK, not folder.exists()
+    file = folder / LOCK
+    is_new, had_lock = not folder.exists(), file.exists()
     file.require_no_file_above()
     if file.is_folder() or _content(file):  # locking would empty it
         raise UserError(f"{file} is another program's: choose another folder")
@@ -39,7 +40,8 @@ def _file_lock(folder: Location) -> Iterator[Location]:
         try:
             yield folder
         finally:
-            Path(file.url).unlink(missing_ok=True)  # whoever waits for it then makes a new one
+            if not had_lock:
+                Path(file.url).unlink(missing_ok=True)  # whoever waits then makes a new one
             if is_new:
                 folder.remove_files([])
 

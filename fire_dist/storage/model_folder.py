@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fire_dist.errors import DamagedError, UserError
+from fire_dist.errors import UserError
 from fire_dist.storage import (
     archives,
     arrow_files,
@@ -83,14 +83,17 @@ def _dataset_path(folder: Stored, run: Run) -> str | None:
 
 def _with_teacher_of(run: Run, model: Contents) -> Contents:
     """Give a potential model that has no vectors, such as a checkpoint, its run's teacher."""
-    if not stored.is_committed(run.teacher):
+    settings = model.history.get("settings", {})
+    if not settings.get("teacher_dim") or not stored.is_committed(run.teacher):
         return model
     try:
         teacher = Stored.open(run.teacher, "model")
-        is_its_own = teacher["fingerprint"] == model.history.get("fingerprint")
-        if is_its_own and teacher["shape"] != model.shape:
+        # A teacher has the settings of its own run, but for its shape.
+        is_its_own = teacher.manifest.get("settings") == settings | teacher["shape"]
+        has_its_text = teacher.manifest.get("fingerprint") == model.history.get("fingerprint")
+        if is_its_own and has_its_text and teacher["shape"] != model.shape:
             return model.with_teacher(tensor_files.read(teacher, TABLE)["table"])
-    except DamagedError as error:
+    except UserError as error:
         log.warning("%s; the vectors are approximated from the field", error)
     return model
 

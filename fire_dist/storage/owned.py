@@ -30,9 +30,14 @@ def _entries(ledger: Location) -> set[str]:
     return set()
 
 
+def recorded(folder: Location) -> set[str]:
+    """Return the relative paths in a folder's ledgers."""
+    return {name for ledger in _ledgers(folder) for name in _entries(folder / ledger)}
+
+
 def listed(folder: Location) -> set[str]:
     """Return the relative paths that a folder's manifest and ledgers list."""
-    names = {name for ledger in _ledgers(folder) for name in _entries(folder / ledger)}
+    names = recorded(folder)
     with suppress(UserError):
         names |= {MANIFEST, *Stored.open(folder)["files"]}
     return {name for name in names if ".." not in name.split("/")}

@@ -24,6 +24,7 @@ from tests.helpers import all_words, assert_same, random_model
 V1 = Path(__file__).parents[2] / "stored" / "v1"
 V2 = V1.with_name("v2")
 V3 = V1.with_name("v3")
+V5 = V1.with_name("v5")
 WORDS = [f"w{i}" for i in range(12)]
 
 
@@ -171,3 +172,19 @@ def test_a_run_of_version_1_was_adamw_s(tmp_path):
     settings = fire_dist.load(run.folder).info()["settings"] | {"optimizer": "adagrad"}
     with pytest.raises(UserError, match="optimizer was adamw"):
         Job(dataset, run, make_plan(dataset, Settings.pick(settings)), Execution()).begin()
+
+
+@pytest.mark.parametrize("neighbour", [V3 / "model", V3 / "run", V1 / "model"])
+def test_another_folder_named_teacher_gives_no_vectors(tmp_path, neighbour):
+    shutil.copytree(neighbour, tmp_path / "teacher")
+    model = fire_dist.load(shutil.copytree(V2 / "model", tmp_path / "model"))
+    assert "vector_dimensions" not in model.info()
+
+
+def test_version_5_opens_whole():
+    expected = json.loads((V5 / "expected.json").read_text())
+    for name, facts in expected.items():
+        model = fire_dist.load(V5 / name)
+        figures = [model.similarity("river", "bank"), model.overlap("river", "bank")]
+        assert figures == pytest.approx(facts["figures"], rel=1e-4)
+        assert [sense.examples for sense in model.senses("bank")] == facts["examples"]
