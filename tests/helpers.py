@@ -156,7 +156,7 @@ def flip_a_byte(path):
     path.write_bytes(data)
 
 
-def wait_for(condition, seconds=400, every=0.05):
+def wait_for(condition, seconds=240, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"

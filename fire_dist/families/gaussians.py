@@ -4,21 +4,21 @@ A component is its mean [D], its log variance [1 or D] and, in a mixture, the lo
 """
 
 import math
-from typing import ClassVar, NamedTuple
-
-import torch
-from torch import Generator, Tensor
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from fire_dist.config.settings import Hyperparameters
 from fire_dist.families.base import MarginTrained
+
+if TYPE_CHECKING:
+    from torch import Generator, Tensor
 
 LOG_VARIANCE_LIMIT = 3.0
 
 
 class _Components(NamedTuple):
-    means: Tensor  # [..., K, D]
-    variances: Tensor  # [..., K, 1 or D]
-    log_weights: Tensor  # [..., K]
+    means: "Tensor"  # [..., K, D]
+    variances: "Tensor"  # [..., K, 1 or D]
+    log_weights: "Tensor"  # [..., K]
 
 
 class Gaussians(MarginTrained):
@@ -46,17 +46,17 @@ class Gaussians(MarginTrained):
         mean_and_variance = parameters // cls.usual_locations - (1 if cls.is_mixture else 0)
         return {"dim": mean_and_variance // 2 if cls.is_diagonal else mean_and_variance - 1}
 
-    def _split(self, rows: Tensor) -> _Components:
+    def _split(self, rows: "Tensor") -> _Components:
         numbers = rows.unflatten(-1, (self.components, -1))
         if self.is_mixture:
             numbers, log_weights = numbers[..., :-1], numbers[..., -1].log_softmax(-1)
         else:
-            log_weights = torch.zeros_like(rows[..., :1])
+            log_weights = rows.new_zeros(*rows.shape[:-1], 1)
         means, log_variances = numbers[..., : self.dim], numbers[..., self.dim :]
         variances = log_variances.clamp(-LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT).exp()
         return _Components(means, variances, log_weights)
 
-    def similarity(self, a: Tensor, b: Tensor) -> Tensor:
+    def similarity(self, a: "Tensor", b: "Tensor") -> "Tensor":
         """Return log sum_ij p_i q_j N(mean_i - mean_j; 0, var_i + var_j): expected likelihood."""
         p, q = self._split(a), self._split(b)
         gap = p.means[..., :, None, :] - q.means[..., None, :, :]  # [..., K, K, D]
@@ -67,8 +67,10 @@ class Gaussians(MarginTrained):
         weighted = log_density + p.log_weights[..., :, None] + q.log_weights[..., None, :]
         return weighted.logsumexp((-2, -1))
 
-    def initial_rows(self, words: int, settings: Hyperparameters, random: Generator) -> Tensor:
+    def initial_rows(self, words: int, settings: Hyperparameters, random: "Generator") -> "Tensor":
         """Draw small random means, with unit variances and equal weights."""
+        import torch
+
         components = torch.zeros(words, self.components, self.width // self.components)
         means = torch.randn(words, self.components, self.dim, generator=random) * 0.1
         components[..., : self.dim] = means

@@ -47,8 +47,8 @@ def test_one_report_for_all_and_a_failure_loses_nothing(
     assert 'src="data:image/png' in page
     assert "http" not in re.sub('base64,[^"]*', "", page)
     listed = json.loads((tmp_path / "out/report.json").read_text())["models"]
-    assert [each["budget"] for each in listed[3:]] == [None, 0.5, None]
-    assert listed[5]["neighbors"][0][0] == model.neighbors("bank", 1)[0][0]
+    assert [each.get("budget") for each in listed[3:]] == [None, 0.5, None]
+    assert model.neighbors("bank", 1)[0][0] in listed[5]["panels"][0]["labels"]
     assert next(csv.DictReader((tmp_path / "out/report.csv").open()))["dataset"] == "'=<script>x"
 
     monkeypatch.setattr(contestants.OwnFamily, "train", None)  # a second call trains nothing

@@ -83,6 +83,10 @@ def test_a_held_folder_is_refused_and_a_lapsed_lease_is_taken(folder, monkeypatc
 
 def test_a_trainer_that_lost_its_lease_writes_nothing_more(folder, dataset):
     def taken_over(progress):
+        if progress.step == 210:  # the loop commits a checkpoint at a report after it is written
+            wait_for((job.run.checkpoint(200) / "moments-0.safetensors").exists)
+            wait_for((job.run.checkpoint(200) / "rows-0.safetensors").exists)
+            threading.Event().wait(0.5)
         if progress.step == 250:
             wait_for(lambda: job.run.checkpoint_steps() == [100, 200])
             wait_for(lambda: (folder / ".lock").write(b"another") or not lock_is_renewed())
@@ -135,7 +139,7 @@ def test_a_watcher_waits_for_a_held_run_alone(folder, dataset, tmp_path, monkeyp
     run, stop = Run(folder if held == "in a bucket" else tmp_path / "run"), threading.Event()
     train(make_job(dataset, run.folder), report=stop_at(1))
     following = watcher.Watcher(run)
-    following._passed.update(run.checkpoint_steps())
+    following._handled.update(run.checkpoint_steps())
     with exclusive(run.folder.parent if held == "from above" else run.folder):
         threading.Timer(2.5, stop.set).start()
         following.follow([], in_process, stop)

@@ -81,7 +81,7 @@ def test_a_dry_run_trains_nothing(command, dataset, tmp_path):
     facts = json.loads(out)
     assert (status, facts["steps"], facts["batch"]) == (0, 60_000, 163_840)
     assert 5e8 < facts["memory_bytes_per_worker"] < 4e9
-    assert facts["run_disk_bytes"] == 13 * 43 * 50 * 4
+    assert facts["run_disk_bytes"] == 43 * (13 * 50 + 100) * 4  # its tables, and its vectors
     assert not (tmp_path / "run").exists()
 
 
@@ -97,7 +97,7 @@ def test_a_dry_run_trains_nothing(command, dataset, tmp_path):
         ("train {dataset} --out {new} --recipe best", "no recipe 'best'"),
         ("train {dataset} --out {new} --tasks wrods", "did you mean 'words'"),
         ("train {dataset} --out {new} --benchmarks {new}", "holds no benchmarks"),
-        ("train {dataset} --out {run} --tasks heldout", "holds another run"),
+        ("train {dataset} --out {run} --tasks heldout --window 3", "holds another run"),
         ("train {dataset} --out {dataset}", "is a dataset, not a run"),
         ("train {new}/*.txt --out {new}", "no file matches"),
         ("train {dataset} {dataset} --out {new}", "only input"),

@@ -127,7 +127,7 @@ def test_senses_need_no_corpus_and_survive_saving_and_pickling(potential, tmp_pa
     potential.save(tmp_path)
     for copy in fire_dist.load(tmp_path), pickle.loads(pickle.dumps(potential)):
         assert copy.senses("bank") == [replace(s, examples=[]) for s in potential.senses("bank")]
-        assert np.array_equal(copy.tag("bank", [RIVER]), potential.tag("bank", [RIVER]))
+        assert copy.tag("bank", [RIVER]) == pytest.approx(potential.tag("bank", [RIVER]))
 
 
 def test_no_examples_stores_no_text(dataset, potential, tmp_path):

@@ -64,7 +64,7 @@ def test_what_workers_wait_for_is_said_again_and_again(monkeypatch, caplog):
     attempt._fitting = SimpleNamespace(done=lambda: next(done), exception=lambda: None)
     attempt._execution = Execution(workers="2:8", threads=4, device="cuda")
     attempt._has_arrived, attempt._mistake = False, None
-    monkeypatch.setattr(attempt, "_read_letters", lambda stop: None)
+    monkeypatch.setattr(attempt, "_read_messages", lambda stop: None)
     monkeypatch.setattr(training, "_REMINDER_SECONDS", 0)
     monkeypatch.setattr(ray, "available_resources", lambda: {"CPU": 3})
     attempt.follow(threading.Event())
