@@ -31,7 +31,7 @@ def _sentences(text: Text, words: list[str]) -> dict[str, list[str]]:
     by_word = {}
     for row in random.choice(candidates, _HIDDEN_WORDS, replace=False):
         places = random.choice(uses[row], _SENTENCES, replace=False)
-        by_word[words[row]] = uses.examples(places, words, reach=100).to_pylist()
+        by_word[words[row]] = uses.sentences_at(places, words, reach=100).to_pylist()
     return by_word
 
 

@@ -14,6 +14,7 @@ from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer, PunktTo
 from benchmarks.measuring import FIRE_DIST, Target, seconds, table
 from benchmarks.sections import Inputs
 from fire_dist.text import languages, tokenizer
+from fire_dist.text.masks import unmasked
 from preprocessing.inputs import find_files
 from preprocessing.pieces import Reading
 from preprocessing.prepare import prepare
@@ -30,7 +31,8 @@ def _sample(inputs: Inputs, total_chars: int) -> list[str]:
     files = find_files([inputs.corpus], but=None)
     settings, chars = Preparation(), total_chars // len(files)
     reading = Reading(settings, rules_of(settings), 8 * chars, Survey())  # a block is an eighth
-    return [line for file in files for line in next(reading.of(file)).text.split("\n")]
+    texts = (unmasked(next(reading.of(file)).stretch.text) for file in files)
+    return [line for text in texts for line in text.split("\n")]
 
 
 def _splitters() -> dict[str, PunktSentenceTokenizer]:

@@ -1,8 +1,6 @@
 """Results, and their forms: a table for people, JSON and CSV."""
 
-import csv
-import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,8 +9,6 @@ from rich.table import Table
 from rich.text import Text
 
 from eval import statistics
-
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 @dataclass(frozen=True)
@@ -76,21 +72,6 @@ class Subject:
 
 def as_json(results: Iterable[Result]) -> dict[str, Any]:
     return {"results": [asdict(result) for result in results]}
-
-
-def _escape_formula(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
-    return f"'{value}" if is_formula else value
-
-
-def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
-    """Return CSV with a header. Text that a spreadsheet would run gets a leading apostrophe."""
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    if records:
-        writer.writerow(records[0].keys())
-    writer.writerows(map(_escape_formula, record.values()) for record in records)
-    return out.getvalue()
 
 
 def as_table(results: Iterable[Result]) -> Table:

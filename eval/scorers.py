@@ -124,7 +124,8 @@ def sentence_tokens(vocabulary: Vocabulary, sentences: Sequence[str]) -> list[Se
     The vocabulary's own rules are used instead wherever they could give other tokens.
     """
     rules = vocabulary.rules
-    is_plain = rules.lowercase and rules.language == "en" and not rules.finds_phrases
+    changes_words = rules.finds_phrases or rules.lemmas
+    is_plain = rules.lowercase and rules.language == "en" and not changes_words
     others = [text for text in sentences if rules.version > 1 and not (is_plain and text.isascii())]
     by_rules = dict(zip(others, vocabulary.tokenize_each(others, "nltk").lists(), strict=True))
     return [by_rules[text] if text in by_rules else nltk_tokens(text) for text in sentences]

@@ -11,9 +11,9 @@ from fire_dist.change.shift import Shift
 from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
 from fire_dist.packages import own_packages, safe_path
-from fire_dist.query.model import Model
+from fire_dist.query.model import Model, parts_of
 from fire_dist.signals import ending_after_cleanup
-from fire_dist.storage.corpus import Corpus, as_files
+from fire_dist.storage.corpus import SPOOL, Corpus, as_files
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
@@ -51,10 +51,12 @@ def train(
     """Train a model, as `fire-dist train` does.
 
     Args:
-        corpus: A file, a folder or a glob, or a list of them; a prepared dataset; or any iterable
-            of strings or of token lists, which is read once and never held whole in memory.
+        corpus: A file, a folder or a glob, or a list of them; a prepared dataset; a DataFrame or
+            a Hugging Face dataset; or any iterable of strings, token lists or dicts, which is read
+            once and never held whole in memory.
         out: The run's folder. The same call resumes it, or gives its model if it is finished.
-            Without one, the run is in a temporary folder, and only the model is kept.
+            Without one, the run is in a temporary folder, which is deleted at the end. The model
+            keeps the corpus open for `uses`, for as long as it lives.
         recipe: `potential` (the default), `vectors`, `planar` (the paper's FIRE), another one or a
             file. A run that has begun goes on with its own settings.
         settings: The command's, with underscores: `min_count=2`, `parameters=100`, `triples="50M"`.
@@ -66,21 +68,24 @@ def train(
         UserError: A setting or the corpus is at fault. Settings are checked before it is read.
 
     Example:
-        >>> model = train(reviews["text"], min_count=2)
+        >>> model = train(reviews, text_field="body", min_count=2)
         >>> model.most_similar("battery")
     """
     with _job_folder(out) as folder:
         with own_packages():
             from jobs import from_python
 
-            train_on = from_python.training(Run(folder), recipe, settings)
+            reading, train_on = from_python.training(Run(folder), recipe, settings)
         with (
             exclusive(folder) as folder,
-            as_files(corpus, folder / ".corpus.txt") as text,
+            as_files(corpus, folder / SPOOL, *reading) as text,
             own_packages(),
         ):
             train_on(text, Run(folder))
-        return load_table_model(folder)
+        model = load_table_model(folder)
+        if out is None:
+            parts_of(model).source.dataset.hold()
+        return model
 
 
 def shift(
@@ -105,11 +110,14 @@ def shift(
         with own_packages():
             from jobs import from_python
 
-            compare = from_python.comparison(folder, top if out else 0, settings)
+            reading, compare = from_python.comparison(folder, top if out else None, settings)
         with (
             exclusive(folder) as folder,
-            as_files(old, folder / ".old.txt") as old_text,
-            as_files(new, folder / ".new.txt") as new_text,
+            as_files(old, folder / f"{SPOOL}-old", *reading) as old_text,
+            as_files(new, folder / f"{SPOOL}-new", *reading) as new_text,
             own_packages(),
         ):
-            return compare(old_text, new_text, folder)
+            found = compare(old_text, new_text, folder)
+        if out is None:
+            parts_of(found.model).source.dataset.hold()
+        return found

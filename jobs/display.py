@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -93,6 +94,11 @@ def with_bar(outputs: Iterator[Output], total: int, label: str) -> Iterator[Outp
 def show(renderable: RenderableType) -> None:
     width = None if sys.stdout.isatty() else 200  # a pipe has no width to fit
     Console(markup=False, highlight=False, emoji=False, width=width).print(renderable)
+
+
+def one_line(text: str) -> str:
+    """Return a user's text with one space for each run of spaces, line ends and control codes."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
 def show_json(value: Any) -> None:

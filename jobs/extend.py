@@ -151,7 +151,10 @@ def extend(
         )
         job.begin()
         train_on(engine, job)
-        new = merged(old, model_folder.read_path(run.folder), freeze, text.vocabulary)
+        trained = model_folder.read_path(run.folder)
+        if given.get("examples"):
+            old, trained = Parts(old.with_examples()), Parts(trained).with_examples()
+        new = merged(old, trained, freeze, text.vocabulary)
         model_folder.write(new if given.get("examples") else new.without_corpus(), held)
         owned.remove(run.dataset / _AMONG_OLD_WORDS)
         run.remove()

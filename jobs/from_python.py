@@ -28,6 +28,13 @@ _OURS_FOR_GENSIMS = {
 }
 
 
+Reading = tuple[str, str]  # the text field and the format, by which a stream is written to a file
+
+
+def _reading(request: Request) -> Reading:
+    return request.preparation.text_field, request.preparation.format
+
+
 def _require_known(names: Sequence[str], known: Sequence[str]) -> None:
     for name in names:
         if name not in known:
@@ -46,14 +53,15 @@ def _benchmarks(given: Mapping[str, Any]) -> list[Benchmark]:
     return pipeline.find_benchmarks(given.get("benchmarks"), chosen, pair_files)
 
 
-def training(run: Run, recipe: str | None, settings: Mapping[str, Any]) -> Callable[..., None]:
+def training(
+    run: Run, recipe: str | None, settings: Mapping[str, Any]
+) -> tuple[Reading, Callable[..., None]]:
     """Check a call before its corpus is read, and return what trains it in a held run."""
     _require_known(list(settings), [*RECIPE_KEYS, *_SCORING])
     given = only_set(settings)
-    checked, benchmarks = Request.for_run(run, given, recipe and str(recipe)), _benchmarks(given)
+    request, benchmarks = Request.for_run(run, given, recipe and str(recipe)), _benchmarks(given)
 
     def train(text: Files, run: Run) -> None:
-        request = checked.for_stream(text.settings)
         with display.log_for_python(), open_engine(request.execution) as engine:
             if not text.checksum:  # a stream's file lies in the run's folder
                 pipeline.check_inputs(text.paths, run, [*given.keys() & Preparation.names()])
@@ -64,18 +72,23 @@ def training(run: Run, recipe: str | None, settings: Mapping[str, Any]) -> Calla
             else:
                 pipeline.train_unscored(dataset, run, request, engine)
 
-    return train
+    return _reading(request), train
 
 
-def comparison(out: Location, top: int, settings: Mapping[str, Any]) -> Callable[..., Shift]:
-    """Check a call before its corpora are read, and return what compares them in a held folder."""
+def comparison(
+    out: Location, top: int | None, settings: Mapping[str, Any]
+) -> tuple[Reading, Callable[..., Shift]]:
+    """Check a call before its corpora are read, and return what compares them in a held folder.
+
+    `top` is None if the folder is temporary.
+    """
     _require_known(list(settings), RECIPE_KEYS)
     request = Folder(out).request(only_set(settings))
 
     def compare(old: Files, new: Files, held: Location) -> Shift:
         with display.log_for_python():
-            found = Folder(held).compare(old, new, request)
-            Folder(held).write(found, found.changes[:top], request.settings.examples)
+            found = Folder(held, is_temporary=top is None).compare(old, new, request)
+            Folder(held).write(found, found.changes[: top or 0], request.settings.examples)
         return found
 
-    return compare
+    return _reading(request), compare

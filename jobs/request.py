@@ -1,7 +1,7 @@
 """All settings of a run, from one flat mapping such as a recipe with its flags."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fire_dist.config.recipes import DEFAULT_RECIPE, overridden, with_recipe
@@ -57,10 +57,3 @@ class Request:
         ):
             raise UserError("a potential field has no layers: add --recipe planar for the paper's")
         return request
-
-    def for_stream(self, facts: Mapping[str, Any]) -> "Request":
-        """Add the format and encoding of a stream's file. A format that the user named holds."""
-        facts = dict(facts)
-        if facts.get("format") == "text" and self.preparation.format != "auto":
-            del facts["format"]
-        return replace(self, preparation=replace(self.preparation, **facts))

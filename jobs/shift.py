@@ -9,7 +9,6 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from eval.results import as_csv
 from fire_dist.change.shift import ERROR_RATE, Change, Shift
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
@@ -21,6 +20,7 @@ from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.renumbering import joined
 from fire_dist.storage.run import Run
+from fire_dist.storage.table_files import as_csv
 from jobs import display, pipeline
 from jobs.engines.choice import open_engine
 from jobs.request import Request
@@ -61,8 +61,8 @@ def _explained(found: Shift, change: Change, with_examples: bool) -> Report:
 class Folder:
     """The datasets of both corpora, the run on the two together, and the results."""
 
-    def __init__(self, location: Location) -> None:
-        self.location = location
+    def __init__(self, location: Location, is_temporary: bool = False) -> None:
+        self.location, self.is_temporary = location, is_temporary
         self.datasets = location / "old-dataset", location / "new-dataset"
         self.run = Run(location / "run")
 
@@ -111,14 +111,14 @@ class Folder:
         self._require_own([*old.paths, *new.paths])
         with open_engine(request.execution) as engine:
             before, after = (
-                pipeline.dataset_of(
-                    text.paths, folder, request.for_stream(text.settings), engine, text.checksum
-                )
+                pipeline.dataset_of(text.paths, folder, request, engine, text.checksum)
                 for text, folder in zip((old, new), self.datasets, strict=True)
             )
             _require_comparable(before, after)
             both = joined([before, after], before.vocabulary + after.vocabulary, self.run.dataset)
             pipeline.train_unscored(both, self.run, request, engine)
+        for dataset in (before, after) if self.is_temporary else ():
+            dataset.hold()
         log.info("comparing each word's contexts")
         found = Shift(load_table_model(self.run.folder), before, after, request.settings.seed)
         log.info(f"{len(found.significant):,} of {len(found.changes):,} words moved beyond chance")

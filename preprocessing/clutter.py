@@ -1,6 +1,7 @@
 """Recognising by name the files that tools and people leave beside a corpus."""
 
 import re
+from collections.abc import Sequence
 
 _DOCUMENTS = "pdf|docx?|xlsx?|pptx?|od[tsp]|epub|rtf"
 _NOTES = "readme|license|licence|copying|copyright|citation|changelog|notice|datasheet"
@@ -21,6 +22,9 @@ _REASONS = {
     r"(train|prepare|run|debug|error)\w*\.log|.*:zone\.identifier": "a tool's record",
     rf".*\.({_DOCUMENTS})": "not plain text",
 }
+_LIST_OF_SPLITS = "dataset_dict.json"
+_IN_A_FOLDER = re.compile(r"(.*/)([^/]+)/[^/]+")
+_ON_THE_HUB = re.compile(r"(.*/)(\w+)-\d{5}-of-\d{5}[^/]*")
 
 
 def is_document(path: str) -> bool:
@@ -32,3 +36,20 @@ def reason_to_skip(path: str) -> str | None:
     name = path.rpartition("/")[2]
     matches = (why for names, why in _REASONS.items() if re.fullmatch(names, name, re.IGNORECASE))
     return next(matches, None)
+
+
+def other_splits(paths: Sequence[str]) -> dict[str, str]:
+    """Find the files of Hugging Face's datasets that lie beside a split `train`, and say so."""
+    saved = {path.removesuffix(_LIST_OF_SPLITS) for path in paths if path.endswith(_LIST_OF_SPLITS)}
+    splits = {}  # the dataset's folder and the split's name, by path
+    for path in paths:
+        if ((found := _IN_A_FOLDER.fullmatch(path)) and found[1] in saved) or (
+            found := _ON_THE_HUB.fullmatch(path)
+        ):
+            splits[path] = found.groups()
+    with_train = {folder for folder, name in splits.values() if name == "train"}
+    return {
+        path: f"of the split {name!r}, and only 'train' is read"
+        for path, (folder, name) in splits.items()
+        if name != "train" and folder in with_train
+    }

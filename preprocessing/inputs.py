@@ -114,7 +114,11 @@ def find_files(names: Sequence[PathLike], but: Location | None) -> list[InputFil
 
 def _corpus_among(paths: list[str], survey: Survey, asked_for: Container[str] = ()) -> set[str]:
     """Return the paths that are not clutter, or all of them if all look like clutter."""
-    reasons = {path: None if path in asked_for else clutter.reason_to_skip(path) for path in paths}
+    other_splits = clutter.other_splits(paths)
+    reasons = {
+        path: None if path in asked_for else clutter.reason_to_skip(path) or other_splits.get(path)
+        for path in paths
+    }
     if all(reasons.values()):
         return set(paths)
     for path, reason in reasons.items():

@@ -4,15 +4,18 @@ import re
 import zipfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 
 from fire_dist.errors import CorpusError, UserError
+from fire_dist.storage.corpus import SPOOL
 from fire_dist.storage.text_files import DECOMPRESSION_ERRORS
-from fire_dist.text.rules import Kind, Rules
+from fire_dist.text.masks import PAD, SKIP
+from fire_dist.text.rules import Rules
+from fire_dist.text.stretch import Stretch
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.inputs import InputFile, Member, members
 from preprocessing.readers import formats
@@ -21,27 +24,27 @@ from preprocessing.settings import Preparation
 from preprocessing.spans import Span
 from preprocessing.survey import Survey
 
-_BEFORE_A_WORD = re.compile(rf"\s(?=[^\s{SENTENCE_MARK}])")
+_BEFORE_A_WORD = re.compile(rf"[\s{SENTENCE_MARK}](?=[^\s{SENTENCE_MARK}{SKIP}])")
+_A_WORD = re.compile(rf"[^\s{SENTENCE_MARK}{SKIP}{PAD}]")
 _DECODERS_ERRORS = (*DECOMPRESSION_ERRORS, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
 class Block(NamedTuple):
     format: str
-    kind: Kind
-    text: str
+    stretch: Stretch
 
 
 def has_words(text: str) -> bool:
-    return bool(text.replace(SENTENCE_MARK, "").strip())
+    return bool(_A_WORD.search(text))
 
 
-def _recut(text: str, piece_chars: int) -> Iterator[str]:
+def _recut(stretch: Stretch, piece_chars: int) -> Iterator[Stretch]:
     """Split a block between words if it is too long, as one huge record can be."""
     start = 0
-    while edge := _BEFORE_A_WORD.search(text, start + 2 * piece_chars):
-        yield text[start : edge.end()]
+    while edge := _BEFORE_A_WORD.search(stretch.text, start + 2 * piece_chars):
+        yield stretch.between(start, edge.end())
         start = edge.end()
-    yield text[start:]
+    yield stretch.between(start, len(stretch)) if start else stretch
 
 
 def is_bad_content(error: Exception) -> bool:
@@ -88,12 +91,16 @@ class Reading:
     ) -> Iterator[Block]:
         block_chars = self.piece_chars // 8 + 1
         reader = formats.READERS[format](stream, head, block_chars, self.survey.dropped, continues)
-        for block in reader.blocks():
-            if is_first and has_words(block):
-                self.survey.add_file(format, reader, block, self.rules)
+        file, characters = None if SPOOL in head.name else head.name, 0
+        for stretch in reader.stretches():
+            if is_first and has_words(stretch.text):
+                self.survey.add_file(format, reader, stretch, self.rules)
                 is_first = False
-            for text in _recut(block, self.piece_chars):
-                yield Block(format, reader.kind, text)
+            self.survey.add_stretch(stretch)
+            characters += len(stretch) - stretch.text.count(SKIP)
+            for part in _recut(stretch.of_file(file), self.piece_chars):
+                yield Block(format, part)
+        self.survey.add_share_read(format, reader, characters)
         if is_first and not continues:
             self.survey.pass_over(head.name, "without text")
 
@@ -118,27 +125,26 @@ class Reading:
                     yield from self.of_member(member)
                 return
             with file.open() as stream:
-                head, continues = Head(b"", file.url, self.settings), file.stop < file.file.size
+                head = Head(b"", file.url, replace(self.settings, paragraphs=file.is_wrapped))
+                continues = file.stop < file.file.size
                 yield from self._blocks(file.format, stream, head, file.start == 0, continues)
 
 
 def _may_cut_between(before: str, after: str) -> bool:
     """Return whether a piece may start here. A sentence's end must stay with its last token."""
-    starts_with_word = bool(after[:1].strip()) and after[0] != SENTENCE_MARK
-    return starts_with_word or before.endswith("\n")
+    return has_words(after[:1]) or before.endswith("\n")
 
 
-def join(blocks: Iterable[Block], piece_chars: int) -> Iterator[Block]:
+def join(blocks: Iterable[Block], piece_chars: int) -> Iterator[Stretch]:
     """Join blocks into pieces of at least `piece_chars`, as far as the text and format allow."""
-    for (format, kind), group in groupby(blocks, key=lambda block: (block.format, block.kind)):
-        texts: list[str] = []
+    blocks = (block for block in blocks if block.stretch.text)
+    for _, group in groupby(blocks, key=lambda block: (block.format, block.stretch.kind)):
+        parts: list[Stretch] = []
         size = 0
-        for block in group:
-            if size >= piece_chars and _may_cut_between(texts[-1], block.text):
-                yield Block(format, kind, "".join(texts))
-                texts, size = [], 0
-            if block.text:
-                texts.append(block.text)
-            size += len(block.text)
-        if texts:
-            yield Block(format, kind, "".join(texts))
+        for _, stretch in group:
+            if size >= piece_chars and _may_cut_between(parts[-1].text, stretch.text):
+                yield Stretch.joined(parts)
+                parts, size = [], 0
+            parts.append(stretch)
+            size += len(stretch)
+        yield Stretch.joined(parts)

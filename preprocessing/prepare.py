@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from fire_dist.errors import CorpusError, DamagedError, UserError
 from fire_dist.executor import Executor, in_process
@@ -14,7 +15,8 @@ from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.text_files import codec
-from fire_dist.text.rules import Rules
+from fire_dist.text.lemmas import require_lemmatizer
+from fire_dist.text.rules import NLTK_VERSION, Rules
 from preprocessing import collocations
 from preprocessing.inputs import InputFile, find_files, without_clutter
 from preprocessing.settings import Preparation
@@ -56,34 +58,44 @@ def prepare(
     settings = settings or Preparation()
     codec(settings.encoding or "utf-8")  # refuses an unknown one
     phrases = collocations.read_list(settings.phrase_list) if settings.phrase_list else []
+    if settings.lemmas:
+        require_lemmatizer(settings.language)
     files = find_files(inputs, but=folder)
     listing = checksum or [vars(file) for file in files]
-    identity = replace(settings, phrase_list=stored.digest(phrases) if phrases else None).identity()
+    settings = replace(settings, encoding="utf-8") if checksum else settings
+    before = _finished_before(folder)
+    identified = _as_identified(settings, before, is_stream=bool(checksum))
+    identity = replace(
+        identified, phrase_list=stored.digest(phrases) if phrases else None
+    ).identity()
     source = stored.digest([listing, identity, list(keep_words), piece_chars])
 
-    before = _finished_before(folder)
     if before and _is_current(before, source, executor):
         log.info("%s is already prepared", folder)
         if is_begun(folder):  # a kill came just after the end
             with exclusive(folder) as held:
                 _remove_work(held)
         return before
+    recorded: dict[str, Any] = {"source": source, "preparation": settings.identity()}
     if before:  # it is damaged, and its runs need the same shards again
+        recorded |= {key: before.stored[key] for key in ("preparation", "guesses")}
         rules = Rules.of(before.tokenizer)
+        paragraphs = settings.paragraphs if before.stored["guesses"] else bool(settings.paragraphs)
+        settings = replace(settings, source=before.has_source, paragraphs=paragraphs)
 
     survey = Survey()
     if not before or before.stored["skips_clutter"]:
         files = without_clutter(files, inputs, survey)
     is_mending = stored.is_committed(folder) or (is_dataset(folder) and not is_begun(folder))
     with exclusive(folder) as held:
-        rules = rules or rules_of(settings)
+        has_given_rules, rules = bool(rules), rules or rules_of(settings)
         groups = _groups(files, settings, piece_chars, not before or before.stored["spans"])
-        facts = {"source": source, "spans": any(isinstance(group[0], Span) for group in groups)}
-        checksum = stored.digest([facts, vars(rules), len(files)])[:12]
+        facts = recorded | {"spans": any(isinstance(group[0], Span) for group in groups)}
+        checksum = stored.digest([facts, vars(rules), len(files), stored.VERSION])[:12]
         tasks = Tasks(held, settings, rules, piece_chars, checksum)
         _begin(tasks, is_mending)
         try:
-            stages = Stages(tasks, executor, keep_words, phrases, may_overwrite=bool(before))
+            stages = Stages(tasks, executor, keep_words, phrases, bool(before), has_given_rules)
             stages.run(groups, survey, **facts)
         except (CorpusError, DamagedError):  # after any other error, the work can go on
             _start_over(held, is_mending)
@@ -92,6 +104,21 @@ def prepare(
     if before and before.fingerprint != Dataset(folder).fingerprint:
         log.warning("the files are now read otherwise, so runs on the old shards cannot resume")
     return Dataset(folder)
+
+
+def _as_identified(settings: Preparation, before: Dataset | None, is_stream: bool) -> Preparation:
+    """Return the settings for a dataset's checksum. One that exists keeps its tokeniser."""
+    if (
+        before
+        and Rules.of(before.tokenizer).version > NLTK_VERSION
+        and settings.tokenizer == "nltk"
+    ):
+        return settings  # which no checksum matches
+    if before and not before.stored["guesses"]:  # it knew no other way to say these
+        is_unnamed = is_stream and settings.format == "auto"
+        format = before.stored["formats"][0] if is_unnamed else settings.format
+        settings = replace(settings, format=format, paragraphs=settings.paragraphs or None)
+    return replace(settings, tokenizer=Preparation.tokenizer)
 
 
 def _finished_before(folder: Location) -> Dataset | None:
@@ -145,7 +172,7 @@ def _remove_work(out: Location) -> None:
 def _start_over(out: Location, is_mending: bool) -> None:
     """Delete unfinished work. A dataset that is being mended stays, for its manifest's facts."""
     if not is_mending:
-        shards = [name for name in owned.listed(out) if name.startswith("shards/")]
+        shards = [name for name in owned.listed(out) if name.startswith(("shards/", "source/"))]
         owned.remove(out, [*shards, VOCABULARY, stored.MANIFEST])
     _remove_work(out)
 

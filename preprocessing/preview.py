@@ -41,7 +41,10 @@ def preview(inputs: Sequence[PathLike], settings: Preparation) -> dict[str, Any]
             with pieces.naming_errors(file.url):
                 for member in islice(members(file, survey), _FILES_PER_KIND):
                     with closing(reading.of_member(member)) as blocks:
-                        next((block for block in blocks if pieces.has_words(block.text)), None)
+                        next(
+                            (block for block in blocks if pieces.has_words(block.stretch.text)),
+                            None,
+                        )
         except UserError as error:
             refused.append(str(error))
     survey.warn(settings)

@@ -12,7 +12,10 @@ FORMATS = (
     *("vertical", "conll", "ukwac", "csv", "tsv", "jsonl", "parquet", "arrow"),
 )
 # These decide how words are spelled, so a model stores them.
-TOKENIZER_SETTINGS = ("language", "keep_case", "phrases", "phrase_threshold", "phrase_list")
+TOKENIZER_SETTINGS = (
+    *("tokenizer", "language", "keep_case", "lemmas"),
+    *("phrases", "phrase_threshold", "phrase_list"),
+)
 _ALWAYS_IN_THE_CHECKSUM = ("format", "encoding", "text_field", "min_count")
 
 
@@ -22,7 +25,8 @@ class Preparation(Declared):
         "auto", "Layout of the input. auto: recognised from each file.", choices=("auto", *FORMATS)
     )
     encoding: str | None = setting(
-        None, "Encoding of the input. Default: Latin-1 for WaCky's layouts, else UTF-8."
+        None,
+        "Of the input. Default: UTF-8, or UTF-16 by its mark; Latin-1 for WaCky's layouts.",
     )
     text_field: str = setting(
         "text", "The field or column that holds the text; in a table with no header, its number."
@@ -31,11 +35,16 @@ class Preparation(Declared):
     column: str = setting(
         "word", "What to read where each line is a token: word, lemma, or a column's number."
     )
-    paragraphs: bool = setting(
-        False, "Let windows run on over single line ends, for text that is wrapped."
+    paragraphs: bool | None = setting(
+        None, "Read wrapped lines as paragraphs. Default: wherever the text is seen to be wrapped."
     )
-    language: str = setting("en", "A code such as de or tr, for abbreviations and lower case.")
+    source: bool = setting(True, "Keep the text as it was written, and its documents' columns.")
+    tokenizer: str = setting(
+        "standard", "nltk: NLTK's tokens, as in FIRE's paper.", choices=("standard", "nltk")
+    )
+    language: str = setting("en", "A code such as de or tr, for sentences, lower case and lemmas.")
     keep_case: bool = setting(False, "Keep Apple and apple apart.")
+    lemmas: bool = setting(False, "Count each word as its lemma: banks as bank.")
     phrases: bool = setting(False, "Join frequent collocations of two words, as in new_york.")
     phrase_threshold: float = setting(0.5, "The normalised PMI that a collocation needs.", high=1)
     phrase_list: str | None = setting(None, "A file of phrases to join, one on each line.")

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -14,11 +14,13 @@ from fire_dist.errors import CorpusError, UserError
 from fire_dist.executor import Executor
 from fire_dist.storage import arrow_files, owned, stored
 from fire_dist.storage.arrow_files import VOCABULARY
-from fire_dist.storage.dataset import shard_name
-from fire_dist.text import vocabulary
-from fire_dist.text.rules import Rules
+from fire_dist.storage.dataset import shard_name, source_names
+from fire_dist.text import lemmas, segmenting, vocabulary
+from fire_dist.text.documents import common_types
+from fire_dist.text.rules import NLTK_VERSION, Kind, Rules
 from fire_dist.text.vocabulary import Vocabulary
 from preprocessing import collocations
+from preprocessing.spans import Position, Span
 from preprocessing.survey import Survey
 from preprocessing.tasks import BUCKETS, PHRASES, SINGLE_WORDS, WORK, Group, Marker, Tasks
 
@@ -41,6 +43,17 @@ def _empty(survey: Survey) -> CorpusError:
     return CorpusError(f"the corpus is empty: it holds no words{''.join(reasons)}")
 
 
+def _positions(groups: list[Group], cuts: Iterable[Marker]) -> dict[str, Position]:
+    """Return where each piece's task began in its file. Only a span begins further on."""
+    positions: dict[str, Position] = {}
+    reached = Position()
+    for (first, *_), cut in zip(groups, cuts, strict=True):
+        begun = reached if isinstance(first, Span) and first.start else Position()
+        positions |= dict.fromkeys(cut["pieces"], begun)
+        reached = begun.then(Position(*cut["end"]))
+    return positions
+
+
 @dataclass(frozen=True)
 class Stages:
     tasks: Tasks
@@ -48,6 +61,7 @@ class Stages:
     keep_words: Sequence[str]  # get a row however rare they are
     listed_phrases: list[str]  # as they were typed
     may_overwrite: bool  # whether a manifest has shown that the folder's files are of this input
+    has_given_rules: bool  # a model's or an earlier dataset's, which the text cannot change
 
     def _run_rest(self, work: Callable[[Any], Marker], items: Sequence[Any]) -> dict[str, Marker]:
         """Run the tasks that have no marker yet, and return all markers by the tasks' names."""
@@ -98,10 +112,28 @@ class Stages:
         is_split_at_spaces = kinds == {"whitespace"} and not survey.has_treebank_tokens
         return replace(self.tasks.rules, kind="whitespace" if is_split_at_spaces else "nltk")
 
+    def _for_scripts(self, survey: Survey) -> "Stages":
+        """Return the stages with a tokeniser that segments, if the text needs that."""
+        rules = self.tasks.rules
+        if rules.segmented or not segmenting.is_needed(survey.scripts, rules.language):
+            return self
+        if self.has_given_rules:
+            log.warning("the text has no spaces between its words, and this tokeniser adds none")
+            return self
+        if rules.version <= NLTK_VERSION:
+            raise CorpusError(
+                "NLTK's tokens need spaces between words, which this text lacks: pass --tokenizer "
+                "standard"
+            )
+        segmenting.require_segmenter()
+        return replace(self, tasks=replace(self.tasks, rules=replace(rules, segmented=True)))
+
     def _put_vocabulary(self, words: Vocabulary, shards: int) -> stored.Receipt:
         """Write it, and claim the dataset's other files."""
         out, content = self.tasks.out, arrow_files.vocabulary_bytes(words)
         names = [stored.MANIFEST, VOCABULARY, *map(shard_name, range(shards))]
+        if self.tasks.settings.source:
+            names += [name for index in range(shards) for name in source_names(index)]
         if not self.may_overwrite and (out / VOCABULARY).exists():
             if (out / VOCABULARY).read() != content:
                 raise UserError(
@@ -114,13 +146,22 @@ class Stages:
 
     def run(self, groups: list[Group], listing: Survey, **facts: Any) -> None:
         """Run all stages. `listing` has the skipped files, and `facts` go into the manifest."""
-        tasks, settings = self.tasks, self.tasks.settings
         to_cut = [(f"{index:06d}", group) for index, group in enumerate(groups)]
-        cuts = self._run_rest(tasks.cut, to_cut).values()
+        cuts = list(self._run_rest(self.tasks.cut, to_cut).values())
         survey = Survey.joined([vars(listing), *(cut["survey"] for cut in cuts)])
-        survey.warn(settings)
+        survey.warn(self.tasks.settings)
+        kinds = {name: kind for cut in cuts for name, kind in cut["pieces"].items()}
+        facts["columns"] = common_types(cut["columns"] for cut in cuts)
+        self._for_scripts(survey)._from_pieces(kinds, _positions(groups, cuts), survey, facts)
 
-        kinds = dict(piece for cut in cuts for piece in cut["pieces"])
+    def _from_pieces(
+        self,
+        kinds: dict[str, Kind],
+        positions: dict[str, Position],
+        survey: Survey,
+        facts: dict[str, Any],
+    ) -> None:
+        tasks, settings = self.tasks, self.tasks.settings
         counted = self._run_rest(tasks.count, list(kinds.items()))
         if not (pieces := {name: piece for name, piece in counted.items() if piece["tokens"]}):
             raise _empty(survey)
@@ -133,10 +174,16 @@ class Stages:
             facts |= {"collocations": len(found)} if settings.phrases else {}
 
         words, rare_words = self._merge(pieces)
+        if rules.lemmas and not self.has_given_rules:
+            lemmas.require_language_of(words.words[1:], words.counts[1:], rules.language)
         receipts = {VOCABULARY: self._put_vocabulary(words, len(pieces))}
-        to_encode = [(f"{name}-shard", name, index) for index, name in enumerate(pieces)]
-        shards = self._run_rest(tasks.encode, to_encode).values()
-        receipts |= {shard_name(index): receipt for index, receipt in enumerate(shards)}
+        to_encode = [
+            (f"{name}-shard", name, index, positions[piece["piece"]])
+            for index, (name, piece) in enumerate(pieces.items())
+        ]
+        for written in self._run_rest(tasks.encode, to_encode).values():
+            receipts |= written
+        of_tokens = [VOCABULARY, *map(shard_name, range(len(pieces)))]
 
         survey.dropped["overlong tokens"] = sum(piece["too_long"] for piece in counted.values())
         survey.dropped["rare words"] = rare_words
@@ -149,12 +196,12 @@ class Stages:
             sentences=sum(piece["sentences"] for piece in pieces.values()),
             vocab_size=len(words),
             min_count=settings.min_count,
-            preparation=settings.identity(),
             dropped={reason: count for reason, count in survey.dropped.items() if count},
             formats=survey.formats,
             tokenizer=rules.to_dict(),
             shard_tokens=[piece["tokens"] for piece in pieces.values()],
-            fingerprint=stored.digest(receipts),
+            shard_characters=[piece["characters"] for piece in pieces.values() if settings.source],
+            fingerprint=stored.digest({name: receipts[name] for name in of_tokens}),
             **survey.report(),
             **facts,
         )

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fire_dist.text import marks, tokenizer
+from fire_dist.text import segmenting, tokenizer
+from fire_dist.text.masks import unmasked
 from fire_dist.text.rules import Rules
-from preprocessing.readers.base import Reader
+from fire_dist.text.stretch import Stretch
+from preprocessing.readers.base import Reader, Records
 from preprocessing.settings import Preparation
 
 log = logging.getLogger(f"fire_dist.{__name__}")
@@ -20,7 +22,7 @@ _MAX_LISTED = 50  # skipped files that the report names
 
 def _sample(text: str, rules: Rules) -> str:
     """Return the tokens of the first line that is longer than a heading."""
-    lines = [tokenizer.split(line, rules) for line in text.strip().split("\n")[:5]]
+    lines = [tokenizer.split(line, rules) for line in text.split("\n")[:5]]
     tokens = next((tokens for tokens in lines if len(tokens) > 4), max(lines, key=len))
     return " ".join(tokens[:_SHOWN_TOKENS])
 
@@ -32,7 +34,8 @@ class Survey:
     dropped: Counter[str] = field(default_factory=Counter)
     layouts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by format and encoding
     passed_over: list[dict[str, str]] = field(default_factory=list)
-    unsegmented: str | None = None  # a file whose words have no spaces between them
+    scripts: Counter[str] = field(default_factory=Counter)  # see `segmenting.measure`
+    mostly_unread: dict[str, str] = field(default_factory=dict)  # a file, by its guessed format
 
     def pass_over(self, name: str, reason: str) -> None:
         """Record that a file was skipped, and why."""
@@ -40,16 +43,27 @@ class Survey:
         if len(self.passed_over) < _MAX_LISTED:
             self.passed_over.append({"file": name, "reason": reason})
 
-    def add_file(self, format: str, reader: Reader, text: str, rules: Rules) -> None:
-        """Record a file's format and encoding. `text` is the first block that its reader gave."""
-        text, key = text.lstrip()[:_SAMPLE_CHARS], f"{format} {reader.encoding}"
+    def add_file(self, format: str, reader: Reader, first: Stretch, rules: Rules) -> None:
+        """Record a file's format and encoding, given the first stretch that has words."""
+        key = f"{format} {reader.encoding}{' wrapped' * reader.is_wrapped}"
         if key not in self.layouts:
-            sample = _sample(text, replace(rules, kind=reader.kind))
+            text = unmasked(first.text).lstrip()[:_SAMPLE_CHARS]
+            is_unspaced = first.kind == "nltk" and segmenting.is_needed(segmenting.measure(text))
+            rules = replace(rules, kind=first.kind, segmented=rules.segmented or is_unspaced)
             facts = {"format": format, "encoding": reader.encoding, "files": 0}
-            self.layouts[key] = facts | {"first": reader.head.name, "sample": sample}
+            facts |= {"wrapped": True} if reader.is_wrapped else {}
+            self.layouts[key] = facts | {"first": reader.head.name, "sample": _sample(text, rules)}
         self.layouts[key]["files"] += 1
-        if not self.unsegmented and not reader.is_tokenized and marks.needs_segmenting(text):
-            self.unsegmented = reader.head.name
+
+    def add_stretch(self, stretch: Stretch) -> None:
+        if stretch.kind == "nltk":
+            self.scripts.update(segmenting.measure(unmasked(stretch.text[:_SAMPLE_CHARS])))
+
+    def add_share_read(self, format: str, reader: Reader, characters: int) -> None:
+        """Note a file of which a guess leaves most unread. A record's other fields are kept."""
+        is_guessed = reader.settings.format == "auto" and not isinstance(reader, Records)
+        if is_guessed and characters < reader.characters / 2:
+            self.mostly_unread.setdefault(format, reader.head.name)
 
     @classmethod
     def joined(cls, parts: Iterable[dict[str, Any]]) -> "Survey":
@@ -60,7 +74,8 @@ class Survey:
             for key, layout in part["layouts"].items():
                 whole.layouts.setdefault(key, layout | {"files": 0})["files"] += layout["files"]
             whole.passed_over = [*whole.passed_over, *part["passed_over"]][:_MAX_LISTED]
-            whole.unsegmented = whole.unsegmented or part["unsegmented"]
+            whole.scripts.update(part["scripts"])
+            whole.mostly_unread = part["mostly_unread"] | whole.mostly_unread
         return whole
 
     @property
@@ -75,11 +90,12 @@ class Survey:
         return {"layouts": list(self.layouts.values()), "passed_over": self.passed_over}
 
     def warn(self, settings: Preparation) -> None:
-        if self.unsegmented:
+        for format, name in self.mostly_unread.items():
             log.warning(
-                "%s needs segmenting: Chinese, Japanese and Thai have no spaces between words, so "
-                "whole clauses become tokens. Put spaces in first, as jieba, MeCab or PyThaiNLP do",
-                self.unsegmented,
+                "%s is taken for %s, so most of it is not read as words. If all of it is text, "
+                "pass --format text or tokenized",
+                name,
+                format,
             )
         if settings.column != "word" and not {"vertical", "conll"} & set(self.formats):
             log.warning("no file has a token on each line, so --column has no effect")

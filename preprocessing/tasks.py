@@ -1,9 +1,9 @@
 """The tasks of `prepare`. Each holds one piece at a time, and leaves a marker when it is done.
 
-cut:    a group of files, or a span of a large one -> pieces of plain text
+cut:    a group of files, or a span of a large one -> pieces of text, with their documents
 count:  a piece -> its own words and counts, and its tokens as ids into those words
 merge:  one range of hash buckets over all pieces -> the frequent words among them
-encode: a piece's tokens -> a shard with the vocabulary's ids
+encode: a piece's tokens -> a shard with the vocabulary's ids, and its source
 
 Phrases add three, before a second merge:
 
@@ -25,16 +25,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.errors import DamagedError, UserError
-from fire_dist.storage import arrow_files, dataset, stored
+from fire_dist.storage import arrow_files, dataset, source, stored
 from fire_dist.storage.location import Location
 from fire_dist.text import tokenizer
+from fire_dist.text.documents import common_types
 from fire_dist.text.phrases import Phrases
-from fire_dist.text.rules import VERSION, Kind, Rules
+from fire_dist.text.quoting import Written
+from fire_dist.text.rules import NLTK_VERSION, VERSION, Kind, Rules
+from fire_dist.text.stretch import Stretch
 from fire_dist.text.tokenizer import Tokens
 from preprocessing import collocations, pieces
 from preprocessing.inputs import InputFile
 from preprocessing.settings import Preparation
-from preprocessing.spans import Span
+from preprocessing.spans import Position, Span
 from preprocessing.survey import Survey
 
 BUCKETS = 64
@@ -63,7 +66,9 @@ def _buckets(words: pa.Array) -> np.ndarray:
 def rules_of(settings: Preparation) -> Rules:
     """Return the tokeniser's rules for these settings."""
     has_phrases = settings.phrases or bool(settings.phrase_list)
-    return Rules("nltk", not settings.keep_case, VERSION, settings.language, has_phrases)
+    version = NLTK_VERSION if settings.tokenizer == "nltk" else VERSION
+    lowercase = not settings.keep_case
+    return Rules("nltk", lowercase, version, settings.language, has_phrases, settings.lemmas)
 
 
 @dataclass(frozen=True)
@@ -119,17 +124,27 @@ class Tasks:
         with self._opened(name) as file:
             return arrow_files.first_batch(file.read())
 
+    def _save_piece(self, name: str, piece: Stretch) -> None:
+        is_masked = self.settings.source and piece.written != piece.text
+        texts = pa.array([piece.text, *[piece.written] * is_masked])
+        self.save(f"{name}.text", pa.record_batch({"text": texts}))
+        if self.settings.source:
+            self.save(f"{name}.documents", *piece.documents.to_batches())
+
     def cut(self, task: tuple[str, Group]) -> Marker:
         name, files = task
         self._require_shared()
         reading = pieces.Reading(self.settings, self.rules, self.piece_chars, Survey())
         blocks = chain.from_iterable(map(reading.of, files))
-        written = []  # (name, kind)
+        kinds, types, end = {}, [], Position()
         for index, piece in enumerate(pieces.join(blocks, self.piece_chars)):
-            piece_name = f"{name}-{index:05d}"
-            self.save(f"{piece_name}.text", pa.record_batch({"text": [piece.text]}))
-            written.append((piece_name, piece.kind))
-        return self._finish(name, {"pieces": written, "survey": vars(reading.survey)})
+            self._save_piece(piece_name := f"{name}-{index:05d}", piece)
+            kinds[piece_name] = piece.kind
+            types.append(piece.types)
+            if isinstance(files[0], Span):
+                end = end.then(Position.of(piece.written))
+        facts = {"pieces": kinds, "columns": common_types(types), "end": end}
+        return self._finish(name, facts | {"survey": vars(reading.survey)})
 
     def _save_counts(self, name: str, counts: pa.RecordBatch, buckets: np.ndarray) -> np.ndarray:
         """Save a batch per bucket, so that a merge reads only its own. Return the rows' order."""
@@ -138,30 +153,45 @@ class Tasks:
         self.save(f"{name}.counts", *(counts.take(rows) for rows in by_bucket))
         return order
 
-    def _save_tokens(self, piece: str, tokens: Tokens) -> Marker:
+    def _save_source(self, name: str, piece: str, spans: np.ndarray) -> int:
+        """Save a piece's text as its shard will have it, and return its length."""
+        written = self._load(f"{piece}.text")["text"][-1].as_py()
+        self.file(f"{name}.source").write(source.text_bytes(Written(written, spans)))
+        documents = pa.table(self._load(f"{piece}.documents"))
+        self.save(f"{name}.firsts", *source.with_first_tokens(documents, spans).to_batches())
+        return len(written)
+
+    def _save_tokens(self, name: str, piece: str, tokens: Tokens, are_final: bool) -> Marker:
         uses = np.bincount(tokens.ids, minlength=len(tokens.words))
         counts = pa.record_batch({"word": tokens.words, "count": uses})
-        order = self._save_counts(piece, counts, _buckets(tokens.words))
-        new_ids = np.argsort(order).astype(np.int32)[tokens.ids]
-        self.save(f"{piece}.tokens", pa.record_batch({"id": new_ids, "end": tokens.ends}))
+        order = self._save_counts(name, counts, _buckets(tokens.words))
+        columns = {"id": np.argsort(order).astype(np.int32)[tokens.ids], "end": tokens.ends}
         facts = {
+            "piece": piece,
             "tokens": len(tokens.ids),
             "sentences": int(np.count_nonzero(tokens.ends)),
             "words": len(tokens.words),
+            "too_long": tokens.too_long,
         }
-        return self._finish(piece, facts | {"too_long": tokens.too_long})
+        if tokens.spans is not None and not are_final:
+            columns |= {"start": tokens.spans[:, 0], "stop": tokens.spans[:, 1]}
+        elif tokens.spans is not None and len(tokens.ids):
+            facts["characters"] = self._save_source(name, piece, tokens.spans)
+        self.save(f"{name}.tokens", pa.record_batch(columns))
+        return self._finish(name, facts)
 
     def _tokens(self, piece: str) -> Tokens:
         with self._opened(f"{piece}.counts") as file:
-            words = pa.ipc.open_file(file.read()).read_all()["word"]
-        tokens = self._load(f"{piece}.tokens")
-        return Tokens(words.combine_chunks(), tokens["id"].to_numpy(), tokens["end"].to_numpy(), 0)
+            words = pa.ipc.open_file(file.read()).read_all()["word"].combine_chunks()
+        ids, ends, *spans = (column.to_numpy() for column in self._load(f"{piece}.tokens").columns)
+        return Tokens(words, ids, ends, spans=np.stack(spans, 1) if spans else None)
 
     def count(self, task: tuple[str, Kind]) -> Marker:
         piece, kind = task
         self._require_shared()
         text = self._load(f"{piece}.text")["text"][0].as_py()
-        return self._save_tokens(piece, tokenizer.tokenize(text, replace(self.rules, kind=kind)))
+        tokens = tokenizer.tokenize(text, replace(self.rules, kind=kind), self.settings.source)
+        return self._save_tokens(piece, piece, tokens, are_final=not self.rules.phrases)
 
     def _totals(self, buckets: range, names: list[str]) -> pa.Table:
         """Return the counts in these buckets, summed over all pieces."""
@@ -202,11 +232,25 @@ class Tasks:
     def join(self, task: tuple[str, str]) -> Marker:
         name, piece = task
         phrases = Phrases(self._load(PHRASES)["phrase"].to_pylist())
-        return self._save_tokens(name, phrases.join(self._tokens(piece)))
+        return self._save_tokens(name, piece, phrases.join(self._tokens(piece)), are_final=True)
 
-    def encode(self, task: tuple[str, str, int]) -> Marker:
-        name, piece, index = task
+    def encode(self, task: tuple[str, str, int, Position]) -> Marker:
+        """Write a shard and its source, and return their receipts by name."""
+        name, piece, index, position = task
         known = arrow_files.first_batch((self.out / arrow_files.VOCABULARY).read())["word"]
         tokens = self._tokens(piece)
-        shard = dataset.shard_bytes(self._rows(tokens, known), tokens.ends)
-        return self._finish(name, stored.put(self.out / dataset.shard_name(index), shard))
+        files = {
+            dataset.shard_name(index): dataset.shard_bytes(self._rows(tokens, known), tokens.ends)
+        }
+        if self.settings.source:
+            documents = pa.table(self._load(f"{piece}.firsts"))
+            text_name, documents_name = dataset.source_names(index)
+            files[documents_name] = source.documents_bytes(
+                position.applied(documents) if any(position) else documents
+            )
+            with self._opened(f"{piece}.source") as file:
+                files[text_name] = file.read()
+                pa.ipc.open_file(files[text_name])  # which finds a truncated one
+        return self._finish(
+            name, {key: stored.put(self.out / key, data) for key, data in files.items()}
+        )

@@ -16,9 +16,9 @@ from eval.compare import charts, columns, tables
 from eval.compare.contest import REPORT_FILES, Contest
 from eval.compare.contestant import SHARED_SETTINGS, Conditions
 from eval.compare.entry import Entry, Key, key_of
-from eval.results import as_csv
 from fire_dist.storage import owned, stored
 from fire_dist.storage.location import Location
+from fire_dist.storage.table_files import as_csv
 
 _COSTS = ("budget", "parameters", "training_seconds", "query_microseconds", "disk_bytes")
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Models compared</title>

@@ -54,7 +54,7 @@ def cases_of(original: Dataset, merged: Dataset, pairs: list[Pair], holdout: flo
         true_rows, _ = Blocks(original, holdout).read(chosen)
         for pair in pairs:
             places = uses[merged.vocabulary.row(name_of(pair, original.vocabulary))]
-            texts = uses.examples(places, words, SENTENCE_REACH).to_pylist()
+            texts = uses.sentences_at(places, words, SENTENCE_REACH).to_pylist()
             yield Sentences(texts, true_rows[places] == pair.rare)
 
     parts = zip(

@@ -9,6 +9,7 @@ from fire_dist.arrays import unit
 from fire_dist.induction.contexts import SENTENCE_REACH, context_weights, contexts
 from fire_dist.induction.uses import Uses
 from fire_dist.storage.dataset import Dataset
+from fire_dist.storage.source import Source
 from fire_dist.text.tokenizer import SENTENCE_END
 from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.blocks import Blocks
@@ -63,6 +64,7 @@ class Period:
     counts: np.ndarray  # in the whole corpus, of each word of the model [words]
     features: Features
     stretches: int
+    source: Source
 
     @classmethod
     def of(
@@ -75,7 +77,15 @@ class Period:
         text = rows[tokens], ends
         counts = np.bincount(rows, dataset.vocabulary.counts, len(vocabulary)).astype(np.int64)
         stretches = max(len(tokens) // _STRETCH_TOKENS, _MIN_STRETCHES)
-        return cls(Uses.sample(text, text, len(vocabulary), seed), counts, features, stretches)
+        uses = Uses.sample(text, text, len(vocabulary), seed)
+        return cls(uses, counts, features, stretches, Source(dataset))
+
+    def sentences(self, places: np.ndarray) -> list[str]:
+        """Return the sentences at some places of `uses`, as they were written."""
+        blocks = Blocks(self.source.dataset, holdout=0)
+        return self.source.sentences(
+            blocks.in_dataset(blocks.sample(MAX_TOKENS), places)
+        ).to_pylist()
 
     def contexts(self, row: int) -> np.ndarray:
         """Return the context vector of each of a word's uses: [uses, D]."""

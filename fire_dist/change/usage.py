@@ -44,11 +44,11 @@ def _rows(model: Parts, space: ContextSpace, row: int, contexts: list[np.ndarray
     return space.family.keep_points(model.table.rows[[row, row]], shares / shares.mean(0))
 
 
-def _examples(model: Parts, period: Period, row: int, typicality: np.ndarray) -> list[str]:
+def _examples(period: Period, row: int, typicality: np.ndarray) -> list[str]:
     """Return distinct example sentences: readable ones first, by falling `typicality` [uses]."""
     places = period.uses[row]
     best = np.lexsort([-typicality, ~period.uses.is_good_example(places)])
-    sentences = period.uses.examples(places[best], model.vocabulary.words).to_pylist()
+    sentences = period.sentences(places[best[: 10 * _EXAMPLES]])
     return list(dict.fromkeys(sentences))[:_EXAMPLES]
 
 
@@ -70,7 +70,7 @@ def usages(model: Parts, space: ContextSpace, periods: list[Period], row: int) -
         usage = Usage(
             shares=dict(zip(ids, shares[side].tolist(), strict=True)),
             words=[word for word, _ in model.table.nearest(query, _WORDS)],
-            examples=_examples(model, periods[side], row, typicality),
+            examples=_examples(periods[side], row, typicality),
             row=parameters,
         )
         found.append(usage)

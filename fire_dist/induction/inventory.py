@@ -131,10 +131,9 @@ def find_inventory(
     vocabulary: Vocabulary,
     uses: Uses,
     rows: np.ndarray,
-    with_examples: bool,
     threads: int,
 ) -> Inventory:
-    """Find the senses of the words in these `rows` of the table."""
+    """Find the senses of the words in these `rows` of the table. Places are those of `uses`."""
     weights = context_weights(vocabulary.frequencies)
     vectors = weights[:, None] * space.of_rows(table)
     background = contexts(
@@ -146,9 +145,8 @@ def find_inventory(
         parts = blocks(rows, _WORDS_AT_ONCE)
         found = list(chain.from_iterable(pool.map(finder.all_senses, parts)))
     places, counts = _best_examples(found, uses)
-    examples = pa.ListArray.from_arrays(
-        np.append(0, counts.cumsum()), uses.examples(places, vocabulary.words)
-    )
     columns = {name: [getattr(sense, name) for sense in found] for name in SCHEMA.names[:-1]}
-    inventory = Inventory(space.basis, pa.record_batch(columns | {"examples": examples}, SCHEMA))
-    return inventory if with_examples else inventory.without_examples()
+    senses = pa.record_batch(columns | {"examples": [[]] * len(found)}, SCHEMA)
+    return Inventory(
+        space.basis, senses, pa.ListArray.from_arrays(np.append(0, counts.cumsum()), places)
+    )

@@ -1,4 +1,4 @@
-"""A sample of each word's uses in a text, and example sentences for some of them."""
+"""A sample of each word's uses in a text."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +14,7 @@ MOST_USES = 1000  # sampled for one word
 WORDS_WITH_SENSES = 50_000  # the most frequent. Any other has one sense
 
 _USES_FOR_EXAMPLES = 12  # sampled for each of those other words
-_EXAMPLE_REACH = 14  # tokens on each side
-_SHORTEST_EXAMPLE = 6
+_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 6, 40  # in tokens
 _TOKENS_AT_ONCE = 2**22
 
 
@@ -51,10 +50,6 @@ class Uses:
     def _sentence_bounds(self) -> np.ndarray:
         return np.append(0, np.flatnonzero(self.sentences[1]) + 1)
 
-    @cached_property
-    def _unknown_places(self) -> np.ndarray:
-        return np.flatnonzero(self.sentences[0] == 0)
-
     def _spans(self, places: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the start and stop of each place's sentence, cut to `reach` on each side."""
         after = self._sentence_bounds.searchsorted(places, "right")
@@ -63,16 +58,12 @@ class Uses:
         return starts, stops
 
     def is_good_example(self, places: np.ndarray) -> np.ndarray:
-        """Return whether each place's example is longer than a heading, and has no <unk>."""
-        starts, stops = self._spans(places, _EXAMPLE_REACH)
-        unknown_before = self._unknown_places.searchsorted
-        is_whole = unknown_before(starts) == unknown_before(stops)
-        return is_whole & (stops - starts >= _SHORTEST_EXAMPLE)
+        """Return whether each place's sentence is longer than a heading, yet not too long."""
+        starts, stops = self._spans(places, _LONGEST_EXAMPLE)
+        return (stops - starts >= _SHORTEST_EXAMPLE) & (stops - starts <= _LONGEST_EXAMPLE)
 
-    def examples(
-        self, places: np.ndarray, words: list[str], reach: int = _EXAMPLE_REACH
-    ) -> pa.Array:
-        """Return the example sentence at each place, as tokens joined by spaces."""
+    def sentences_at(self, places: np.ndarray, words: list[str], reach: int) -> pa.Array:
+        """Return the sentence at each place, cut to `reach`, as tokens joined by spaces."""
         starts, stops = self._spans(places, reach)
         offsets = np.append(0, np.cumsum(stops - starts))
         spanned = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)

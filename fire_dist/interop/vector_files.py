@@ -1,8 +1,10 @@
-"""Published vectors: word2vec (text or .bin), GloVe and fastText (.vec) files."""
+"""Published vectors: word2vec (text or .bin), GloVe and fastText (.vec or .bin) files."""
+
+import struct
 
 import numpy as np
 
-from fire_dist.errors import UserError
+from fire_dist.errors import UserError, require
 from fire_dist.families.settings import Shape
 from fire_dist.interop import vector_rows
 from fire_dist.query.model import Model
@@ -13,13 +15,31 @@ from fire_dist.text.rules import VERSION, Rules, composed
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary, zipf_counts
 
 _MIN_SORTED_WORDS = 20  # fewer words may be in alphabetical order by chance
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_PICKLE_MAGIC = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
+_OF_GENSIM = (AssertionError, NotImplementedError, struct.error)  # for a .bin that it cannot read
 
 Vectors = tuple[list[str], np.ndarray]
 
 
+def _of_fasttext(file: Location) -> Vectors:
+    """Read the vectors of a model's words, which are sums over their subwords."""
+    keyed = require("gensim.models.fasttext", "baselines").load_facebook_vectors(file.url)
+    return keyed.index_to_key, keyed.vectors
+
+
 def _vectors(file: Location) -> Vectors:
     with file.fs.open(file.url, "rb", compression="infer") as stream:
-        is_binary = vector_rows.is_binary(stream.read(1000))
+        head = stream.read(1000)
+    if head.startswith(_FASTTEXT_MAGIC):
+        return _of_fasttext(file)
+    if head.startswith(_PICKLE_MAGIC):
+        raise UserError(
+            f"{file} is a pickle, as gensim's .model and .kv files are, and loading one runs code. "
+            "If you trust it, convert it in Python: m = gensim.utils.SaveLoad.load(FILE); "
+            'getattr(m, "wv", m).save_word2vec_format("vectors.txt")'
+        )
+    is_binary = vector_rows.is_binary(head)
     with file.fs.open(file.url, "rb", compression="infer") as stream:
         rows = vector_rows.binary_rows(stream) if is_binary else vector_rows.text_rows(stream)
     if not rows:
@@ -36,9 +56,9 @@ def _checked_vectors(file: Location) -> Vectors:
         spellings, vectors = _vectors(file)
     except UserError:
         raise
-    except (ValueError, OSError, MemoryError, *DECOMPRESSION_ERRORS) as error:
+    except (ValueError, OSError, MemoryError, *_OF_GENSIM, *DECOMPRESSION_ERRORS) as error:
         raise UserError(
-            f"{file} is not a word2vec, GloVe or fastText .vec file: {error!s:.100}"
+            f"{file} is not a word2vec, GloVe or fastText file: {error!s:.100}"
         ) from error
     is_finite = np.isfinite(vectors).all(1)
     if not is_finite.all():

@@ -19,6 +19,7 @@ _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")  # words and dimensions; GloVe's f
 _FIRST_ROW = re.compile(rb"\d+ (\d+)\n\S*\s(.*)", re.DOTALL)
 _PRINTABLE = re.compile(rb"[\s -~]*")
 _ENDS_IN_NUMBER = re.compile(rb"\s[-+]?[\d.]*\d([eE][-+]?\d+)?$")
+_ENDS_IN_FRACTION = re.compile(r"\s[-+]?\d*\.\d+([eE][-+]?\d+)?$")
 # A word that ends in a Latin-1 letter, like café, and is not truncated UTF-8. The excluded bytes
 # begin UTF-8's punctuation and emoji.
 _LATIN_1 = re.compile(rb"[\0-\x7f]*(?![\xe2\xe3\xef\xf0])[\xdf-\xff]")
@@ -43,12 +44,13 @@ def _word(spelling: bytes) -> str:
     return word if used == len(spelling) else f"{word}\ufffd"
 
 
-def _row(line: bytes, dim: int) -> Row:
+def _row(line: bytes, dim: int, is_sure: bool) -> Row:
+    """Parse a line. Its word may end in a number only if `dim` `is_sure`, as a header makes it."""
     cells = line.rsplit(None, dim)  # from the right, since a few of GloVe's words hold spaces
     if len(cells) == dim and line[:1].isspace():  # gensim writes even an empty word
         cells.insert(0, b"")
     word, *numbers = cells
-    if not dim or len(numbers) < dim or _ENDS_IN_NUMBER.search(word):
+    if not dim or len(numbers) < dim or (not is_sure and _ENDS_IN_NUMBER.search(word)):
         raise ValueError
     return _word(word.strip()), np.array(numbers, np.float32)
 
@@ -78,11 +80,12 @@ def _apply_header_count(rows: Iterator[Row], count: int) -> list[Row]:
 
 def _parsed(lines: Iterator[tuple[int, bytes]], dim: int) -> Iterator[Row]:
     """Yield the row of each line. If `dim` is 0, the first line decides it."""
+    is_sure = bool(dim)
     for number, line in lines:
         wanted = f"{dim} numbers" if dim else "its numbers"
         dim = dim or len(line.split()) - 1
         try:
-            yield _row(line, dim)
+            yield _row(line, dim, is_sure)
         except ValueError:
             raise ValueError(
                 f"line {number} is not a UTF-8 word and {wanted}, between spaces or tabs"
@@ -94,7 +97,10 @@ def text_rows(stream: IO[bytes]) -> list[Row]:
     lines = _lines(stream)
     first = list(islice(lines, 1))
     if first and (header := _HEADER.fullmatch(first[0][1])):
-        return _apply_header_count(_parsed(lines, int(header[2])), int(header[1]))
+        rows = _apply_header_count(_parsed(lines, int(header[2])), int(header[1]))
+        if len(rows) > 1 and all(_ENDS_IN_FRACTION.search(word) for word, _ in rows):
+            raise ValueError(f"its lines have more than the {int(header[2])} numbers of its header")
+        return rows
     return list(_parsed(chain(first, lines), 0))
 
 

@@ -13,7 +13,7 @@ from fire_dist.profiles.snippets import SearXNG
 from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.text_files import read_text
-from fire_dist.text import tokenizer
+from fire_dist.text import masks, tokenizer
 from fire_dist.text.rules import Rules
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def _snippet_corpus(folder: Location) -> Corpus:
     numbers: dict[str, int] = {}
     ids, ends = [], []
     for file in _snippet_files(folder):
-        text = tokenizer.clean(read_text(file, MAX_SNIPPET_BYTES))
+        text = masks.clean(read_text(file, MAX_SNIPPET_BYTES))
         tokens = tokenizer.tokenize(text + "\n", Rules())
         renumbered = [numbers.setdefault(word, len(numbers)) for word in tokens.words.to_pylist()]
         ids.append(np.array(renumbered, np.int32)[tokens.ids])

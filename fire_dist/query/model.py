@@ -1,20 +1,23 @@
 """The model that people query. This is its whole public face; `Parts` does the work."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from fire_dist.errors import UserError, refuse_one_text, require, require_one_text
 from fire_dist.families.base import require_field
 from fire_dist.query.blend import Blend, Query, Sum
+from fire_dist.query.concordance import Concordance
 from fire_dist.query.parsing import parse_query
 from fire_dist.query.parts import Parts
 from fire_dist.query.sense import Sense
 from fire_dist.query.table import WordTable, best_words
+from fire_dist.query.tagging import Tagger
 from fire_dist.query.vectors import Hit, WordVectors, batches
 from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location, PathLike
@@ -78,8 +81,8 @@ class Model:
             examples: Include the senses' examples, which are sentences of the corpus.
         """
         model_folder.require_new(Location(path))
-        contents = self._parts.with_vectors()
-        model_folder.save(contents if examples else contents.without_corpus(), Location(path))
+        contents = self._parts.with_vectors().without_corpus()
+        model_folder.save(self._parts.with_examples() if examples else contents, Location(path))
 
     def info(self) -> dict[str, Any]:
         """Return its sizes, shape and history, as `fire-dist info --json` prints them."""
@@ -372,11 +375,11 @@ class Model:
 
         Args:
             word: The word in question.
-            sentences: Each must have the word. If it has it twice, the first use is tagged.
+            sentences: Of each, the word's first use is tagged. `tag_table` tags every use.
 
         Returns:
             Probabilities [sentences, senses], in the order of `senses(word)`. A sentence with no
-            other known word gets the senses' weights.
+            other known word gets the senses' weights, and one that lacks the word gets NaN.
         """
         refuse_one_text(sentences, "sentences")
         row = self._parts.vocabulary.row(word)
@@ -384,7 +387,10 @@ class Model:
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """Return the likeliest sense in a sentence that has the word and another known one."""
-        if (self.sentence(sentence).rows == self._parts.vocabulary.row(word)).all():
+        is_the_word = self.sentence(sentence).rows == self._parts.vocabulary.row(word)
+        if not is_the_word.any():
+            raise UserError(f"the sentence lacks the word {word!r} (in that very form)")
+        if is_the_word.all():
             raise UserError(f"the sentence has no known word but {word!r}, so it shows no sense")
         return self.senses(word)[self.tag(word, [sentence]).argmax()]
 
@@ -392,3 +398,71 @@ class Model:
         """Return each text's tokens, with a sense's id for each word that has several senses."""
         refuse_one_text(texts, "texts")
         return self._parts.senses.tag_texts(list(texts))
+
+    def tag_table(
+        self,
+        texts: Any,
+        words: str | Iterable[str] = (),
+        *,
+        text_field: str = "text",
+        context: bool | None = None,
+    ) -> pa.Table:
+        """Tag every use of some words in new texts, as `fire-dist tag --out` does.
+
+        Args:
+            texts: A DataFrame, a Hugging Face dataset, or any iterable of texts or of dicts.
+            words: Those to tag. By default, all that have several senses.
+            text_field: The column that has the text.
+            context: Include each use's sentence. By default it is, if `words` are given.
+
+        Returns:
+            An Arrow table with the columns of `uses`. Its `record` is the text's position.
+
+        Example:
+            >>> model.tag_table(notes, ["ms", "hr"], text_field="note").to_pandas()
+        """
+        refuse_one_text(texts, "texts")
+        rows = self._parts.vocabulary.rows([words] if isinstance(words, str) else words).tolist()
+        with_context = bool(rows) if context is None else context
+        return Tagger(self._parts.senses, rows).table_of(texts, text_field, with_context)
+
+    # The way back to the corpus
+
+    def uses(
+        self,
+        word: str | Sense,
+        where: Mapping[str, Any] | None = None,
+        *,
+        limit: int | None = None,
+        sample: int | None = None,
+        seed: int = 0,
+    ) -> pa.Table:
+        """Return a word's uses in the corpus, as they were written. The model must be a run's.
+
+        Args:
+            word: A word, or a sense or its id for the uses in which that sense is the likeliest.
+            where: For some of the documents' columns, a value, a list or a `range` of values, or a
+                function that takes a value and says whether to keep the document.
+            limit: Return only so many, the first.
+            sample: Return only so many, drawn at random.
+            seed: Of that draw.
+
+        Returns:
+            An Arrow table, in the order of the corpus. `left`, `word` and `right` make up the
+            sentence. Then come `sense` and its `probability`; the document's `file` and `record`,
+            in whose text the word is `[start:end]`; and the document's own columns.
+
+        Example:
+            >>> model.uses("climate#2", {"year": range(1990, 2000)}, sample=50).to_pandas()
+        """
+        count = sample if limit is None else limit
+        if (
+            (limit is not None and sample is not None)
+            or not isinstance(count or 0, Integral)
+            or (count or 0) < 0
+        ):
+            raise UserError("give either limit or sample, as a number of uses")
+        row, sense = self._parts.row_and_sense(word)
+        concordance = Concordance(self._parts.source, self._parts.senses, row)
+        places = concordance.places(where or {}, sense, count, None if sample is None else seed)
+        return concordance.table(places)

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import cached_property
 
+import pyarrow as pa
+
 from fire_dist.approximation import approximate_vectors
 from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.families.base import HasPeaks, HasVectors
@@ -15,7 +17,9 @@ from fire_dist.query.sense import MARK, Sense, sense_id
 from fire_dist.query.senses import Senses
 from fire_dist.query.table import WordTable
 from fire_dist.query.vectors import WordVectors
+from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.model_folder import Contents, Vectors
+from fire_dist.storage.source import Source
 
 
 class Parts:
@@ -35,6 +39,25 @@ class Parts:
         return self.contents
 
     @cached_property
+    def source(self) -> Source:
+        """The corpus that the model was trained on. Raises `UserError` if that is not at hand."""
+        if not self.contents.dataset:
+            raise UserError("a model holds no text: open the run that trained it")
+        dataset = Dataset(self.contents.dataset)
+        if dataset.fingerprint != self.contents.history.get("fingerprint"):
+            raise UserError(f"{dataset.folder} no longer holds the text of this model")
+        return Source(dataset)
+
+    def with_examples(self) -> Contents:
+        """Return the contents, with the senses' examples as sentences."""
+        contents = self.contents
+        if not contents.senses or (places := contents.senses.places) is None:
+            return contents
+        sentences = self.source.sentences(places.values.to_numpy()).cast(pa.large_string())
+        examples = pa.ListArray.from_arrays(places.offsets, sentences)
+        return replace(contents, senses=contents.senses.with_examples(examples))
+
+    @cached_property
     def vectors(self) -> WordVectors:
         if isinstance(self.family, HasVectors):
             return WordVectors(self.family.vectors(self.table.rows), self.vocabulary)
@@ -49,7 +72,9 @@ class Parts:
         stored = self.contents.vectors
         vectors = self.vectors if stored and stored.biases is not None else None
         if self.contents.senses:
-            return StoredSenses(self.table, self.family, vectors, self.contents.senses)
+            return StoredSenses(
+                self.table, self.family, vectors, self.contents.senses, lambda: self.source
+            )
         return PeakSenses(self.table, self.family, vectors)
 
     @cached_property
@@ -67,21 +92,25 @@ class Parts:
         row = self.vocabulary.find(word) if word and number.isdecimal() else None
         return None if row is None else (row, int(number[:9]) - 1)
 
-    def _sense(self, row: int, index: int) -> Sum:
-        count, word = self.senses.count(row), self.vocabulary.words[row]
-        if index not in range(count):
-            ids = ", ".join(sense_id(word, each) for each in range(count))
-            raise UnknownWordError(f"{word!r} has no sense {index + 1}: it has {ids}")
-        return self.senses.as_sum(row, index)
-
-    def look_up(self, word: str | Sense) -> Sum:
-        """Return a word, a sense or a sense's id as a sum."""
-        if isinstance(word, Sense):
-            named = self.split_id(word.id)
-            return self._sense(*named) if named else self.senses.mean_of_words(word)
+    def row_and_sense(self, word: str | Sense) -> tuple[int, int | None]:
+        """Return a word's row, and the index of the sense if a sense or its id is given."""
+        word = word.id if isinstance(word, Sense) else word
         if not isinstance(word, str):
             raise UserError(
                 f"a word is a string, not {word!r:.100}: model.words has the word of each row"
             )
-        named = None if word in self.vocabulary else self.split_id(word)
-        return self._sense(*named) if named else self.table.sum_of(self.vocabulary.row(word))
+        if word in self.vocabulary or not (named := self.split_id(word)):
+            return self.vocabulary.row(word), None
+        row, index = named
+        count, word = self.senses.count(row), self.vocabulary.words[row]
+        if index not in range(count):
+            ids = ", ".join(sense_id(word, each) for each in range(count))
+            raise UnknownWordError(f"{word!r} has no sense {index + 1}: it has {ids}")
+        return named
+
+    def look_up(self, word: str | Sense) -> Sum:
+        """Return a word, a sense or a sense's id as a sum."""
+        if isinstance(word, Sense) and not self.split_id(word.id):
+            return self.senses.mean_of_words(word)
+        row, sense = self.row_and_sense(word)
+        return self.table.sum_of(row) if sense is None else self.senses.as_sum(row, sense)

@@ -1,11 +1,15 @@
 """Senses that are peaks of a field: each is a part of the word's own points."""
 
+import logging
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import (
+    SENTENCE_REACH,
     ContextSpace,
     context_weights,
     plain_contexts,
@@ -19,6 +23,10 @@ from fire_dist.query.table import WordTable, best_words
 from fire_dist.query.vectors import WordVectors
 from fire_dist.storage.dataset import Text
 from fire_dist.storage.sense_files import Inventory
+from fire_dist.storage.source import Source
+from fire_dist.text.quoting import CONTEXT
+
+log = logging.getLogger(__name__)
 
 _WORDS = 30  # of a sense at most. None is less than half as similar as the first
 _WORDS_OF_A_VECTOR = 10
@@ -107,13 +115,24 @@ class PeakSenses(Senses):
 
 
 class StoredSenses(PeakSenses):
-    """The peaks that the words' contexts in the corpus confirmed, at the end of training."""
+    """The peaks that the words' contexts in the corpus confirmed, at the end of training.
+
+    Args:
+        source: Opens the corpus for the senses' examples, or raises `UserError`.
+    """
+
+    reach = SENTENCE_REACH
 
     def __init__(
-        self, table: WordTable, family: HasPeaks, vectors: WordVectors | None, inventory: Inventory
+        self,
+        table: WordTable,
+        family: HasPeaks,
+        vectors: WordVectors | None,
+        inventory: Inventory,
+        source: Callable[[], Source],
     ) -> None:
         super().__init__(table, family, vectors)
-        self.inventory = inventory
+        self.inventory, self._source = inventory, source
         self.space = ContextSpace(family, inventory.basis)
         # What each word adds to a context. A row is worked out when a text first has the word.
         self._vectors = np.zeros((len(table.rows), inventory.basis.projection.shape[1]), np.float32)
@@ -128,8 +147,20 @@ class StoredSenses(PeakSenses):
             has_point[sense, points] = True
         return has_point if has_point.any() else ~has_point
 
+    def _examples(self, places: list[int]) -> dict[str, Any]:
+        try:
+            uses = self._source().quoted(np.array(places, np.int64))
+        except (UserError, OSError) as error:
+            log.info("there are no examples: %s", error)
+            return {}
+        rows = uses.drop_columns(["sense", "probability"]).to_pylist()
+        sentences = ["".join(map(row.pop, CONTEXT)) for row in rows]
+        return {"examples": sentences, "sources": rows}
+
     def _lines(self, row: int) -> list[dict[str, Any]]:
         lines = self.inventory[row].select(["weight", "examples"]).to_pylist() or [{"weight": 1.0}]
+        for line, places in zip(lines, self.inventory.places_of(row), strict=False):
+            line |= self._examples(places)
         return [line | {"share": line["weight"]} for line in lines]
 
     def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:

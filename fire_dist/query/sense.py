@@ -1,6 +1,7 @@
 """One meaning of a word, and its id."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 MARK = "#"  # between a word and the number of its sense
 
@@ -15,8 +16,11 @@ class Sense:
             The weights of a word's senses sum to 1.
         place: Where it lies in the word's field [D]. Empty for a model without fields.
         id: Such as `bank#2` for the second heaviest. Empty for a sense of a sum of words.
-        examples: A few sentences of the corpus that use it, if the model stores any.
+        examples: A few sentences of the corpus that use it, if the corpus is at hand or the
+            model was saved with them.
         share: As `weight`, but of the whole: what belongs to no sense counts too.
+        sources: For each example that comes from the corpus itself, its `file`, `record`, `start`
+            and `end`, and its document's columns, as in `Model.uses`.
     """
 
     words: list[str]
@@ -25,6 +29,7 @@ class Sense:
     id: str = ""
     examples: list[str] = field(default_factory=list)
     share: float = 1.0
+    sources: list[dict[str, Any]] = field(default_factory=list)
 
 
 def sense_id(word: str, index: int) -> str:

@@ -1,29 +1,42 @@
 """What all kinds of senses share: their ids, and the tagging of texts."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from fire_dist import arrays
-from fire_dist.errors import UserError, require_one_text
+from fire_dist.errors import require_one_text
 from fire_dist.query.blend import Sum
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.table import WordTable
 from fire_dist.storage.dataset import Text
 
+log = logging.getLogger(__name__)
+
 _WORDS_OF_A_SENSE = 20  # that a sentence is compared with
 _WORDS_FOR_A_SENSE = 5  # that stand for it in a query
-_REACH = 200  # tokens on each side of a word that are its context
 _HEAD_START = 1e-3
 _SHARPNESS = 2.0
 
 
+class Tags(NamedTuple):
+    """The likeliest sense at some places of a text. Each field is [uses], in the text's order."""
+
+    places: np.ndarray
+    ids: np.ndarray
+    probabilities: np.ndarray
+
+
 class Senses(ABC):
     """A model's senses. A word is given as its row, and a sense as its index among the word's."""
+
+    reach = 200  # tokens on each side of a word that are its context
 
     def __init__(self, table: WordTable) -> None:
         self.table, self.vocabulary = table, table.vocabulary
@@ -58,7 +71,7 @@ class Senses(ABC):
     def _context(self, text: Text, place: int) -> Sum:
         """Return the other known words around a place, with their SIF weights."""
         tokens, is_end = text
-        first, stop = max(place - _REACH, 0), place + _REACH + 1
+        first, stop = max(place - self.reach, 0), place + self.reach + 1
         sentences = np.cumsum(is_end[first:stop]) - is_end[first:stop]
         rows = tokens[first:stop][sentences == sentences[place - first]]
         rows = rows[(rows > 0) & (rows != tokens[place])]
@@ -87,6 +100,22 @@ class Senses(ABC):
             for row, its in places.items()
         }
 
+    def likeliest(self, text: Text, rows: Collection[int] = ()) -> Tags:
+        """Tag each use of the words in `rows`, or else of all that have several senses."""
+        tokens, _ = text
+        chosen = rows or [row for row in np.unique(tokens).tolist() if row and self.count(row) > 1]
+        places = np.flatnonzero(np.isin(tokens, list(chosen)))
+        order = np.argsort(tokens[places], kind="stable")
+        present, firsts = np.unique(tokens[places[order]], return_index=True)
+        uses = dict(zip(present.tolist(), np.split(order, firsts[1:]), strict=False))
+
+        ids, probabilities = np.empty(len(places), object), np.empty(len(places))
+        for row, tags in self.tag(text, {row: places[its] for row, its in uses.items()}).items():
+            names = [sense_id(self.vocabulary.words[row], index) for index in range(tags.shape[1])]
+            ids[uses[row]] = np.array(names, object)[tags.argmax(1)]
+            probabilities[uses[row]] = tags.max(1)
+        return Tags(places, ids, probabilities)
+
     def _read(self, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
         """Return each text's tokens, all texts as one, and each one's start [texts + 1]."""
         for text in texts:
@@ -99,28 +128,22 @@ class Senses(ABC):
         return tokens, (rows.astype(np.int32), is_end[1:]), starts
 
     def tag_word(self, row: int, sentences: Sequence[str]) -> np.ndarray:
-        """Return the probabilities [sentences, senses] of the word's first use in each."""
-        word = self.vocabulary.words[row]
+        """Return the probabilities [sentences, senses] of the word's first use in each, or NaN."""
         _, text, starts = self._read(sentences)
         places = np.flatnonzero(text[0] == row)
         having, firsts = np.unique(starts.searchsorted(places, "right") - 1, return_index=True)
-        if len(having) < len(sentences):
-            index = min(set(range(len(sentences))) - set(having.tolist()))
-            raise UserError(
-                f"sentence {index + 1} lacks the word {word!r} (in that very form): "
-                f"{sentences[index]!r:.100}"
-            )
-        return self.tag(text, {row: places[firsts]})[row].astype(np.float64)
+        tags = np.full((len(sentences), self.count(row)), np.nan)
+        if len(having):
+            tags[having] = self.tag(text, {row: places[firsts]})[row]
+        if lacking := len(sentences) - len(having):
+            word = self.vocabulary.words[row]
+            log.warning("%d of %d sentences lack %r, and get NaN", lacking, len(sentences), word)
+        return tags
 
     def tag_texts(self, texts: Sequence[str]) -> list[list[str]]:
         """Return each text's tokens, with the likeliest sense's id for each word of several."""
         tokens, text, starts = self._read(texts)
-        flat = [token for line in tokens for token in line]
-        by_row = np.argsort(text[0], kind="stable")
-        rows, firsts = np.unique(text[0][by_row], return_index=True)
-        all_places = zip(rows.tolist(), np.split(by_row, firsts[1:]), strict=False)
-        places = {row: its for row, its in all_places if row and self.count(row) > 1}
-        for row, tags in self.tag(text, places).items():
-            for place, index in zip(places[row].tolist(), tags.argmax(1).tolist(), strict=True):
-                flat[place] = sense_id(self.vocabulary.words[row], index)
-        return [flat[start:stop] for start, stop in pairwise(starts)]
+        flat = np.array([token for line in tokens for token in line], object)
+        tags = self.likeliest(text)
+        flat[tags.places] = tags.ids
+        return [flat[start:stop].tolist() for start, stop in pairwise(starts)]

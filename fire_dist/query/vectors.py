@@ -13,7 +13,7 @@ from fire_dist.errors import UserError, refuse_one_text, require_one_text
 from fire_dist.query import encoding
 from fire_dist.query.blend import Sum
 from fire_dist.query.table import distinct_terms
-from fire_dist.text.columns import cell_value, refuse_table
+from fire_dist.text.tables import cell_value, refuse_table
 from fire_dist.text.vocabulary import Vocabulary
 
 _TEXTS_AT_ONCE = 10_000

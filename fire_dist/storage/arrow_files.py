@@ -1,5 +1,8 @@
 """Arrow's file format, and a folder's vocabulary in it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pyarrow as pa
 
 from fire_dist.storage.stored import Stored
@@ -11,7 +14,7 @@ VOCABULARY = "vocabulary.arrow"
 
 def to_bytes(*batches: pa.RecordBatch, compression: str | None = None) -> bytes:
     sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression=compression)
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with pa.ipc.new_file(sink, batches[0].schema, options=options) as writer:
         for batch in batches:
             writer.write_batch(batch)
@@ -27,6 +30,10 @@ def vocabulary_bytes(vocabulary: Vocabulary) -> bytes:
     return to_bytes(pa.record_batch({"word": words, "count": vocabulary.counts}))
 
 
+def vocabulary_of(data: bytes | pa.Buffer, tokenizer: Mapping[str, Any]) -> Vocabulary:
+    batch = first_batch(data)
+    return Vocabulary(batch["word"].to_pylist(), batch["count"].to_numpy(), Rules.of(tokenizer))
+
+
 def read_vocabulary(folder: Stored) -> Vocabulary:
-    batch, rules = first_batch(folder.read(VOCABULARY)), Rules.of(folder["tokenizer"])
-    return Vocabulary(batch["word"].to_pylist(), batch["count"].to_numpy(), rules)
+    return vocabulary_of(folder.read(VOCABULARY), folder["tokenizer"])

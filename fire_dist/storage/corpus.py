@@ -1,29 +1,36 @@
 """A corpus as Python has it: paths, a dataset, or any stream of texts. Workers need it in files."""
 
 import hashlib
+import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import date, time
 from itertools import chain, islice
+from numbers import Number
 from typing import Any
+from uuid import UUID
 
 from fire_dist.errors import UserError
 from fire_dist.storage import owned
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
-from fire_dist.text.columns import cell_value, refuse_table
+from fire_dist.text import segmenting
+from fire_dist.text.records import field_among, no_such_field
+from fire_dist.text.tables import is_table, records_of
 
-Corpus = PathLike | Dataset | Iterable[PathLike] | Iterable[str] | Iterable[Iterable[str]]
+Corpus = PathLike | Dataset | Iterable[Any]
+SPOOL = ".fire-dist-corpus"  # begins the name of the file into which a stream is written
 
 _ITEMS_LOOKED_AT = 100  # to tell paths from texts
+_LONGEST_PATH = 1024
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 @dataclass(frozen=True)
 class Files:
     paths: list[str]
-    settings: dict[str, str] = field(default_factory=dict)  # that say how to read them
     checksum: str | None = None  # of a stream's text, whose file is new each time
 
 
@@ -31,65 +38,99 @@ def _is_path(item: object) -> bool:
     """Tell a path from a text. One with spaces needs a file's ending, or a folder that exists."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike | Location)
-    looks_so = item.split() == [item] or item.endswith(_FILE_ENDINGS)
+    if "\n" in item or len(item) > _LONGEST_PATH:
+        return False
+    is_one_word = item.split() == [item] and not segmenting.is_needed(segmenting.measure(item))
+    looks_so = is_one_word or item.endswith(_FILE_ENDINGS)
     return looks_so or os.path.exists(item) or os.path.isdir(os.path.dirname(item))
 
 
-def _line(item: Any, number: int) -> tuple[str, str] | None:
-    """Return an item's format and its text, or None if empty. A space in a token becomes _."""
-    if (item := cell_value(item)) is None:
-        return None
-    if isinstance(item, str):
-        return "text", item
-    if isinstance(item, Mapping):
-        raise UserError(f"the corpus has records: give their text, one of {list(item)!r:.100}")
-    try:
-        return "tokenized", " ".join(["_".join(str.split(token)) for token in item])
-    except TypeError:
+def _is_line(item: object) -> bool:
+    return isinstance(item, str) and item.find("\n") == len(item) - 1 >= 0
+
+
+def _as_line(value: Any, number: int) -> str:
+    """Return a text, or tokens with spaces between them. A space in a token becomes _."""
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, list) or not all(isinstance(item, str | list) for item in value):
         raise UserError(
-            f"item {number} of the corpus is neither a string nor a list of strings: {item!r:.100}"
-        ) from None
+            f"item {number} of the corpus is neither a string nor a list of strings: {value!r:.100}"
+        )
+    return " ".join(["_".join(_as_line(token, number).split()) for token in value])
 
 
-def _write(items: Iterable[Any], file: Location) -> Files:
-    """Write each item as a line of the file."""
-    formats, checksum = set(), hashlib.sha256()
+def _encoded(text: str) -> bytes:
+    return text.replace("\0", " ").encode(errors="replace")
+
+
+def _json(value: Any) -> bytes:
+    def plain(other: Any) -> str | None:  # a picture, say, is left out
+        is_short = isinstance(other, date | time | Number | UUID)
+        return (other.isoformat() if isinstance(other, date) else str(other)) if is_short else None
+
+    return json.dumps(value, default=plain, skipkeys=True).encode() + b"\n"
+
+
+def _write(records: Iterable[dict[str, Any]], field: str, file: Location, as_lines: bool) -> str:
+    """Write records as JSON Lines, or their texts as the lines of a file. Return their checksum."""
+    checksum, is_empty = hashlib.sha256(), True
     with file.fs.open(file.url, "wb") as out:
-        for number, item in enumerate(items, 1):
-            if not (line := _line(item, number)):
-                continue
-            format, text = line
-            formats.add(format)
-            if len(formats) > 1:
-                raise UserError(f"the corpus mixes strings with lists of tokens, at item {number}")
-            data = f"{text}\n".replace("\0", " ").encode(errors="replace")
-            checksum.update(data)
-            out.write(data)
-    if not formats:
+        for number, record in enumerate(records, 1):
+            if not (name := field_among(list(record), field)) and number == 1:
+                raise UserError(f"the corpus: {no_such_field(list(record), field)}")
+            value, line = record.pop(name, None) if name else None, ""
+            if value is not None:
+                line, is_empty = _as_line(value, number), False
+                checksum.update(_encoded(f"{line}\n") + (_json(record) if record else b""))
+            if as_lines:
+                out.write(_encoded(line.removesuffix("\n") + "\n"))
+            else:
+                out.write(_json(record | {field: value}))
+    if is_empty:
         raise UserError(
             "the corpus is empty: is it a generator that was read before, or a column of NaN?"
         )
-    return Files([file.url], {"format": formats.pop(), "encoding": "utf-8"}, checksum.hexdigest())
+    return checksum.hexdigest()
 
 
 @contextmanager
-def as_files(corpus: Corpus, spool: Location) -> Iterator[Files]:
-    """Yield a corpus as files. Texts are streamed into `spool`, which is gone after the block."""
+def as_files(
+    corpus: Corpus, spool: Location, text_field: str = "text", format: str = "auto"
+) -> Iterator[Files]:
+    """Yield a corpus as files, so that the same readers get it whatever its form.
+
+    Args:
+        corpus: The lines of a file, or its whole text, are read as that file would be. Other texts
+            and the rows of a table are read as records.
+        spool: Takes a stream, and is gone after the block.
+        text_field, format: The settings of `prepare`.
+    """
     if isinstance(corpus, Dataset):
         corpus = corpus.folder
-    if isinstance(corpus, str | os.PathLike | Location):
+    if isinstance(corpus, str) and ("\n" in corpus or len(corpus) > _LONGEST_PATH):
+        corpus, as_lines = [corpus], True
+    elif isinstance(corpus, str | os.PathLike | Location):
         yield Files([str(corpus)])
         return
-    refuse_table(corpus, "the corpus")
-    if not isinstance(corpus, Iterable):
+    elif is_table(corpus):
+        as_lines = False
+    elif isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__"):
+        rest = iter(corpus)
+        first = list(islice(rest, _ITEMS_LOOKED_AT))
+        corpus = chain(first, rest)
+        if first and all(map(_is_path, first)):
+            yield Files(list(map(str, corpus)))
+            return
+        as_lines = all(map(_is_line, first[:-1] or first))
+    else:
         raise UserError(f"a corpus is paths, a dataset or an iterable of texts: {corpus!r:.100}")
-    rest = iter(corpus)
-    first = list(islice(rest, _ITEMS_LOOKED_AT))
-    if first and all(map(_is_path, first)):
-        yield Files([str(path) for path in chain(first, rest)])
-        return
+    as_lines = as_lines or format not in ("auto", "tokenized")
+    spool = spool.parent / f"{spool.name}{'' if as_lines else '.jsonl'}"
     owned.claim(spool.parent, [spool.name])
     try:
-        yield _write(chain(first, rest), spool)
+        yield Files(
+            [spool.url], _write(records_of(corpus, text_field), text_field, spool, as_lines)
+        )
     finally:
         owned.remove(spool.parent, [spool.name])

@@ -25,6 +25,11 @@ def shard_name(index: int) -> str:
     return f"shards/{index:06d}.arrow"
 
 
+def source_names(index: int) -> tuple[str, str]:
+    """Return the files of a shard's text, and of its documents."""
+    return f"source/{index:06d}.arrow", f"source/{index:06d}.parquet"
+
+
 def shard_bytes(ids: np.ndarray, ends: np.ndarray) -> bytes:
     """Return a shard, with a row for each sentence, from the tokeniser's `ids` and `ends` [n]."""
     is_last = ends > 0
@@ -52,14 +57,16 @@ class Dataset:
         self.starts = np.cumsum([0, *self.stored["shard_tokens"]], dtype=np.int64)  # [shards + 1]
         self.tokens = int(self.starts[-1])
         self.shard_count = len(self.starts) - 1
-        self._mapped: dict[int, Shard] = {}
+        self.has_source = bool(self.stored["shard_characters"])
+        self._shards: dict[int, Shard] = {}
+        self._mapped: dict[str, pa.Buffer] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self.folder,)  # a worker maps the shards itself
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return arrow_files.read_vocabulary(self.stored)
+        return arrow_files.vocabulary_of(self.mapped(arrow_files.VOCABULARY), self.tokenizer)
 
     @property
     def report(self) -> dict[str, Any]:
@@ -75,6 +82,8 @@ class Dataset:
             "shards": self.shard_count,
             "fingerprint": self.fingerprint,
             "tokenizer": self.tokenizer,
+            "has_source": self.has_source,
+            "columns": self.stored["columns"],
             **self.report,
         }
 
@@ -87,20 +96,34 @@ class Dataset:
             if sizes.get(file.name) != self.stored["files"][name]["bytes"]:
                 raise stored.damaged(file, self.folder, "missing or truncated")
 
+    def shard_of(self, place: int) -> int:
+        """Return the index of the shard that has a token."""
+        return int(self.starts.searchsorted(place, "right")) - 1
+
     def shard(self, index: int) -> Shard:
-        if index not in self._mapped:
-            name = shard_name(index)
+        if index not in self._shards:
+            batch = arrow_files.first_batch(self.mapped(shard_name(index)))
+            sentences = batch["tokens"]
+            self._shards[index] = Shard(
+                sentences.values.to_numpy(), sentences.offsets.to_numpy(), batch["end"].to_numpy()
+            )
+        return self._shards[index]
+
+    def mapped(self, name: str) -> pa.Buffer:
+        """Map one of its files into memory, and check it. A bucket's is copied to the cache."""
+        if name not in self._mapped:
             try:
-                batch = arrow_files.first_batch(self._map(name))
+                self._mapped[name] = self._map(name)
             except (DamagedError, FileNotFoundError) as error:
                 raise stored.damaged(
                     self.folder / name, self.folder, "missing or damaged"
                 ) from error
-            sentences = batch["tokens"]
-            self._mapped[index] = Shard(
-                sentences.values.to_numpy(), sentences.offsets.to_numpy(), batch["end"].to_numpy()
-            )
-        return self._mapped[index]
+        return self._mapped[name]
+
+    def hold(self) -> None:
+        """Map all its files, so that this object can read them after they are deleted."""
+        for name in self.stored["files"]:
+            self.mapped(name)
 
     def _map(self, name: str) -> pa.Buffer:
         file = self.folder / name
@@ -130,8 +153,7 @@ class Dataset:
         """
         tokens = np.empty(stop - start, np.int32)
         is_end = np.zeros(stop - start, bool)
-        first_shard = self.starts.searchsorted(start, "right") - 1
-        for index in range(first_shard, self.starts.searchsorted(stop)):
+        for index in range(self.shard_of(start), self.starts.searchsorted(stop)):
             shard = self.shard(index)
             shift = int(self.starts[index]) - start  # from a place in the shard to one in `tokens`
             low = max(-shift, 0)

@@ -3,9 +3,10 @@
 import glob
 import os
 import uuid
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, Union
 
 import fsspec
@@ -124,22 +125,34 @@ class Location:
             if above.is_file():
                 raise UserError(f"{above} is a file, so {self} cannot be made: choose another path")
 
-    def write(self, data: bytes) -> None:
-        """Write the whole file or nothing."""
-        if not self.is_local:  # an object appears when its upload is complete
-            self._change_bucket(self._plain_fs.pipe_file, self.url, data)
+    @contextmanager
+    def writing(self) -> Iterator[IO[bytes]]:
+        """Yield a stream. The file appears, whole, if the block ends without an error."""
+        if not self.is_local:
+            with NamedTemporaryFile() as copy:
+                yield copy
+                copy.flush()
+                self._change_bucket(self._plain_fs.put_file, copy.name, self.url)
             return
         self.require_no_file_above()
         partial = Path(self.url).with_name(f".{self.name[:50]}.{uuid.uuid4().hex}{PARTIAL}")
         partial.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(self.url)
         finally:
             partial.unlink(missing_ok=True)
+
+    def write(self, data: bytes) -> None:
+        """Write the whole file or nothing."""
+        if not self.is_local:  # an object appears when its upload is complete
+            self._change_bucket(self._plain_fs.pipe_file, self.url, data)
+            return
+        with self.writing() as file:
+            file.write(data)
 
     def remove_files(self, names: Collection[str]) -> None:
         """Delete these files of this folder, and then the folder if that leaves it empty.

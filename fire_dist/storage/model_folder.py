@@ -108,8 +108,10 @@ def _read_run(run: Run) -> Contents:
     if model.senses and stored.is_committed(run.examples):
         examples = Stored.open(run.examples, "examples")
         if examples["senses"] == folder["files"][SENSES]:
-            column = arrow_files.first_batch(examples.read(EXAMPLES))["examples"]
-            return replace(model, senses=model.senses.with_examples(column))
+            (column,) = arrow_files.first_batch(examples.read(EXAMPLES)).columns
+            if examples["are_sentences"]:
+                return replace(model, senses=model.senses.with_examples(column))
+            return replace(model, senses=replace(model.senses, places=column))
     return model
 
 
@@ -168,8 +170,8 @@ def require_room_in(run: Run) -> None:
 def write_into_run(model: Contents, run: Run) -> None:
     """Write a run's model. Its examples go beside it, so that RUN/model can be given away."""
     files = _files(model.without_corpus())
-    if model.senses:
-        examples = pa.record_batch({"examples": model.senses.senses["examples"]})
+    if model.senses and model.senses.places is not None:
+        examples = pa.record_batch({"places": model.senses.places})
         data = {EXAMPLES: arrow_files.to_bytes(examples, compression="zstd")}
         owned.store(run.examples, "examples", data, senses=stored.receipt(files[SENSES]))
     owned.store(run.model, "model", files, **_facts(model))

@@ -7,8 +7,9 @@ import numpy as np
 
 from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage import arrow_files, owned, stored
-from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name
+from fire_dist.storage.dataset import Dataset, shard_bytes, shard_name, source_names
 from fire_dist.storage.location import Location
+from fire_dist.text.documents import common_types
 from fire_dist.text.vocabulary import Vocabulary
 
 
@@ -38,24 +39,37 @@ def renumbered(
             raise UserError(f"{folder} holds a dataset of other text or words: use a new --out")
     if stored.is_sound(folder, "dataset"):
         return Dataset(folder)
-    shards = map(shard_name, range(sum(dataset.shard_count for dataset, _ in parts)))
-    owned.claim(folder, [stored.MANIFEST, arrow_files.VOCABULARY, *shards])
+    datasets = [dataset for dataset, _ in parts]
+    shards = [
+        (dataset, index, rows) for dataset, rows in parts for index in range(dataset.shard_count)
+    ]
+    with_source = datasets if all(dataset.has_source for dataset in datasets) else []
+    copies = {
+        name: (dataset, old_name)
+        for place, (dataset, index, _) in enumerate(shards if with_source else [])
+        for name, old_name in zip(source_names(place), source_names(index), strict=True)
+    }
+    names = list(map(shard_name, range(len(shards))))
+    owned.claim(folder, [stored.MANIFEST, arrow_files.VOCABULARY, *names, *copies])
     receipts = owned.put(folder, {arrow_files.VOCABULARY: arrow_files.vocabulary_bytes(vocabulary)})
-    shard_tokens: list[int] = []
-    for dataset, new_rows in parts:
-        for index in range(dataset.shard_count):
-            name = shard_name(len(shard_tokens) + index)
-            receipts[name] = stored.put(folder / name, _shard(dataset, index, new_rows))
-        shard_tokens += dataset.stored["shard_tokens"]
+    for name, shard in zip(names, shards, strict=True):
+        receipts[name] = stored.put(folder / name, _shard(*shard))
+    fingerprint = stored.digest(receipts)
+    for name, (dataset, old_name) in copies.items():
+        receipts[name] = stored.put(folder / name, dataset.stored.read(old_name))
+
+    shard_tokens = [count for dataset in datasets for count in dataset.stored["shard_tokens"]]
     changed = {
         "tokens": sum(shard_tokens),
-        "sentences": sum(dataset.stored["sentences"] for dataset, _ in parts),
+        "sentences": sum(dataset.stored["sentences"] for dataset in datasets),
         "shard_tokens": shard_tokens,
+        "shard_characters": [n for each in with_source for n in each.stored["shard_characters"]],
+        "columns": common_types(each.stored["columns"] for each in with_source),
         "vocab_size": len(vocabulary),
-        "fingerprint": stored.digest(receipts),
+        "fingerprint": fingerprint,
         "source": source,
     }
-    stored.commit(folder, "dataset", receipts, **parts[0][0].stored.facts | changed)
+    stored.commit(folder, "dataset", receipts, **datasets[0].stored.facts | changed)
     return Dataset(folder)
 
 

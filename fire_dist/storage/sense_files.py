@@ -39,26 +39,34 @@ class Inventory:
         basis: Of the senses' contexts.
         senses: A line for each, by the word's `row` and then by falling `weight`. `points` says
             which of the word's points it has. `context` is empty if it is the word's only sense.
+        places: For each line, where its examples stand in the dataset. They would give away the
+            order of rare words, so they are stored with the run, and not with the model.
     """
 
     basis: Basis
     senses: pa.RecordBatch
+    places: pa.ListArray | None = None
 
     @cached_property
     def _rows(self) -> np.ndarray:
         return self.senses["row"].to_numpy()
 
+    def _lines(self, row: int) -> slice:
+        return slice(*self._rows.searchsorted(np.array([row, row + 1], np.int32)))
+
     def __getitem__(self, row: int) -> pa.RecordBatch:
         """Return the lines of one word's senses."""
-        start, stop = self._rows.searchsorted(np.array([row, row + 1], np.int32))
-        return self.senses[start:stop]
+        return self.senses[self._lines(row)]
+
+    def places_of(self, row: int) -> list[list[int]]:
+        return [] if self.places is None else self.places[self._lines(row)].to_pylist()
 
     def _with(self, name: str, column: pa.Array) -> "Inventory":
         return replace(self, senses=self.senses.set_column(SCHEMA.names.index(name), name, column))
 
     def with_examples(self, examples: pa.Array) -> "Inventory":
-        """Return a copy with another list of examples for each sense."""
-        return self._with("examples", examples)
+        """Return a copy with a list of sentences for each sense, in place of any `places`."""
+        return replace(self._with("examples", examples), places=None)
 
     def without_examples(self) -> "Inventory":
         return self.with_examples(pa.array([[]] * len(self.senses), self.senses["examples"].type))
@@ -66,11 +74,11 @@ class Inventory:
     def renumbered(self, new_rows: np.ndarray) -> "Inventory":
         """Return a copy for another vocabulary, in which row r has become new_rows[r]."""
         moved = self._with("row", pa.array(new_rows[self._rows], pa.int32()))
-        return replace(self, senses=moved.senses.sort_by("row"))
+        return Inventory(self.basis, moved.senses.sort_by("row"))
 
     def __add__(self, other: "Inventory") -> "Inventory":
         """Add the senses of other words, which must have the same basis."""
-        return replace(self, senses=pa.concat_batches([self.senses, other.senses]).sort_by("row"))
+        return Inventory(self.basis, pa.concat_batches([self.senses, other.senses]).sort_by("row"))
 
 
 def to_files(inventory: Inventory) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import IO
 
 import fsspec
+import webencodings
 
 from fire_dist.errors import UserError
 from fire_dist.storage.location import Location
@@ -40,8 +41,14 @@ def codec(encoding: str) -> str:
     return "utf-8-sig" if name == "utf-8" else name
 
 
+def encoding_of(head: bytes) -> str:
+    """Return the encoding of a file that begins so: UTF-8, or UTF-16 after its byte-order mark."""
+    _, encoding = webencodings.decode(head[:4], "utf-8")
+    return encoding.name.rstrip("lbe")  # without the byte order, Python's codec skips the mark
+
+
 def read_text(file: Location, max_bytes: int) -> str:
-    """Read a UTF-8 file of at most `max_bytes`, with its line ends as newlines."""
+    """Read a text file of at most `max_bytes`, with its line ends as newlines."""
     if not file.exists():
         raise UserError(f"there is no file {file}")
     if not file.fs.isfile(file.url):
@@ -49,8 +56,8 @@ def read_text(file: Location, max_bytes: int) -> str:
     if file.size() > max_bytes:
         raise UserError(f"{file} is larger than the limit of {max_bytes:,} bytes")
     try:
-        with file.fs.open(file.url, "rt", encoding="utf-8-sig") as stream:
-            text = stream.read()
+        data = file.read()
+        text = io.TextIOWrapper(io.BytesIO(data), codec(encoding_of(data))).read()
     except UnicodeError as error:
         raise UserError(f"{file} {_NOT_TEXT}") from error
     if "\0" in text:

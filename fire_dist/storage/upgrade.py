@@ -19,7 +19,10 @@ def upgrade(manifest: Manifest) -> Manifest:
     kind, version = manifest["kind"], manifest["version"]
     if kind == "dataset":  # how its files were read, so that it can be made again shard for shard
         reading = {"skips_clutter": "layouts" in manifest, "spans": False}
-        return reading | {"preparation": {"min_count": manifest.get("min_count")}} | manifest
+        reading |= {"preparation": {"min_count": manifest.get("min_count")}, "guesses": version > 5}
+        return reading | {"columns": {}, "shard_characters": []} | manifest
+    if kind == "examples":
+        return {"are_sentences": version == 5} | manifest
     if kind not in ("run", "checkpoint", "model"):
         return manifest
     manifest = {"has_ledgers": version >= 5, "local_steps": 1} | manifest

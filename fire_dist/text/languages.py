@@ -5,7 +5,7 @@ from functools import cache
 
 from fire_dist.errors import UserError, suggestion
 
-# Words after which a full stop ends no sentence. None is a common word by itself.
+# Words after which a full stop ends no sentence.
 _ABBREVIATIONS = {
     "en": """mr mrs ms dr prof st mt jr sr rev gen col lt sgt capt gov sen vs inc ltd corp co vol pp
         ca cf approx e.g i.e u.s u.k u.n d.c a.m p.m b.c a.d ph.d""",
@@ -27,15 +27,24 @@ _NAMES = {
     "es": "spanish español spa",
     "fr": "french français fra fre",
     "it": "italian italiano ita",
+    "ja": "japanese 日本語 jpn jp",
     "nl": "dutch nederlands nld dut",
     "pl": "polish polski pol",
     "pt": "portuguese português por",
     "ru": "russian русский rus",
+    "th": "thai ไทย tha",
     "tr": "turkish türkçe tur",
+    "zh": "chinese mandarin 中文 zho chi cn",
 }
 _CODES = {name: code for code, names in _NAMES.items() for name in names.split()}
 
 WITH_DOTLESS_I = ("az", "tr")
+WITH_CAPITAL_NOUNS = ("de", "lb")  # Haus is a noun, and haus a form of hausen
+WITH_ORDINAL_STOP = ("cs", "da", "de", "fi", "hu", "nb", "pl", "tr")  # 3. Oktober
+# These are abbreviations only as titles: Ms., but not 120 ms. or relapsing MS.
+ALSO_WORDS = frozenset(
+    ["ms", "st", "mt", "co", "gen", "col", "rev", "sen", "hr", "mm", "art", "av", "ex", "al", "ok"]
+)
 
 
 def code_of(language: str) -> str:

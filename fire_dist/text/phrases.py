@@ -59,4 +59,8 @@ class Phrases:
         words = pa.concat_arrays([tokens.words, pa.array(names, pa.string())])
         encoded = words.take(ids[is_kept]).dictionary_encode()
         ids, ends = encoded.indices.to_numpy(), tokens.ends[is_kept]
-        return replace(tokens, words=encoded.dictionary, ids=ids, ends=ends)
+        if (spans := tokens.spans) is not None:
+            spans = spans.copy()
+            spans[lasts, 0] = spans[list(starts), 0]
+            spans = spans[is_kept]
+        return replace(tokens, words=encoded.dictionary, ids=ids, ends=ends, spans=spans)

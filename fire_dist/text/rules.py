@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from fire_dist.text import languages, marks
+from fire_dist.text import languages, lemmas, marks, typography
 
 Kind = Literal["nltk", "whitespace"]
 
-VERSION = 2  # the latest. Version 1 knows only NLTK's marks, and keeps invisible characters
+# Versions 1 and 2 give NLTK's tokens, as the paper needs. Version 1 knows no marks but NLTK's.
+NLTK_VERSION, VERSION = 2, 3
 
 
 def composed(text: str) -> str:
@@ -31,6 +32,8 @@ class Rules:
         version: The tokeniser's version.
         language: A code, for abbreviations and for folding.
         phrases: Whether some neighbouring words were joined into one token.
+        lemmas: Whether each word is read as its lemma.
+        segmented: Whether Chinese, Japanese and Thai are split into words.
     """
 
     kind: Kind = "nltk"
@@ -38,6 +41,8 @@ class Rules:
     version: int = 1
     language: str = "en"
     phrases: bool = False
+    lemmas: bool = False
+    segmented: bool = False
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Rules":
@@ -66,11 +71,21 @@ class Rules:
             text = text.replace("I", "ı")
         return composed(text.lower().replace("i\u0307", "i"))
 
+    def plain(self, text: str) -> str:
+        """Even out the typography of text that has no invisible characters."""
+        return composed(typography.plain(text, self.language) if self.version > 2 else text)
+
     def spelled(self, text: str, set_marks_apart: bool = False) -> str:
         """Return the spelling under which text is counted and looked up."""
         if self.version == 1:
             return normalize(text)
-        text = composed(marks.visible(text))
+        text = self.plain(marks.visible(text))
         if set_marks_apart:
             text = marks.set_apart(text, self.abbreviations)
         return self.lower(text) if self.lowercase else text
+
+    def lemma(self, word: str) -> str:
+        """Return the spelling of a word's lemma. The word should still have its capitals."""
+        keeps_case = self.language in languages.WITH_CAPITAL_NOUNS
+        word = self.plain(marks.visible(word)) if keeps_case else self.spelled(word)
+        return self.spelled(lemmas.lemma(word, self.language))

@@ -1,12 +1,12 @@
-"""NLTK's tokens, and the marks of any script, at Arrow's speed.
+"""Text into tokens, at Arrow's speed.
 
-Here a token depends only on its chunk, the text between two spaces. So Arrow finds the distinct
-chunks of a block, only those are tokenised, and the result is the same wherever a text is cut
-between chunks.
+A token depends only on its chunk, the text between two spaces. So Arrow finds the distinct chunks
+of a block, only those are tokenised, and the result is the same wherever a text is cut between
+chunks.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,16 +15,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.errors import UserError
-from fire_dist.text import nltk_rules
-from fire_dist.text.rules import Rules
+from fire_dist.text import masks, nltk_rules, offsets, word_rules
+from fire_dist.text.masks import clean
+from fire_dist.text.rules import NLTK_VERSION, Rules
+from fire_dist.text.word_rules import SENTENCE_MARK
 
 # What follows a token. A passage is a line or a document, and windows stay inside it.
 SENTENCE_END, PASSAGE_END = 1, 2
-# Control characters that stand for those ends in a text. `clean` removes them from a user's text.
-SENTENCE_MARK, _PASSAGE_MARK = "\x01", "\x02"
-MAX_TOKEN_LENGTH = 100
-
-_CONTROLS = [chr(code) for code in (*range(1, 9), *range(14, 28), 0x7F)]
+MAX_TOKEN_LENGTH = 1000
+_MAX_NLTK_TOKEN_LENGTH = 100
+_OTHER_SPACES = [
+    space for space in map(chr, range(0x3001)) if space.isspace() and space not in " \n"
+]
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Tokens:
     words: pa.Array  # the distinct tokens
     ids: np.ndarray  # [tokens] int32, into `words`
     ends: np.ndarray  # [tokens] uint8: 0, SENTENCE_END or PASSAGE_END
-    too_long: int  # tokens dropped for their length
+    too_long: int = 0  # tokens dropped for their length
+    spans: np.ndarray | None = None  # [tokens, 2] int32: where each starts and stops in the text
 
 
 class Many(NamedTuple):
@@ -48,86 +51,134 @@ class Many(NamedTuple):
         return [words[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
 
-def clean(text: str) -> str:
-    """Replace control characters with spaces."""
-    for control in _CONTROLS:
-        text = text.replace(control, " ")
-    return text
-
-
-def _spelled(chunks: pa.Array, rules: Rules) -> pa.Array:
-    """Apply `Rules.spelled` to chunks. Only those beyond ASCII go through Python, in bulk."""
-    is_other = pc.invert(pc.string_is_ascii(chunks))
-    if rules.has_dotless_i:
-        is_other = pc.or_(is_other, pc.match_substring(chunks, "I"))
-    spelled = pc.ascii_lower(chunks) if rules.lowercase else chunks
-    are_letters = pc.utf8_is_alpha(chunks)  # which spares most chunks the search for marks
-    for may_have_marks in False, True:
-        is_chosen = pc.and_(is_other, pc.not_equal(are_letters, may_have_marks))
-        if text := "\n".join(chunks.filter(is_chosen).to_pylist()):
-            lines = rules.spelled(text, may_have_marks and rules.kind == "nltk").split("\n")
-            spelled = pc.replace_with_mask(spelled, is_chosen, pa.array(lines, pa.string()))
-    return spelled
-
-
 def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
-    """Return the distinct chunks, spelled, and the text as indices into them."""
-    if rules.version == 1:
-        text = text.replace("\ufeff", " ")
+    """Return the distinct chunks, and the text as indices into them.
+
+    Each keeps the one character that follows it: a space, a newline or a `SENTENCE_MARK`.
+    """
+    for space in *_OTHER_SPACES, *"\ufeff" * (rules.version == 1):
+        text = text.replace(space, " ")
     try:
-        marked = pc.replace_substring(pa.array([text], pa.string()), "\n", f" {_PASSAGE_MARK} ")
+        data = text.encode() + b" "
     except UnicodeEncodeError as error:
         raise UserError(
             f"a text has the lone surrogate {text[error.start]!a}, which is no character: decode "
             'its bytes with the right encoding, or with errors="replace"'
         ) from error
-    # After a space at the very end, Arrow up to 26 reads on, and may leave it in the last chunk.
-    trimmed = pc.utf8_rtrim_whitespace(marked)
-    encoded = pc.utf8_split_whitespace(trimmed).values.dictionary_encode()
-    return _spelled(encoded.dictionary, rules), encoded.indices.to_numpy()
+    codes = np.frombuffer(data, np.uint8)
+    is_last = (codes == ord(" ")) | (codes == ord("\n")) | (codes == ord(SENTENCE_MARK))
+    bounds = np.append(0, np.flatnonzero(is_last) + 1).astype(np.int32)
+    chunks = pa.StringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(data))
+    encoded = chunks.dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
-def _split(chunks: pa.Array, rules: Rules) -> tuple[pa.ListArray, np.ndarray]:
-    """Return each chunk's tokens, and the kind of end that follows it."""
-    ends = np.zeros(len(chunks), np.uint8)
-    ends[np.asarray(pc.equal(chunks, SENTENCE_MARK))] = SENTENCE_END
-    ends[np.asarray(pc.equal(chunks, _PASSAGE_MARK))] = PASSAGE_END
-    chunks = pc.if_else(ends > 0, "", chunks)
-    if rules.kind == "nltk":
-        may_split = nltk_rules.may_split(chunks)
-        spaced, ends_sentence = nltk_rules.split_marked(
-            chunks.filter(may_split), rules.abbreviations
-        )
-        chunks = pc.replace_with_mask(chunks, may_split, spaced)
-        ends[np.flatnonzero(may_split)[ends_sentence]] = SENTENCE_END
-    return pc.ascii_split_whitespace(chunks), ends
+def _in_python(change: Callable[[str], str], texts: pa.Array, is_chosen: pa.Array) -> pa.Array:
+    """Change the chosen texts in one call, as the lines of one text."""
+    if not (chosen := texts.filter(is_chosen).to_pylist()):
+        return texts
+    return pc.replace_with_mask(texts, is_chosen, pa.array(change("\n".join(chosen)).split("\n")))
 
 
-def _token_ends(offsets: np.ndarray, chunk_ends: np.ndarray) -> np.ndarray:
-    """Return the ends [tokens], from the chunks' token offsets [chunks + 1] and ends [chunks]."""
-    ends = np.zeros(offsets[-1] + 1, np.uint8)  # slot 0 takes the ends that come before any token
-    for end in SENTENCE_END, PASSAGE_END:  # the stronger one last
-        ends[offsets[1:][chunk_ends == end]] = end
-    return ends[1:]
+def _spelled(chunks: pa.Array, rules: Rules) -> pa.Array:
+    """Apply `Rules.spelled` to chunks. Arrow does it for nearly all that are ASCII."""
+    special = "[^\0-\x7f]|`|''" + "|I" * rules.has_dotless_i
+    spelled = _in_python(rules.spelled, chunks, pc.match_substring_regex(chunks, special))
+    return pc.ascii_lower(spelled) if rules.lowercase else spelled
 
 
-def tokenize(text: str, rules: Rules) -> Tokens:
-    """Tokenise `clean` text, in which a newline ends a passage."""
+class _Split(NamedTuple):
+    """The tokens of some chunks, in order, with empty ones and a mark after each sentence."""
+
+    tokens: pa.Array
+    chunk_of: np.ndarray  # [tokens]
+
+    @classmethod
+    def at_spaces(cls, chunks: pa.Array) -> "_Split":
+        lists = pc.ascii_split_whitespace(chunks)
+        return cls(lists.values, pc.list_parent_indices(lists).to_numpy())
+
+
+def _by_nltk_rules(chunks: pa.Array, rules: Rules) -> _Split:
+    has_marks = pc.invert(pc.or_(pc.string_is_ascii(chunks), pc.utf8_is_alpha(chunks)))
+    apart = _in_python(lambda text: rules.spelled(text, set_marks_apart=True), chunks, has_marks)
+    chunks = pc.if_else(has_marks, apart, _spelled(pc.if_else(has_marks, "", chunks), rules))
+    may_split = nltk_rules.may_split(chunks)
+    spaced, ends = nltk_rules.split_marked(chunks.filter(may_split), rules.abbreviations)
+    marked = pc.binary_join_element_wise(spaced, pc.if_else(ends, SENTENCE_MARK, ""), " ")
+    return _Split.at_spaces(pc.replace_with_mask(chunks, may_split, marked))
+
+
+def _by_word_rules(chunks: pa.Array, rules: Rules) -> _Split:
+    def spaced(lines: str) -> str:
+        text = " ".join(word_rules.split(lines + "\n", rules))[:-1]
+        return rules.lower(text) if rules.lowercase else text
+
+    is_a_word = pc.ascii_is_alnum(chunks)
+    words = pc.if_else(is_a_word, _spelled(pc.if_else(is_a_word, chunks, ""), rules), chunks)
+    return _Split.at_spaces(_in_python(spaced, words, pc.invert(is_a_word)))
+
+
+def _split(chunks: pa.Array, rules: Rules) -> _Split:
+    bare = pc.binary_slice(chunks.view(pa.binary()), 0, -1).view(pa.string())
+    for filler in masks.SKIP, masks.PAD:
+        bare = pc.replace_substring(bare, filler, "")
+    if rules.kind == "whitespace":
+        return _Split.at_spaces(_spelled(bare, rules))
+    return (_by_word_rules if rules.version > NLTK_VERSION else _by_nltk_rules)(bare, rules)
+
+
+def _lemmas(tokens: pa.DictionaryArray, rules: Rules) -> pa.DictionaryArray:
+    lemmas = pa.array(map(rules.lemma, tokens.dictionary.to_pylist()), pa.string())
+    return lemmas.take(tokens.indices).dictionary_encode()
+
+
+def _ends_of_chunks(chunks: pa.Array, split: _Split, is_kept: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the ends after each kept token [kept], and after each chunk [chunks]."""
+    after_chunk = np.zeros(len(chunks), np.uint8)
+    after_chunk[np.asarray(pc.ends_with(chunks, SENTENCE_MARK))] = SENTENCE_END
+    marks = np.flatnonzero(np.asarray(pc.equal(split.tokens, SENTENCE_MARK)))
+    follows_token = is_kept[marks - 1] & (split.chunk_of[marks - 1] == split.chunk_of[marks])
+    after_chunk[split.chunk_of[marks[~follows_token]]] = SENTENCE_END
+    after_chunk[np.asarray(pc.ends_with(chunks, "\n"))] = PASSAGE_END
+    after_token = np.zeros(len(is_kept), np.uint8)
+    after_token[marks[follows_token] - 1] = SENTENCE_END
+    return after_token[is_kept], after_chunk
+
+
+def tokenize(text: str, rules: Rules, with_spans: bool = False) -> Tokens:
+    """Tokenise `clean` text, which may be masked. A newline ends a passage."""
     chunks, order = _chunks(text, rules)
-    chunk_tokens, chunk_ends = _split(chunks, rules)
+    split = _split(chunks, replace(rules, lowercase=False) if rules.lemmas else rules)
+    lengths = pc.utf8_length(pc.ascii_ltrim(split.tokens, SENTENCE_MARK)).to_numpy()
+    longest = MAX_TOKEN_LENGTH if rules.version > NLTK_VERSION else _MAX_NLTK_TOKEN_LENGTH
+    is_kept = (lengths > 0) & (lengths <= longest)
+    encoded = split.tokens.filter(is_kept).dictionary_encode()
+    encoded = _lemmas(encoded, rules) if rules.lemmas else encoded
 
-    chunk_of = pc.list_parent_indices(chunk_tokens).to_numpy()  # [tokens of the distinct chunks]
-    lengths = pc.utf8_length(chunk_tokens.values).to_numpy()
-    is_kept = (lengths > 0) & (lengths <= MAX_TOKEN_LENGTH)
-    encoded = chunk_tokens.values.filter(is_kept).dictionary_encode()
-    sizes = np.bincount(chunk_of[is_kept], minlength=len(chunks))
-    chunk_ids = pa.LargeListArray.from_arrays(np.append(0, sizes.cumsum()), encoded.indices)
+    # The text's tokens, as indices into the kept tokens of the distinct chunks
+    sizes = np.bincount(split.chunk_of[is_kept], minlength=len(chunks))
+    by_chunk = pa.ListArray.from_arrays(
+        np.append(0, sizes.cumsum()), np.arange(len(encoded), dtype=np.int32)
+    ).take(order)
+    kept, bounds = by_chunk.values.to_numpy(), by_chunk.offsets.to_numpy()
 
-    in_order = chunk_ids.take(order)
-    ends = _token_ends(in_order.offsets.to_numpy(), chunk_ends[order])
-    uses = np.bincount(order, minlength=len(chunks))
-    too_long = uses[chunk_of[lengths > MAX_TOKEN_LENGTH]].sum()
-    return Tokens(encoded.dictionary, in_order.values.to_numpy(), ends, int(too_long))
+    after_token, after_chunk = _ends_of_chunks(chunks, split, is_kept)
+    ends = np.append(np.uint8(0), after_token.take(kept))  # slot 0 takes those before any token
+    chunk_ends = after_chunk.take(order)
+    ending = np.flatnonzero(chunk_ends)
+    np.maximum.at(ends, bounds[ending + 1], chunk_ends[ending])
+
+    spans = None
+    if with_spans:
+        spans = offsets.spans_in_chunks(chunks, *split, rules)[is_kept].take(kept, axis=0)
+        characters = pc.utf8_length(chunks).to_numpy().take(order)
+        starts = characters.cumsum(dtype=np.int32) - characters
+        spans += starts.repeat(np.diff(bounds))[:, None]
+    overlong = split.chunk_of[lengths > longest]
+    too_long = np.bincount(order)[overlong].sum() if len(overlong) else 0
+    ids = encoded.indices.to_numpy().take(kept)
+    return Tokens(encoded.dictionary, ids, ends[1:], int(too_long), spans)
 
 
 def tokenize_each(

@@ -11,7 +11,7 @@ import pyarrow as pa
 from fire_dist.errors import unknown_word
 from fire_dist.text import tokenizer
 from fire_dist.text.phrases import JOINER, Phrases
-from fire_dist.text.rules import Kind, Rules
+from fire_dist.text.rules import NLTK_VERSION, Kind, Rules
 
 UNKNOWN = "<unk>"
 MAX_WORDS = 20_000_000
@@ -111,6 +111,7 @@ class Vocabulary:
         """Return the row of a typed word or phrase, or None.
 
         Where letter case was kept, another case counts only if there is no word in the typed one.
+        Where words are lemmas, any form finds its lemma.
         """
         if (row := self._rows.get(word)) is not None:
             return row
@@ -118,10 +119,13 @@ class Vocabulary:
         row = self._rows.get(spelled)
         if row is None and not self.rules.lowercase:
             row = self._rows_in_any_case.get(self.rules.lower(spelled))
-        may_have_marks = self.rules.phrases and " " in word[: tokenizer.MAX_TOKEN_LENGTH]
-        if row is None and may_have_marks:  # washington_,_d.c.
-            row = self._rows.get(JOINER.join(self.tokens(word)))
-        return row
+        if row is not None or len(word) > tokenizer.MAX_TOKEN_LENGTH:
+            return row
+        if self.rules.phrases and " " in word:  # washington_,_d.c.
+            return self._rows.get(JOINER.join(self.tokens(word)))
+        if self.rules.version > NLTK_VERSION and word.endswith(".") and word[:-1].isalpha():
+            return self.find(word[:-1])  # mr.
+        return self._rows.get(self.rules.lemma(word.strip())) if self.rules.lemmas else None
 
     def row(self, word: str) -> int:
         """Return the row of a typed word or phrase, or raise `UnknownWordError`."""
@@ -150,6 +154,12 @@ class Vocabulary:
     @cached_property
     def _phrases(self) -> Phrases:
         return Phrases(self.words)
+
+    def tokenize(self, text: str, kind: Kind) -> tokenizer.Tokens:
+        """Tokenise a masked text, with spans. It is split at spaces alone if the corpus was."""
+        rules = replace(self.rules, kind=kind) if kind == "whitespace" else self.rules
+        tokens = tokenizer.tokenize(text, rules, with_spans=True)
+        return self._phrases.join(tokens) if self.rules.finds_phrases else tokens
 
     def tokenize_each(self, texts: Sequence[str], kind: Kind | None = None) -> tokenizer.Many:
         """Tokenise texts by the corpus's rules, or another `kind`. Unknown words are kept."""

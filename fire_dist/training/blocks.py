@@ -44,9 +44,18 @@ class Blocks:
         """Return random training blocks, in corpus order, that total about `tokens` tokens."""
         return np.sort(self.training[: math.ceil(tokens / self.size)])
 
+    def _spans(self, blocks: Iterable[int]) -> list[tuple[int, int]]:
+        tokens, count = self.dataset.tokens, self.count
+        return [(i * tokens // count, (i + 1) * tokens // count) for i in map(int, blocks)]
+
     def read(self, blocks: Iterable[int], end: int = PASSAGE_END) -> Text:
         """Read and concatenate blocks. Each ends a passage. `end` is as in `Dataset.read`."""
-        tokens, count = self.dataset.tokens, self.count
-        spans = [(i * tokens // count, (i + 1) * tokens // count) for i in map(int, blocks)]
-        ids, ends = zip(*(self.dataset.read(*span, end) for span in spans), strict=True)
+        texts = (self.dataset.read(*span, end) for span in self._spans(blocks))
+        ids, ends = zip(*texts, strict=True)
         return np.concatenate(ids), np.concatenate(ends)
+
+    def in_dataset(self, blocks: Iterable[int], places: np.ndarray) -> np.ndarray:
+        """Turn places in what `read` returns for these blocks into places in the dataset."""
+        starts, stops = np.array(self._spans(blocks)).T
+        stops_as_read = np.cumsum(stops - starts)
+        return places + (stops - stops_as_read)[stops_as_read.searchsorted(places, "right")]

@@ -2,8 +2,10 @@
 
 import logging
 import time
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import torch
 
 from fire_dist.arrays import unit
@@ -64,12 +66,14 @@ def find_senses(
     space = _space_of(family, earlier if earlier and earlier.senses else model)
     uses = _training_uses(dataset, plan)
     threads = min(torch.get_num_threads(), _MOST_THREADS)
-    inventory = find_inventory(
-        space, model.table, vocabulary, uses, rows, plan.settings.examples, threads
-    )
+    inventory = find_inventory(space, model.table, vocabulary, uses, rows, threads)
     seconds = time.monotonic() - began
     log.info(f"{len(inventory.senses):,} senses of {len(rows):,} words, in {seconds:.0f} s")
-    return inventory
+    if not plan.settings.examples or inventory.places is None:
+        return inventory.without_examples()
+    blocks = Blocks(dataset, plan.settings.holdout)
+    places = blocks.in_dataset(blocks.sample(MOST_TOKENS), inventory.places.values.to_numpy())
+    return replace(inventory, places=pa.ListArray.from_arrays(inventory.places.offsets, places))
 
 
 def _nearest_words(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

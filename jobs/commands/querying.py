@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 import click
@@ -105,6 +105,8 @@ def search(model: str, file: str, query: str, count: int, encoding: str, as_json
 @options.as_json
 def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
     """The senses of a word: id, weight, place, words and examples."""
+    from fire_dist.text.quoting import citation
+
     loaded = _load(model)
     found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(loaded.parse(word))
     if as_json:
@@ -115,26 +117,8 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
         print(
             f"{sense.id} {sense.share:4.0%}{place}: {' '.join(sense.words[:12])}".removeprefix(" ")
         )
-        for example in sense.examples:
-            print(f"    {example}")
-
-
-@click.command()
-@click.argument("model")
-@click.argument("file")
-@_encoding
-def tag(model: str, file: str, encoding: str) -> None:
-    """Print a text's tokens, line for line, with a sense's id for each word that has several.
-
-    FILE may be compressed, or - for standard input. The output is UTF-8, whatever the locale.
-    """
-    from fire_dist.loading import load_table_model
-    from fire_dist.storage.text_files import line_batches
-
-    loaded = load_table_model(model)
-    for lines in line_batches(file, encoding):
-        tagged = "\n".join(" ".join(tokens) for tokens in loaded.tag_texts(lines))
-        click.echo(tagged.encode())
+        for example, source in zip_longest(sense.examples, map(citation, sense.sources)):
+            print("   ", display.one_line(f"{example} ({source})" if source else example))
 
 
 @click.command()

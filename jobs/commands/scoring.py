@@ -71,9 +71,9 @@ def evaluate(
     as_csv: bool,
 ) -> None:
     """Score a model under both protocols. With --pairs alone, on those pairs only."""
-    from eval import results as forms
     from eval.scorers import scorers_of
     from eval.suite import evaluate
+    from fire_dist.storage import table_files
 
     scorers = (
         [] if watch else scorers_of(fire_dist.load(model))
@@ -92,7 +92,7 @@ def evaluate(
             "take no sentences"
         )
     if as_csv:
-        print(forms.as_csv([vars(result) for result in results]), end="")
+        print(table_files.as_csv([vars(result) for result in results]), end="")
     else:
         display.show_results(results, as_json)
 

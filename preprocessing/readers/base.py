@@ -1,28 +1,39 @@
-"""What readers share. Each turns a stream into blocks of plain text; a newline ends a passage."""
+"""What readers share. Each turns a stream into stretches of text, with their documents."""
 
 import io
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO, ClassVar
+from functools import cached_property
+from typing import IO, Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
 
 from fire_dist.errors import UserError
 from fire_dist.storage.text_files import codec
-from fire_dist.text import tokenizer
+from fire_dist.text import documents, markup, masks, wrapping
+from fire_dist.text.records import RecordReader
 from fire_dist.text.rules import Kind
-from preprocessing.readers import markup
+from fire_dist.text.stretch import Stretch
 from preprocessing.readers.head import Head
 from preprocessing.settings import Preparation
 
 MAX_RECORD_CHARS = 64_000_000  # a JSON record, a line of markup, or a stretch without a space
-
 TITLE = r"\A(.*\n){1,3}"  # in a signature: up to three lines of title above the records
 
 # Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
-_LINE_ENDS = re.compile(r"\n(?:[^\S\n]*\n)*")
+_ATTRIBUTE = re.compile(r"""\s([\w:.-]+)=(["']?)(.*?)\2(?=\s+[\w:.-]+=|\s*/?>\s*$)""")
+_MAX_TAG_CHARS = _MAX_HELD_CHARS = 10_000
+
+
+def attributes(tag: str) -> dict[str, str]:
+    """Return a tag's attributes. A value may hold bare quotes, as titles do in Wikipedia's."""
+    pairs = _ATTRIBUTE.findall(tag[:_MAX_TAG_CHARS])
+    return {name: masks.unmasked(markup.unescaped(value)) for name, _, value in pairs}
 
 
 def after_last_line(text: str) -> int:
@@ -40,8 +51,17 @@ def before_last_word(text: str) -> int:
 
 
 def before_last_line(text: str) -> int:
-    """Return where the last line with text starts, so that empty lines stay with that line."""
-    return after_last_line(text.rstrip() or text)
+    """Return where the last line with text starts, so that empty lines stay with that line.
+
+    So does a line that ends in the first half of a word.
+    """
+    last = edge = after_last_line(text.rstrip() or text)
+    while last - edge < _MAX_HELD_CHARS:
+        start = text.rfind("\n", 0, max(edge - 1, 0)) + 1
+        if not wrapping.may_break_a_word(text[start:edge]):
+            return edge
+        edge = start
+    return last
 
 
 @dataclass
@@ -53,9 +73,11 @@ class Reader(ABC):
     block_chars: int
     dropped: Counter[str]
     continues: bool = False  # whether the file continues after this stream, which is a span of it
+    characters: int = 0  # that it has decoded
 
     signature: ClassVar[str | None] = None  # a regex that the head of such a file matches
-    is_tokenized = False  # whether the block that it last yielded is already tokenised
+    kind: ClassVar[Kind] = "nltk"
+    newline: ClassVar[str | None] = None  # as for `open`
 
     @classmethod
     def fits(cls, head: Head) -> bool:
@@ -63,41 +85,42 @@ class Reader(ABC):
         return bool(cls.signature and re.search(cls.signature, head.text))
 
     @abstractmethod
-    def blocks(self) -> Iterator[str]:
-        """Yield the text in blocks, cleaned for the tokeniser."""
+    def stretches(self) -> Iterator[Stretch]:
+        """Yield the file's text."""
 
     @property
     def settings(self) -> Preparation:
         return self.head.settings
 
     @property
-    def kind(self) -> Kind:
-        return "whitespace" if self.is_tokenized else "nltk"
-
-    @property
     def encoding(self) -> str:
-        return self.settings.encoding or "utf-8"
+        return self.head.encoding
+
+    @cached_property
+    def is_wrapped(self) -> bool:
+        return bool(self.settings.paragraphs)
 
     def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
-        """Yield the stream as cleaned text. `cut` returns the last index where a block may end."""
+        """Yield the stream as text. `cut` returns the last index where a block may end."""
         repairs = _CP1252 if codec(self.encoding) == "iso8859-1" else {}
-        for block in self.raw_blocks(cut):
+        for block in filter(None, self.raw_blocks(cut)):
             for control, character in repairs.items():
-                block = block.replace(control, character)
+                block = block.replace(control, character or control)
+            self.characters += len(block)
             yield block
 
     def raw_blocks(self, cut: Callable[[str], int]) -> Iterator[str]:
         """Yield the blocks of `decoded`, before cp1252's quotes and dashes are restored."""
-        text_stream = io.TextIOWrapper(self.stream, codec(self.encoding))
-        rest = ""
+        text_stream = io.TextIOWrapper(self.stream, codec(self.encoding), newline=self.newline)
+        text = rest = ""
         while more := text_stream.read(self.block_chars):
             if "\0" in more:
                 raise UserError(
                     "it holds zero bytes, so it is binary or UTF-16: for UTF-16 pass "
-                    "--encoding utf-16"
+                    "--encoding utf-16-le"
                 )
             # Files that were joined into one may each have had a byte-order mark.
-            text = (rest + tokenizer.clean(more)).replace("\n\ufeff", "\n")
+            text = (rest + more).replace("\n\ufeff", "\n")
             edge = cut(text)
             block, rest = text[:edge], text[edge:]
             if len(rest) > MAX_RECORD_CHARS:
@@ -106,31 +129,69 @@ class Reader(ABC):
                     "check --format"
                 )
             yield block
-        last_line_end = "\n\n" if self.settings.paragraphs else "\n"
+        last_line_end = "\n\n" if self.is_wrapped else "\n" * (not text.endswith("\n"))
         yield rest if self.continues else rest + last_line_end
 
-    def lines(self) -> Iterator[str]:
-        for block in self.decoded(after_last_line):
-            yield from io.StringIO(block)
 
-    def unwrapped(self, text: str) -> str:
-        """Join wrapped lines if --paragraphs is set, so that only an empty line ends a passage."""
-        if not self.settings.paragraphs:
-            return text
-        return _LINE_ENDS.sub(lambda ends: " " if ends[0] == "\n" else "\n", text)
+class Records(Reader):
+    """A layout whose documents are records with fields."""
 
-    def without(self, pattern: re.Pattern[str], text: str) -> str:
-        """Replace each match with a space, and count it as dropped markup."""
-        text, count = pattern.subn(" ", text)
-        self.dropped["markup"] += count
-        return text
+    are_typed: ClassVar[bool] = True
 
-    def without_wiki_left_overs(self, text: str) -> str:
-        for pattern in markup.WIKI_LEFT_OVERS:
-            text = self.without(pattern, text)
-        return text
+    @abstractmethod
+    def records(self) -> Iterator[Mapping[str, Any]]:
+        """Yield each record's fields by name."""
 
-    def without_html(self, text: str) -> str:
-        text, count = markup.without_tags(markup.unescaped(text))
-        self.dropped["markup"] += count
-        return tokenizer.clean(text)
+    def stretches(self) -> Iterator[Stretch]:
+        settings = self.settings
+        return RecordReader(
+            settings.text_field,
+            "whitespace" if settings.format == "tokenized" else None,
+            settings.paragraphs,
+            self.are_typed,
+            settings.source,
+            self.dropped,
+        ).stretches(self.records())
+
+
+class Running(Reader):
+    """A layout of running text, in which a document goes on until the next begins."""
+
+    first_record: ClassVar[int | None] = 0  # None for what may stand before the first document
+    _records = 0  # the number of the next document
+
+    @cached_property
+    def _open(self) -> pa.Table:
+        """The last document so far. Its start counts from the end of the last stretch."""
+        self._records = 0 if self.first_record is None else 1
+        return documents.table([0], [self.first_record])[0]
+
+    def stretch(
+        self,
+        written: str,
+        text: str,
+        starts: Sequence[int] | np.ndarray | None = None,
+        cells: Sequence[Mapping[str, str]] = (),
+        records: np.ndarray | None = None,
+    ) -> Stretch:
+        """Make the next stretch.
+
+        Args:
+            written, text: As `Stretch` has them.
+            starts: Where new documents begin. By default each line is one.
+            cells: Their columns.
+            records: Their numbers. By default they are counted.
+        """
+        if starts is None:
+            starts = np.cumsum([len(line) + 1 for line in written.split("\n")[:-1]], dtype=int)
+        earlier = self._open
+        records = self._records + np.arange(len(starts)) if records is None else records
+        self._records += len(starts)
+        new, types = documents.table(starts, records, cells if self.settings.source else ())
+        table = pa.concat_tables([earlier, new], promote_options="default")
+        self._open = documents.shifted(table[-1:], "start", -len(written))
+        return Stretch(written, text, self.kind, table, types).between(0, len(text))
+
+    def paragraphs(self, text: str) -> str:
+        """Join the lines if the text is wrapped."""
+        return wrapping.unwrapped(text) if self.is_wrapped else text

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.errors import UserError
+from fire_dist.text.masks import PAD, clean
+from fire_dist.text.offsets import concatenated
+from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.readers.head import most
 
 _NO_LEMMA = pa.array(["", "_", "-", "<unknown>", "@card@", "@ord@", "[number]"])
@@ -16,6 +20,8 @@ _PART_OF_SPEECH = r"-[a-z]$"  # as in Sketch Engine's boat-n
 _MAX_INDEX_COLUMN = 2  # CoNLL-2012 has a document and a part before it
 _SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
 _TAG = re.compile(r"[A-Z]{1,6}[$\d]?([-_]\S+)?|nn[sp]*|vb[dgnpz]?|jj[rs]?|dt|at|in|rb|c[cd]|prp")
+_ALSO_WORDS = {"at", "in", "I", "A"}
+_WITH_A_TAG = re.compile(r"([^/_:\d]+)[/_]([A-Za-z$.,:+*-]{1,6})")
 _POSITION = re.compile(r"\d+([-_.]\d+)*")  # of a token: TIGER's 3_1, or WebAnno's offsets 0-5
 
 
@@ -28,12 +34,29 @@ def has_tags(rows: list[list[str]]) -> bool:
     if not most([len(row) == len(rows[-1]) > 1 for row in rows], 0.7):
         return False
     columns = list(zip(*(row for row in rows if len(row) == len(rows[-1])), strict=True))
-    if any(_mostly_match(_SPAN_TAG, cells) for cells in columns[1:]):
+    if has_span_tags(rows):
         return True
     is_all_capitals = all(cell.upper() == cell for row in rows for cell in row)
     is_a_list = all(cell.istitle() for cell in columns[0]) and len(columns) == 2  # Austin TX
-    are_tags = any(_mostly_match(_TAG, cells, 0.6) for cells in columns[1:])
+    are_tags = any(
+        _mostly_match(_TAG, cells, 0.6) and set(filter(_TAG.fullmatch, cells)) - _ALSO_WORDS
+        for cells in columns[1:]
+    )
     return len(rows) > 2 and are_tags and not is_all_capitals and not is_a_list
+
+
+def has_span_tags(rows: list[list[str]]) -> bool:
+    """Return whether a column after the first has the tags of names and chunks, such as B-LOC."""
+    columns = list(zip(*rows, strict=False))[1:]
+    return any(_mostly_match(_SPAN_TAG, cells) for cells in columns)
+
+
+def is_tagged_text(text: str) -> bool:
+    """Return whether a text is words with tags, as in owls/NNS, and not ids such as node_A."""
+    chunks = text.split()
+    pairs = [match.groups() for match in map(_WITH_A_TAG.fullmatch, chunks) if match]
+    words, tags = ({pair[side] for pair in pairs} for side in (0, 1))
+    return len(pairs) >= max(0.6 * len(chunks), 3) and len(words) >= len(tags) > 1
 
 
 def _counts_up(cells: tuple[str, ...]) -> bool:
@@ -101,24 +124,51 @@ class Columns:
         are_tagged = [bool(re.search(_PART_OF_SPEECH, cell)) for cell in cells]
         return cls(index, word, chosen, column == "lemma" and most(are_tagged))
 
-    def tokens(self, lines: pa.Array, separator: str) -> pa.Array:
-        """Return each line's token. The word replaces a missing lemma, and spaces become _."""
+    def tokens(self, lines: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
+        """Return each line's word, and the token that is read for it.
+
+        The word replaces a missing lemma, and a token's spaces become _.
+        """
         width = max(self.word, self.chosen) + 1
         split = pc.split_pattern(lines, separator, max_splits=width)
         cells = pc.list_slice(split, 0, width, return_fixed_size_list=True)
-        tokens = pc.list_element(cells, self.word)
+        words = tokens = pc.ascii_trim_whitespace(pc.list_element(cells, self.word).fill_null(""))
         if self.chosen != self.word:
-            chosen = pc.list_element(cells, self.chosen).fill_null("")
+            chosen = pc.ascii_trim_whitespace(pc.list_element(cells, self.chosen).fill_null(""))
             if self.has_parts_of_speech:
                 chosen = pc.replace_substring_regex(chosen, _PART_OF_SPEECH, "")
-            tokens = pc.if_else(pc.is_in(chosen, _NO_LEMMA), tokens, chosen)
+            tokens = pc.if_else(pc.is_in(chosen, _NO_LEMMA), words, chosen)
         if self.index is not None:  # skip a range (1-2 "zum"): its words follow it
-            is_word = pc.ascii_is_decimal(pc.list_element(cells, self.index))
-            tokens = pc.if_else(is_word, tokens, "")
-        return pc.replace_substring(pc.ascii_trim_whitespace(tokens.fill_null("")), " ", "_")
+            is_word = pc.ascii_is_decimal(pc.list_element(cells, self.index)).fill_null(False)
+            words, tokens = (pc.if_else(is_word, each, "") for each in (words, tokens))
+        return words, pc.replace_substring(tokens, " ", "_")
+
+
+def running_text(words: pa.Array, tokens: pa.Array, ends: pa.Array) -> tuple[str, str, np.ndarray]:
+    """Join the lines of a block as `Stretch` needs them.
+
+    Args:
+        words, tokens: What each line has, and what is read for it.
+        ends: Null for the line of a token. For any other, the end that it stands for, if any.
+
+    Returns:
+        The words with a sentence on each line, the tokens, and where each line stops in both.
+    """
+    sizes = [pc.utf8_length(each).to_numpy() for each in (words, tokens)]
+    room = np.maximum(*sizes)  # a lemma may be longer than its word, or shorter
+    spaces = pc.if_else(room > 0, " ", "")
+    parts = [
+        pc.coalesce(
+            ends,
+            pc.binary_join_element_wise(each, pc.binary_repeat(filler, room - size), spaces, ""),
+        )
+        for each, filler, size in zip((words, tokens), (" ", PAD), sizes, strict=True)
+    ]
+    written, text = map(concatenated, parts)
+    return written.replace(SENTENCE_MARK, "\n"), text, pc.utf8_length(parts[0]).to_numpy().cumsum()
 
 
 def lines_of(block: str) -> pa.Array:
     """Split a block that ends with a newline into its lines."""
-    whole = pa.array([block], pa.large_string())
+    whole = pa.array([clean(block)], pa.large_string())
     return pc.split_pattern(whole, "\n").values.cast(pa.string())[:-1]

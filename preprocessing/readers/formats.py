@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fire_dist.errors import UserError
 from preprocessing.readers import jsonl, table
 from preprocessing.readers.base import Reader
+from preprocessing.readers.columns import is_tagged_text
 from preprocessing.readers.conll import Conll
 from preprocessing.readers.gutenberg import Gutenberg
 from preprocessing.readers.head import Head, NoCorpusError, most
@@ -30,13 +31,14 @@ _BY_SIGNATURE: dict[str, type[Reader]] = {
     "gutenberg": Gutenberg,
 }
 _BY_SHAPE: dict[str, type[Reader]] = {
+    "tokenized": Tokenized,
     "conll": Conll,
     "numbered": Numbered,
     "tsv": table.Tsv,
     "csv": table.Csv,
     "html": Html,
 }
-READERS = _BY_SIGNATURE | _BY_SHAPE | {"text": PlainText, "tokenized": Tokenized}
+READERS = _BY_SIGNATURE | _BY_SHAPE | {"text": PlainText}
 
 _EXTRACT = "extract its text first"
 _TAGS_OF_TEXT = r"(s|unk|p|div|h\d|[abi]|br|em|strong|span|[ou]l|li)\b"
@@ -62,7 +64,6 @@ _BY_BEGINNING = {
 _BY_MOST_LINES = {
     r"\{\d+\}\{\d+\}|\[\d+:\d\d[\d:.]*(\]| *-->)": "subtitles or lyrics: save them as .srt",
     r"__label__": "fastText's labelled text: take the labels off first",
-    r"(\S+[/_][A-Za-z$.,:+*-]{1,6}\s+){3}": "text with a tag on each word: take the tags off first",
 }
 _WIKITEXT = r"(?<!\w)\[\[[^\]\n]+\]\]|\{\{\w"
 _CHARS_PER_LINK = 300
@@ -76,6 +77,8 @@ def _unreadable(head: Head) -> str | None:
     for line_start, what in _BY_MOST_LINES.items():
         if most([bool(re.match(line_start, line.lstrip())) for line in head.lines], 0.6):
             return what
+    if is_tagged_text(head.text):
+        return "text with a tag on each word: take the tags off first"
     is_wikitext = len(re.findall(_WIKITEXT, head.text)) > 2 + len(head.text) / _CHARS_PER_LINK
     return f"MediaWiki's markup: {_EXTRACT}" if is_wikitext and not table.Csv.fits(head) else None
 
@@ -90,11 +93,13 @@ def recognize(head: Head) -> str:
         raise NoCorpusError("empty")
     if jsonl.is_description(head):
         raise NoCorpusError(f"JSON with no --text-field {head.settings.text_field!r}")
+    if head.settings.format == "tokenized":  # which may be said of the texts in records too
+        return _first_that_fits(("parquet", "arrow", "jsonl"), head) or "tokenized"
     if head.settings.format != "auto":
         return head.settings.format
     if format := _first_that_fits(_BY_SIGNATURE, head):
         return format
     if what := _unreadable(head):
-        raise UserError(f"it is {what}, or pass --format text to read it as it is")
+        raise UserError(f"it is {what}, or read it as it is with --format text or tokenized")
     is_table = table.has_named_column(head) or head.settings.text_field.isdecimal()
     return _first_that_fits(("tsv", "csv") if is_table else _BY_SHAPE, head) or "text"

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from fire_dist.storage.text_files import codec
+from fire_dist.storage.text_files import codec, encoding_of
 from preprocessing.settings import Preparation
 
-HEAD_BYTES = 16_384
+HEAD_BYTES = 2**19  # that are searched for a signature of which there is no doubt
+_SAMPLE_BYTES = 16_384
 
 
 class NoCorpusError(Exception):
@@ -22,11 +23,15 @@ class Head:
 
     @property
     def is_whole(self) -> bool:
-        return len(self.data) < HEAD_BYTES
+        return len(self.data) < _SAMPLE_BYTES
+
+    @cached_property
+    def encoding(self) -> str:
+        return self.settings.encoding or encoding_of(self.data)
 
     @cached_property
     def text(self) -> str:
-        decoded = self.data.decode(codec(self.settings.encoding or "utf-8"), "replace")
+        decoded = self.data[:_SAMPLE_BYTES].decode(codec(self.encoding), "replace")
         return re.sub("\r\n?", "\n", decoded)
 
     @cached_property

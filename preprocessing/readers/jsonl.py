@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fire_dist.errors import UserError
-from preprocessing.readers.base import TITLE, after_last_line
+from preprocessing.readers.base import TITLE, Records, after_last_line
 from preprocessing.readers.head import Head
-from preprocessing.readers.records import Records, field_among, no_such_field
 
 
 class JsonLines(Records):
@@ -20,7 +19,7 @@ class JsonLines(Records):
 
     def _record(self, line: str, number: int) -> dict[str, Any]:
         try:
-            record = json.loads(line)
+            record = json.loads(line, strict=False)
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, list):
@@ -29,21 +28,9 @@ class JsonLines(Records):
             raise UserError(f"line {number} is not a JSON object: mend it, or name a --format")
         return record
 
-    def blocks(self) -> Iterator[str]:
-        field, first_number = self.settings.text_field, 1
-        has_field, names = False, []
-        for block in self.decoded(after_last_line):
-            lines = block.split("\n")[:-1]
-            numbered = enumerate(lines, first_number)
-            records = [self._record(line, number) for number, line in numbered if line.strip()]
-            first_number += len(lines)
-            if records and not has_field:
-                names = list({name: None for record in records for name in record})
-                field = field_among(names, field) or field
-                has_field = field in names
-            yield from self.passages(record.get(field) for record in records)
-        if not has_field:
-            raise no_such_field(names, field)
+    def records(self) -> Iterator[dict[str, Any]]:
+        lines = (line for block in self.decoded(after_last_line) for line in block.split("\n")[:-1])
+        return (self._record(line, number) for number, line in enumerate(lines, 1) if line.strip())
 
 
 def is_description(head: Head) -> bool:

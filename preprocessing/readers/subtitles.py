@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from preprocessing.readers.base import Reader
+from fire_dist.text import markup
+from fire_dist.text.masks import clean, mask
+from fire_dist.text.stretch import Stretch
+from preprocessing.readers.base import Running
 
 _TIME = r"(?:\d+:)?\d\d?:\d\d[,.]\d{1,3}"
 _TIMES = rf"^ *{_TIME}(?: *--> *|,){_TIME}.*"
@@ -12,7 +15,8 @@ _OPENING = re.compile(rf"{_NAME}?{_TIMES}", re.MULTILINE)
 _NO_CUE = re.compile(r"(?:\A|(?<=\n\n))(?:WEBVTT|NOTE|STYLE|REGION)\b.*(?:\n.+)*")
 _SUBVIEWER_HEADER = re.compile(r"(?m)^\[(?:END )?(?:INFORMATION|SUBTITLE)\].*(?:\n\[.*)*")
 _STYLE = re.compile(r"<[/\w][^<>\n]*>|\{\\[^{}\n]*\}")
-_LINE_BREAK = re.compile(r"\n(?!\n)")
+_LINE_BREAK = re.compile(r"\n(?!\n)|\[br\]")
+_LINE = re.compile(r".*\n|.+")
 
 
 def _after_last_cue(text: str) -> int:
@@ -20,27 +24,23 @@ def _after_last_cue(text: str) -> int:
     return gap + 2 if gap >= 0 else 0
 
 
-def _without_repeats(cues: str, last: str) -> tuple[str, str]:
-    """Remove the lines that rolling captions repeat. Return the text and its last line."""
-    kept = []
-    for line in cues.split("\n"):
-        if line.strip() != last:
-            kept.append(line)
-        last = line.strip() or last
-    return "\n".join(kept), last
-
-
-class Subtitles(Reader):
+class Subtitles(Running):
     signature = rf"(?m)\A(WEBVTT\b|\[INFORMATION\])|\A(.*\n){{0,5}}{_TIMES}"
+    _last_line = ""
 
-    def blocks(self) -> Iterator[str]:
+    def _unless_repeated(self, line: re.Match[str]) -> str:
+        """Drop a line that rolling captions repeat."""
+        last, self._last_line = self._last_line, line[0].strip() or self._last_line
+        return "" if last and line[0].strip() == last else line[0]
+
+    def stretches(self) -> Iterator[Stretch]:
         is_webvtt = self.head.text.startswith("WEBVTT")
-        is_rolling, last_line = is_webvtt and "><c>" in self.head.text, "\n"
         for block in self.decoded(_after_last_cue):
-            cues = self.without(_OPENING, self.without(_SUBVIEWER_HEADER, block))
-            cues = self.without(_NO_CUE, cues) if is_webvtt else cues
-            cues = self.without_html(_STYLE.sub("", cues)).replace("[br]", " ")
-            if is_rolling:
-                cues, last_line = _without_repeats(cues, last_line)
-            yield self.unwrapped(_LINE_BREAK.sub(" ", cues))
-        yield "\n"
+            cues = clean(block)
+            for pattern in _SUBVIEWER_HEADER, _OPENING, *[_NO_CUE] * is_webvtt:
+                cues = markup.without(pattern, cues, self.dropped)
+            cues = markup.without_html(mask(_STYLE, "", cues)[0], self.dropped)
+            if is_webvtt and "><c>" in self.head.text:
+                cues, _ = mask(_LINE, self._unless_repeated, cues)
+            yield self.stretch(block, self.paragraphs(mask(_LINE_BREAK, " ", cues)[0]))
+        yield self.stretch("\n", "\n")

@@ -1,25 +1,22 @@
 """CSV and TSV, with the text in one of their columns."""
 
-import ast
 import csv
 import io
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from fire_dist.errors import UserError
-from preprocessing.readers.base import MAX_RECORD_CHARS
+from fire_dist.text.records import field_among, no_such_field
+from preprocessing.readers.base import MAX_RECORD_CHARS, Records
 from preprocessing.readers.head import Head, most
-from preprocessing.readers.records import RECORDS_AT_ONCE, Records, field_among, no_such_field
 from preprocessing.settings import Preparation
 
 _SEPARATORS = "\t,;|"
 _MAX_HEADER_ROW = 10
 _MIN_ROWS = 3  # to recognise a table by its shape alone
 _QUOTED_CELL = r'(?m)(^|\t)"([^"]|"")*+"(?=\t|$)'
-_ESCAPED_NEWLINE = re.compile(r"(?:\\r)?\\n(?![a-z])|(?<=[.!?])\\n")  # but not that of \nu
 
 
 class _Layout(NamedTuple):
@@ -27,21 +24,28 @@ class _Layout(NamedTuple):
     skipped: int  # the number of rows up to and including the header
     column: int
     width: int
+    header: Sequence[str] = ()
 
-    def text_of(self, row: list[str]) -> str:
+    def names(self, text_field: str) -> list[str]:
+        """Return a distinct name for each column. One that has none is named by its number."""
+        names: list[str] = []
+        for place, cell in enumerate([""] * (self.width - len(self.header)) + [*self.header]):
+            is_taken = not cell.strip() or cell.strip() in (*names, text_field)
+            names.append(f"column{place + 1}" if is_taken else cell.strip())
+        names[self.column] = text_field
+        return names
+
+    def cells(self, row: list[str]) -> list[str]:
         if self.width == 1:  # a single column may have unquoted commas
-            return self.separator.join(row)
+            return [self.separator.join(row)]
         if len(row) <= self.column or any(row[self.width :]):
             raise csv.Error(f"it has {len(row)} cells, not {self.width}")
-        return row[self.column]
+        return row
 
 
-def _value(cell: str) -> str | list[Any] | None:
-    """Return a cell's text, or the token list that pandas saved as a literal. No code runs."""
-    if cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return list(map(str, ast.literal_eval(cell)))
-    return _ESCAPED_NEWLINE.sub("\n", cell) if "\\" in cell else cell or None
+def _after_last_row(text: str) -> int:
+    """Return the index after the last line end, of any system. A last \\r may be half of one."""
+    return max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
 
 
 def _rows(head: Head, separator: str) -> list[list[str]]:
@@ -82,7 +86,8 @@ def _by_header(head: Head) -> _Layout | None:
         for number, row in enumerate(rows[:_MAX_HEADER_ROW], 1):
             if field := field_among(row, head.settings.text_field):
                 shift = _has_row_numbers(rows[number:], len(row))
-                found.append(_Layout(separator, number, row.index(field) + shift, len(row) + shift))
+                column = row.index(field) + shift
+                found.append(_Layout(separator, number, column, len(row) + shift, row))
     return max(found, key=lambda layout: (layout.width, layout.separator == ","), default=None)
 
 
@@ -97,7 +102,7 @@ def _layout(head: Head) -> _Layout:
     error = no_such_field([cell[:30] for cell in widest], field)
     raise UserError(
         f"it is a table, and {error}, or a column's number if it has no header; --format text "
-        "reads all cells"
+        "reads all cells, and --format tokenized keeps each whole"
     )
 
 
@@ -128,6 +133,8 @@ def has_named_column(head: Head) -> bool:
 class Csv(Records):
     """A table with any of the usual separators, and quotes around the cells that need them."""
 
+    are_typed = False
+    newline = ""  # a cell keeps its own line ends
     quoting: Any = csv.QUOTE_MINIMAL
     advice = "mend its quotes, or pass --format tsv if it has tabs and its quotes are only text"
 
@@ -135,25 +142,25 @@ class Csv(Records):
     def fits(cls, head: Head) -> bool:
         return head.has_ending("csv|tsv") or head.settings.text_field.isdecimal() or _is_table(head)
 
-    def _cells(self) -> Iterator[Any]:
+    def records(self) -> Iterator[dict[str, str]]:
         layout = _layout(self.head)
+        names = layout.names(self.settings.text_field)
         csv.field_size_limit(MAX_RECORD_CHARS)
+        blocks = (io.StringIO(block, newline="") for block in self.decoded(_after_last_row))
         rows = csv.reader(
-            self.lines(), delimiter=layout.separator, quoting=self.quoting, strict=True
+            chain.from_iterable(blocks),
+            delimiter=layout.separator,
+            quoting=self.quoting,
+            strict=True,
         )
         line = 1  # where the current record begins
         try:
             for number, row in enumerate(rows):
                 if number >= layout.skipped and any(map(str.strip, row)):
-                    yield _value(layout.text_of(row))
+                    yield dict(zip(names, layout.cells(row), strict=False))
                 line = rows.line_num + 1
         except csv.Error as error:
             raise UserError(f"line {line} does not fit ({error}): {self.advice}") from error
-
-    def blocks(self) -> Iterator[str]:
-        cells = self._cells()
-        while some := list(islice(cells, RECORDS_AT_ONCE)):
-            yield from self.passages(some)
 
 
 class Tsv(Csv):

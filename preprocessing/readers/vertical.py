@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fire_dist.text import markup
+from fire_dist.text.stretch import Stretch
 from fire_dist.text.tokenizer import SENTENCE_MARK
-from preprocessing.readers import markup
-from preprocessing.readers.base import after_last_line
-from preprocessing.readers.columns import Columns, has_tags, lines_of
+from preprocessing.readers.base import after_last_line, attributes
+from preprocessing.readers.columns import Columns, has_tags, lines_of, running_text
 from preprocessing.readers.head import Head, most
 from preprocessing.readers.wacky import MaybeWacky
 
@@ -20,6 +22,7 @@ _SENTENCE = r"(?i)^ *(</?(s|sent|sentence|seg|u)[ >/]|$)"
 _PASSAGE = (
     r"(?i)^ *</?(text|doc|document|article|file|post|chapter|div|head|title|p|paragraph)[ >/]"
 )
+_DOCUMENT = r"(?i)^ *<(text|doc|document|article|file|post)[ >]"
 _WACKY_TAG = r"<text id=.*>|</text>|</?s>"
 _WACKY_WIDTHS = (3, 6)
 
@@ -81,7 +84,7 @@ class Vertical(MaybeWacky):
         ends = pc.if_else(ends_passage, "\n", pc.if_else(ends_sentence, SENTENCE_MARK, ""))
         return ends.take(distinct.indices)
 
-    def blocks(self) -> Iterator[str]:
+    def stretches(self) -> Iterator[Stretch]:
         columns = Columns.of(self._rows, self.settings.column)
         has_columns = most([len(row) > 1 for row in self._rows], 0.5) or not self._rows
         is_spaced = _has_spaced_columns(self.head)
@@ -95,7 +98,14 @@ class Vertical(MaybeWacky):
                 is_other = pc.match_substring_regex(lines, f"{_TAG}|^ *$")
             others = lines.filter(is_other)
             self.dropped["markup"] += int(pc.sum(pc.not_equal(others, ""), min_count=0).as_py())
-            texts = pc.replace_with_mask(columns.tokens(lines, "\t"), is_other, self._ends(others))
-            text = " ".join(texts.to_pylist()) + " "
-            yield text if self.is_wacky else markup.unescaped(text)  # CWB escapes & and <
-        yield "\n"
+            ends = pc.replace_with_mask(
+                pa.nulls(len(lines), "string"), is_other, self._ends(others)
+            )
+            written, text, stops = running_text(*columns.tokens(lines, "\t"), ends)
+            text = text if self.is_wacky else markup.unescaped(text)  # CWB escapes & and <
+            is_header = pc.match_substring_regex(others, _DOCUMENT)
+            cells = list(map(attributes, others.filter(is_header).to_pylist()))
+            yield self.stretch(
+                written, text, stops[np.asarray(is_other)][np.asarray(is_header)], cells
+            )
+        yield self.stretch("\n", "\n", [])

@@ -4,19 +4,23 @@ import re
 from collections.abc import Callable, Iterator
 
 from fire_dist.errors import UserError
+from fire_dist.text import markup
+from fire_dist.text.masks import clean
+from fire_dist.text.stretch import Stretch
 from fire_dist.text.tokenizer import SENTENCE_MARK
-from preprocessing.readers.base import TITLE, Reader, after_last_line
+from preprocessing.readers.base import TITLE, Running, after_last_line
 
-_CURRENT_URL = re.compile(r"^CURRENT URL .*", re.MULTILINE)
-_FULL_STOP = re.compile(r" [.?!](?= )")
+_CURRENT_URL = re.compile(r"^CURRENT URL (.*)\n", re.MULTILINE)
+_AFTER_A_SENTENCE = re.compile(r" (?<= [.?!] )")
 _STRAY_RATIO = 20  # UTF-8 bytes that a Latin-1 file may have for each byte of invalid UTF-8
 _SURELY_UTF_8 = 100_000  # an excess this large is more than a stray page
 
 
-class MaybeWacky(Reader):
+class MaybeWacky(Running):
     """A reader of files that may be WaCky's: Latin-1 with stray UTF-8. Pure UTF-8 is refused."""
 
-    is_tokenized = True
+    kind = "whitespace"
+    first_record = None
 
     @property
     def is_wacky(self) -> bool:
@@ -51,7 +55,13 @@ class UkWac(MaybeWacky):
 
     signature = rf"(\A\s*|{TITLE})CURRENT URL "
 
-    def blocks(self) -> Iterator[str]:
+    def stretches(self) -> Iterator[Stretch]:
         for block in self.decoded(after_last_line):
-            text = self.without(_CURRENT_URL, block)
-            yield _FULL_STOP.sub(rf"\g<0> {SENTENCE_MARK}", text)
+            text = markup.without(_CURRENT_URL, clean(block), self.dropped)
+            headers = list(_CURRENT_URL.finditer(block))
+            yield self.stretch(
+                block,
+                _AFTER_A_SENTENCE.sub(SENTENCE_MARK, text),
+                [header.end() for header in headers],
+                [{"url": header[1]} for header in headers],
+            )

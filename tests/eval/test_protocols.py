@@ -11,12 +11,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from eval import clusters, statistics, suite, tasks
 from eval.pair_files import Pairs
 from eval.protocols import Comparison
-from eval.results import Result, as_csv
+from eval.results import Result
 from eval.scorers import scorers_of
 from eval.suite import evaluate, gather_benchmarks
 from fire_dist import UserError
 from fire_dist.interop import firelang
 from fire_dist.storage.location import Location
+from fire_dist.storage.table_files import as_csv
 from tests.helpers import first_scorer, random_model
 
 

@@ -337,7 +337,7 @@ def test_wacky_s_columns(tmp_path):
     data = b'<text id="x">\n<s>\nCaf\xe9\tNN\tx\n<\tSYM\t<\n\x93\tQ\tq\n</text>\n</s>\n'
     data += b'<text id="y">\n<s>\n<s>\tX\tx\n</s>\n<s>\n&\tCC\t&\n'
     dataset = prepared(tmp_path, "UKWAC-1.xml", data)
-    assert (all_words(dataset), dataset.info()["sentences"]) == (["café", "<", "“", "<s>", "&"], 3)
+    assert (all_words(dataset), dataset.info()["sentences"]) == (["café", "<", '"', "<s>", "&"], 3)
 
 
 @pytest.mark.parametrize("markup", ['<doc id="1" title="x">', "CURRENT URL http://a.b"])

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from nltk.tokenize.treebank import TreebankWordDetokenizer
 
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
@@ -11,6 +10,7 @@ from fire_dist.query.model import Model, parts_of
 from fire_dist.query.neighbor_senses import NeighborSenses
 from fire_dist.query.parsing import Reading, read_query, unknown_words, written
 from fire_dist.query.sense import Sense
+from fire_dist.text.quoting import citation
 from fire_dist.viz.atlas import Atlas
 from fire_dist.viz.explore.drawing import Json, drawing_of
 from fire_dist.viz.scene import color, interleaved, is_drawable
@@ -20,7 +20,6 @@ _RANKED = 20
 _CARD_WORDS = 12
 _LABELS = 24
 _GLOSS_WORDS = 3
-_DETOKENIZER = TreebankWordDetokenizer()
 
 
 def read(model: Model, query: str) -> Reading:
@@ -60,7 +59,8 @@ def _card(model: Model, sense: Sense, index: int) -> Json:
         "share": sense.share,
         "shareOf": _share_of(model, sense),
         "words": sense.words[:_CARD_WORDS],
-        "examples": [_DETOKENIZER.detokenize(text.split()) for text in sense.examples],
+        "examples": sense.examples,
+        "sources": list(map(citation, sense.sources)),
         "color": color(index),
     }
 

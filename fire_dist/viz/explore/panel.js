@@ -33,7 +33,10 @@ function card(sense, index) {
     element("small", "", `${Math.round(100 * sense.share)}% ${sense.shareOf}`),
   );
   const words = element("div", "words", ...sense.words.map((word) => link(word, "", word)));
-  const examples = sense.examples.map((example) => element("q", "", example));
+  const examples = sense.examples.flatMap((example, index) => [
+    element("q", "", example),
+    ...(sense.sources[index] ? [element("cite", "", sense.sources[index])] : []),
+  ]);
   return inColorOf(sense, element("article", "card", heading, words, ...examples));
 }
 

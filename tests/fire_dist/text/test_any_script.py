@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
 from fire_dist.errors import UserError
-from fire_dist.text import languages, marks, tokenizer
+from fire_dist.text import languages, marks, segmenting, tokenizer
 from fire_dist.text.phrases import Phrases
 from fire_dist.text.rules import Rules
 from fire_dist.text.tokenizer import PASSAGE_END, SENTENCE_END
@@ -126,14 +126,15 @@ def test_both_versions_split_ascii_alike(text):
         ("今天 的 天气 很 好 ， 我们 去 公园 散步 。", False),
         ("วันนี้ อากาศ ดี มาก", False),
         (
-            "The capital, called 中华人民共和国首都 at home, lies in the north of the country.",
+            "The capital, called 中华人民共和国首都 at home, lies in the north. "
+            + "It is old. " * 9,
             False,
         ),
         ("오늘 날씨가 좋습니다", False),
     ],
 )
 def test_text_that_needs_segmenting_is_known(text, expected):
-    assert marks.needs_segmenting(text) == expected
+    assert segmenting.is_needed(segmenting.measure(text)) == expected
 
 
 def test_a_language_may_be_named_in_many_ways():

@@ -1,0 +1,81 @@
+"""Splits chunks, the text between two spaces, into words and marks of any script."""
+
+import re
+from functools import cache
+from typing import Any
+
+from fire_dist.text import languages, marks, segmenting, typography
+from fire_dist.text.rules import Rules
+
+SENTENCE_MARK = "\x01"  # stands after a sentence, and is no token
+
+_LETTER = r"[\p{L}\p{N}\p{Pc}\p{Word_Break=ALetter}]"
+_INSIDE = rf"[{_LETTER}\p{{M}}]"
+_OVER = rf"(?!{_INSIDE})"  # the word is over
+_URL_CHARACTER = rf"[{_INSIDE}!#$%&'*+,./:;=?@~|\-]"
+_URL = (
+    rf"(?:[A-Za-z][A-Za-z0-9+.\-]{{1,20}}://|www\.)"
+    rf"(?:{_URL_CHARACTER}+|\({_URL_CHARACTER}*+\))+(?<![.,;:!?'])"
+)
+_DOTTED = rf"\p{{L}}(?:\p{{L}}?\.\p{{L}})+\.{_OVER}"  # u.s., ph.d.
+_CLITIC = rf"(?i:'(?:[smd]|ll|re|ve)){_OVER}"
+_TURKIC_SUFFIX = rf"'{_INSIDE}+"
+# Articles, pronouns and the like of French, Italian and Catalan. English begins no word so.
+_ELIDED = (
+    r"(?i:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|un|all|(?:d[ae]|ne|su|co|que)ll"
+    r"|quest|anch|dov|co[ms]|tutt|sant|senz|nessun|mezz)"
+)
+# 1,000 and 3,5 are numbers, but 12,7,300 is a list.
+_NUMBER = r"(?<!\d,)(?:\d{1,3}(?:,\d{2,3}){0,6},\d{3}|\d+,\d+)(?!,?\d)"
+_PART = rf"(?:{_NUMBER}{_INSIDE}*|{_LETTER}{_INSIDE}*(?!(?i:(?<=n)'t){_OVER}))"
+_JOINER = (
+    r"::|[\-/.:&@]|(?<=\p{L}\p{M}*)\p{Word_Break=MidLetter}(?=\p{L})"  # col·lecció
+    r"|(?<=\d)[\u066b\u066c](?=\d)"  # ٣٫١٤
+)
+_PREFIX = rf"(?<![{_INSIDE}.)%\-])(?:[#@](?=[\p{{L}}_])|[\-.](?=\d))"  # #tides, -5, .05
+_SUFFIX = rf"(?:#|\+\+?){_OVER}"  # c#, c++, cd4+
+
+_WIDE_STOP = r"[。！？｡]+[\p{Pe}\p{Pf}]*"  # ends a sentence with no space after it
+
+
+@cache
+def _token(language: str) -> Any:
+    clitic = _TURKIC_SUFFIX if language in languages.WITH_DOTLESS_I else _CLITIC
+    alternatives = [
+        r'[A-Za-z]++(?=[,;:.)"\x01]*\n)|[\n\x01,(")]',  # for speed: a word and its marks
+        marks.EMOJI,
+        _URL,
+        _DOTTED,
+        rf"(?i:n't){_OVER}|(?<={_INSIDE}\.?){clitic}|{_CLITIC}(?!')",
+        rf"{_ELIDED}(?!{_CLITIC})'(?={_LETTER})",
+        rf"(?:{_PREFIX})?{_PART}(?:(?:{_JOINER}|(?!{clitic})'){_PART})*(?:{_SUFFIX})?",
+        r"\.{2,}|-{2,}|[^\s\p{M}]\p{M}*",
+    ]
+    return marks.compiled("|".join(alternatives))
+
+
+@cache
+def _sentence_end(language: str) -> Any:
+    """Match what ends a sentence, with the quotes, brackets or emoji after it in its chunk."""
+    listed = languages.abbreviations(language)
+    no_ends = [
+        r"\p{Lu}|\p{L}\.\p{L}|\.",  # an initial, u.s., an ellipsis
+        *(word.title() for word in listed & languages.ALSO_WORDS),
+        *(f"(?i:{re.escape(word)})" for word in listed - languages.ALSO_WORDS),
+        *[r"\d\d?"] * (language in languages.WITH_ORDINAL_STOP),
+    ]
+    full_stop = rf"\.(?![.\w])(?<!\.\.|(?<![\w'’])(?:{'|'.join(sorted(no_ends))})\.)"
+    other = r"[\p{Sentence_Terminal}--.]"
+    return marks.compiled(rf"{_WIDE_STOP}|(?:{full_stop}|{other})[^{_LETTER}\n]{{0,30}}+(?=\n)")
+
+
+def split(chunks: str, rules: Rules) -> list[str]:
+    """Return the tokens of chunks, each of which ends in a newline, in their own letter case.
+
+    Among the tokens stand those newlines, and a `SENTENCE_MARK` after each sentence.
+    """
+    text = _sentence_end(rules.language).sub(rf"\g<0>{SENTENCE_MARK}", marks.visible(chunks))
+    if not text.isascii():
+        text = typography.without_footnotes(text)
+    text = rules.plain(text)
+    return _token(rules.language).findall(segmenting.segmented(text) if rules.segmented else text)
