@@ -59,7 +59,8 @@ class Tagging:
         rules = self._tagger.senses.vocabulary.rules
         reading = pieces.Reading(self.settings, rules, PIECE_CHARS, survey)
         files = without_clutter(find_files(self.inputs, but=None), self.inputs, survey)
-        return whole_passages(pieces.join(chain.from_iterable(map(reading.of, files)), PIECE_CHARS))
+        blocks = chain.from_iterable(map(reading.of, files))
+        return whole_passages(map(Stretch.joined, pieces.join(blocks, PIECE_CHARS)))
 
     def _outputs(self, work: Callable[[Stretch], Output], survey: Survey) -> Iterator[Output]:
         rest = self._pieces(survey)

@@ -135,16 +135,16 @@ def _may_cut_between(before: str, after: str) -> bool:
     return has_words(after[:1]) or before.endswith("\n")
 
 
-def join(blocks: Iterable[Block], piece_chars: int) -> Iterator[Stretch]:
-    """Join blocks into pieces of at least `piece_chars`, as far as the text and format allow."""
+def join(blocks: Iterable[Block], piece_chars: int) -> Iterator[list[Stretch]]:
+    """Group blocks into pieces of at least `piece_chars`, as far as the text and format allow."""
     blocks = (block for block in blocks if block.stretch.text)
     for _, group in groupby(blocks, key=lambda block: (block.format, block.stretch.kind)):
         parts: list[Stretch] = []
         size = 0
         for _, stretch in group:
             if size >= piece_chars and _may_cut_between(parts[-1].text, stretch.text):
-                yield Stretch.joined(parts)
+                yield parts
                 parts, size = [], 0
             parts.append(stretch)
             size += len(stretch)
-        yield Stretch.joined(parts)
+        yield parts

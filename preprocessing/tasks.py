@@ -28,11 +28,10 @@ from fire_dist.errors import DamagedError, UserError
 from fire_dist.storage import arrow_files, dataset, source, stored
 from fire_dist.storage.location import Location
 from fire_dist.text import tokenizer
-from fire_dist.text.documents import common_types
+from fire_dist.text.documents import Types, common_types
 from fire_dist.text.phrases import Phrases
-from fire_dist.text.quoting import Written
 from fire_dist.text.rules import NLTK_VERSION, VERSION, Kind, Rules
-from fire_dist.text.stretch import Stretch
+from fire_dist.text.stretch import Stretch, documents_of
 from fire_dist.text.tokenizer import Tokens
 from preprocessing import collocations, pieces
 from preprocessing.inputs import InputFile
@@ -124,12 +123,20 @@ class Tasks:
         with self._opened(name) as file:
             return arrow_files.first_batch(file.read())
 
-    def _save_piece(self, name: str, piece: Stretch) -> None:
-        is_masked = self.settings.source and piece.written != piece.text
-        texts = pa.array([piece.text, *[piece.written] * is_masked])
-        self.save(f"{name}.text", pa.record_batch({"text": texts}))
-        if self.settings.source:
-            self.save(f"{name}.documents", *piece.documents.to_batches())
+    def _save_piece(self, name: str, parts: list[Stretch]) -> Types:
+        """Save its text, and what differs of it as written. Return the types of its columns."""
+        is_kept = self.settings.source
+        texts = {
+            "text": [part.text for part in parts],
+            "written": [
+                each.written if is_kept and each.written != each.text else None for each in parts
+            ],
+        }
+        self.save(f"{name}.text", pa.record_batch(texts, pa.schema(dict.fromkeys(texts, "string"))))
+        documents, types = documents_of(parts)
+        if is_kept:
+            self.save(f"{name}.documents", *documents.to_batches())
+        return types
 
     def cut(self, task: tuple[str, Group]) -> Marker:
         name, files = task
@@ -138,11 +145,10 @@ class Tasks:
         blocks = chain.from_iterable(map(reading.of, files))
         kinds, types, end = {}, [], Position()
         for index, piece in enumerate(pieces.join(blocks, self.piece_chars)):
-            self._save_piece(piece_name := f"{name}-{index:05d}", piece)
-            kinds[piece_name] = piece.kind
-            types.append(piece.types)
-            if isinstance(files[0], Span):
-                end = end.then(Position.of(piece.written))
+            types.append(self._save_piece(piece_name := f"{name}-{index:05d}", piece))
+            kinds[piece_name] = piece[0].kind
+            for part in piece if isinstance(files[0], Span) else ():
+                end = end.then(Position.of(part.written))
         facts = {"pieces": kinds, "columns": common_types(types), "end": end}
         return self._finish(name, facts | {"survey": vars(reading.survey)})
 
@@ -153,15 +159,18 @@ class Tasks:
         self.save(f"{name}.counts", *(counts.take(rows) for rows in by_bucket))
         return order
 
-    def _save_source(self, name: str, piece: str, spans: np.ndarray) -> int:
+    def _save_source(self, name: str, piece: str, texts: pa.RecordBatch, spans: np.ndarray) -> int:
         """Save a piece's text as its shard will have it, and return its length."""
-        written = self._load(f"{piece}.text")["text"][-1].as_py()
-        self.file(f"{name}.source").write(source.text_bytes(Written(written, spans)))
+        written = pc.coalesce(texts["written"], texts["text"])
+        self.file(f"{name}.source").write(source.text_bytes(written, spans))
         documents = pa.table(self._load(f"{piece}.documents"))
         self.save(f"{name}.firsts", *source.with_first_tokens(documents, spans).to_batches())
-        return len(written)
+        return pc.sum(pc.utf8_length(written)).as_py()
 
-    def _save_tokens(self, name: str, piece: str, tokens: Tokens, are_final: bool) -> Marker:
+    def _save_tokens(
+        self, name: str, piece: str, tokens: Tokens, texts: pa.RecordBatch | None
+    ) -> Marker:
+        """Save tokens and their counts, and with the piece's `texts`, its source."""
         uses = np.bincount(tokens.ids, minlength=len(tokens.words))
         counts = pa.record_batch({"word": tokens.words, "count": uses})
         order = self._save_counts(name, counts, _buckets(tokens.words))
@@ -173,10 +182,10 @@ class Tasks:
             "words": len(tokens.words),
             "too_long": tokens.too_long,
         }
-        if tokens.spans is not None and not are_final:
+        if tokens.spans is not None and texts is None:
             columns |= {"start": tokens.spans[:, 0], "stop": tokens.spans[:, 1]}
         elif tokens.spans is not None and len(tokens.ids):
-            facts["characters"] = self._save_source(name, piece, tokens.spans)
+            facts["characters"] = self._save_source(name, piece, texts, tokens.spans)
         self.save(f"{name}.tokens", pa.record_batch(columns))
         return self._finish(name, facts)
 
@@ -189,9 +198,11 @@ class Tasks:
     def count(self, task: tuple[str, Kind]) -> Marker:
         piece, kind = task
         self._require_shared()
-        text = self._load(f"{piece}.text")["text"][0].as_py()
-        tokens = tokenizer.tokenize(text, replace(self.rules, kind=kind), self.settings.source)
-        return self._save_tokens(piece, piece, tokens, are_final=not self.rules.phrases)
+        texts = self._load(f"{piece}.text")
+        tokens = tokenizer.tokenize(
+            texts["text"], replace(self.rules, kind=kind), self.settings.source
+        )
+        return self._save_tokens(piece, piece, tokens, None if self.rules.phrases else texts)
 
     def _totals(self, buckets: range, names: list[str]) -> pa.Table:
         """Return the counts in these buckets, summed over all pieces."""
@@ -232,7 +243,9 @@ class Tasks:
     def join(self, task: tuple[str, str]) -> Marker:
         name, piece = task
         phrases = Phrases(self._load(PHRASES)["phrase"].to_pylist())
-        return self._save_tokens(name, piece, phrases.join(self._tokens(piece)), are_final=True)
+        return self._save_tokens(
+            name, piece, phrases.join(self._tokens(piece)), self._load(f"{piece}.text")
+        )
 
     def encode(self, task: tuple[str, str, int, Position]) -> Marker:
         """Write a shard and its source, and return their receipts by name."""

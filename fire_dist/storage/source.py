@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from fire_dist.storage import arrow_files
 from fire_dist.storage.dataset import Dataset, source_names
 from fire_dist.text import documents, quoting
+from fire_dist.text.masks import utf_8
 from fire_dist.text.quoting import Written
 from fire_dist.text.tokenizer import SENTENCE_END
 
@@ -24,7 +25,7 @@ _CACHED = 8
 
 def _packed(spans: np.ndarray) -> bytes:
     """Return each token's gap and length, byte plane by byte plane, which compresses well."""
-    steps = np.diff(spans.ravel(), prepend=0).astype("<i4")
+    steps = np.ediff1d(spans, to_begin=spans[0, 0]).astype("<i4", copy=False)
     return steps.view(np.uint8).reshape(-1, 8).T.tobytes()
 
 
@@ -33,20 +34,28 @@ def _unpacked(data: bytes) -> np.ndarray:
     return steps.cumsum().reshape(-1, 2)
 
 
-def text_bytes(written: Written) -> bytes:
-    """Return the file of a shard's text. A block begins where its first token does."""
-    text, spans, _ = written
+def text_bytes(parts: pa.Array, spans: np.ndarray) -> bytes:
+    """Return the file of a shard's text, given in parts. A block begins with its first token."""
+    text = np.frombuffer(utf_8(parts), np.uint8)
     firsts = range(0, len(spans), BLOCK_TOKENS)
-    starts = [0, *spans[firsts[1:], 0].tolist()]
-    blocks = [
+    starts = np.append(0, spans[firsts[1:], 0])
+    # A character starts as many bytes further on as there are continuation bytes before it.
+    continuing = np.flatnonzero(text.view(np.int8) < -64)
+    in_bytes = starts + (continuing - np.arange(len(continuing))).searchsorted(starts, "right")
+    bounds = pa.py_buffer(np.append(in_bytes, len(text)).astype(np.int32))
+    blocks = pa.record_batch(
         {
-            "start": pa.array([start], pa.int64()),
-            "text": pa.array([text[start:stop]], pa.string()),
-            "spans": pa.array([_packed(spans[first : first + BLOCK_TOKENS] - start)], pa.binary()),
+            "start": starts.astype(np.int64),
+            "text": pa.StringArray.from_buffers(len(starts), bounds, pa.py_buffer(text)),
+            "spans": [
+                _packed(spans[first : first + BLOCK_TOKENS] - spans.dtype.type(start))
+                for first, start in zip(firsts, starts, strict=True)
+            ],
         }
-        for first, start, stop in zip(firsts, starts, [*starts[1:], len(text)], strict=True)
-    ]
-    return arrow_files.to_bytes(*map(pa.record_batch, blocks), compression="zstd")
+    )
+    return arrow_files.to_bytes(
+        *(blocks[i : i + 1] for i in range(len(blocks))), compression="zstd"
+    )
 
 
 def with_first_tokens(table: pa.Table, spans: np.ndarray) -> pa.Table:

@@ -27,8 +27,8 @@ _CODE = re.compile(
     rf"|!--(?:(?!<!--)[^{RECORD_END}])*?-->)",
     re.IGNORECASE,
 )
-# Markup that WikiExtractor leaves, in its JSON too. Separate patterns with a fixed prefix are fast.
-_WIKI_LEFT_OVERS = [*map(re.compile, ["Section::::", "BULLET::::-?", "__(?:TOC|[A-Z]{5,20})__"])]
+# Markup that WikiExtractor leaves, in its JSON too: how each begins, and how it goes on.
+_WIKI_LEFT_OVERS = {"Section::::": "", "BULLET::::": "-?", "__": "(?:TOC|[A-Z]{5,20})__"}
 ESCAPE = re.compile(r"&(?:amp;)*(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 
@@ -43,7 +43,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def unescaped(text: str) -> str:
-    return mask(ESCAPE, _unescaped, text)[0]
+    return mask(ESCAPE, _unescaped, text)[0] if "&" in text else text
 
 
 def without(pattern: re.Pattern[str], text: str, dropped: Counter[str]) -> str:
@@ -65,6 +65,7 @@ def without_html(text: str, dropped: Counter[str]) -> str:
 
 
 def without_wiki_left_overs(text: str, dropped: Counter[str]) -> str:
-    for pattern in _WIKI_LEFT_OVERS:
-        text = without(pattern, text, dropped)
+    for beginning, rest in _WIKI_LEFT_OVERS.items():
+        if beginning in text:
+            text = without(re.compile(beginning + rest), text, dropped)
     return text

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 
 # Control characters that fill the room of what was taken out. `clean` removes a user's own.
 SKIP = "\x06"  # stands for a character that is not read, as in a tag
@@ -23,9 +24,19 @@ def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
+def utf_8(texts: pa.Array) -> pa.Buffer:
+    """Return the bytes of all strings of an array as one, without a copy."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[texts.offset :]
+    return data[bounds[0] : bounds[len(texts)]]
+
+
 def unmasked(text: str) -> str:
     """Return what is read of a masked text."""
-    return text.replace(SKIP, "").replace(PAD, "")
+    for filler in SKIP, PAD:
+        if filler in text:
+            text = "".join(text.split(filler))  # sooner than `replace`
+    return text
 
 
 def mask(

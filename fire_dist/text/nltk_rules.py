@@ -3,14 +3,14 @@
 import importlib.util
 import sys
 import threading
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fire_dist.text import marks
+from fire_dist.text import frames, marks
 from fire_dist.text.rules import normalize
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _CONTRACTIONS = ("cannot", "gimme", "gonna", "gotta", "lemme", "wanna")  # words that NLTK splits
 _SEPARATOR = "\x03"  # between chunks; cleaned text has none
+_ENDS = "\x02"  # after a chunk that ends a sentence
 _OPENERS = "\"'([{«“‘"
 _CLOSERS = "\"')]}>»”’"
 
@@ -71,21 +72,13 @@ def _split_sentence_end(chunk: str, abbreviations: frozenset[str]) -> tuple[str,
     return f"{stem} {chunk[len(stem) :]}", True
 
 
-def _by_nltk(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
+def _by_nltk(chunks: pa.Array, abbreviations: frozenset[str]) -> pa.Array:
     """Do what `split_chunks` does in one call to NLTK, since each call costs 200 microseconds."""
     parts = [_split_sentence_end(chunk, abbreviations) for chunk in chunks.to_pylist()]
     joined = f" {_SEPARATOR} ".join(["", *(text for text, _ in parts), ""])
     spaced = " ".join(_nltk().tokenize(joined)).split(_SEPARATOR)[1:-1]
-    return pa.array(spaced, pa.string()), np.array([ends for _, ends in parts], bool)
-
-
-def _is_ordinary(words: pa.Array, abbreviations: frozenset[str]) -> pa.Array:
-    words = pc.utf8_lower(words)
-    is_abbreviation = pc.is_in(words, pa.array(abbreviations, pa.string()))
-    is_initial = pc.equal(pc.utf8_length(words), 1)
-    is_contracted = pc.match_substring_regex(words, "|".join(_CONTRACTIONS))
-    is_special = pc.or_(pc.or_(is_abbreviation, is_initial), is_contracted)
-    return pc.invert(is_special).fill_null(False)
+    marked = [text + _ENDS * ends for text, (_, ends) in zip(spaced, parts, strict=True)]
+    return pa.array(marked, pa.string())
 
 
 def may_split(chunks: pa.Array) -> pa.Array:
@@ -95,22 +88,10 @@ def may_split(chunks: pa.Array) -> pa.Array:
 
 
 def split_chunks(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:
-    """Return each chunk's tokens joined by spaces, and whether it ends a sentence.
-
-    Punctuation splits the same way around every ordinary word. So such a word is replaced by xx,
-    and NLTK sees each distinct pattern once.
-    """
-    before, words, after = pc.extract_regex(chunks, _FRAMED_WORD).flatten()
-    is_ordinary = _is_ordinary(words, abbreviations)
-    frames = pc.binary_join_element_wise(before, "xx", after, "")
-    patterns = pc.if_else(is_ordinary, frames, chunks).dictionary_encode()
-    spaced, ends_sentence = _by_nltk(patterns.dictionary, abbreviations)
-
-    sides = pc.extract_regex(spaced, "^(?P<left>[^x]*)xx(?P<right>[^x]*)$").flatten()
-    left, right = (side.take(patterns.indices) for side in sides)
-    refilled = pc.binary_join_element_wise(left, words, right, "")
-    tokens = pc.if_else(is_ordinary, refilled, spaced.take(patterns.indices))
-    return tokens, ends_sentence[patterns.indices]
+    """Return each chunk's tokens joined by spaces, and whether it ends a sentence."""
+    by_nltk = partial(_by_nltk, abbreviations=abbreviations)
+    spaced = frames.by_frames(chunks, _FRAMED_WORD, abbreviations, by_nltk, "|".join(_CONTRACTIONS))
+    return pc.ascii_rtrim(spaced, _ENDS), np.asarray(pc.ends_with(spaced, _ENDS))
 
 
 def split_marked(chunks: pa.Array, abbreviations: frozenset[str]) -> tuple[pa.Array, np.ndarray]:

@@ -46,15 +46,15 @@ class Stretch:
 
     @classmethod
     def joined(cls, parts: Sequence["Stretch"]) -> "Stretch":
-        """Join stretches of one kind. A document that spans two of them is listed twice."""
-        types = common_types(part.types for part in parts)
-        starts = accumulate(map(len, parts), initial=0)
-        tables = [
-            shifted(part.documents, "start", at) for part, at in zip(parts, starts, strict=False)
-        ]
-        documents = pa.concat_tables(tables, promote_options="default").combine_chunks()
-        written, text = (
-            "".join(part.written for part in parts),
-            "".join(part.text for part in parts),
-        )
-        return cls(written, text, parts[0].kind, documents, types)
+        """Join stretches of one kind."""
+        written = "".join(part.written for part in parts)
+        text = "".join(part.text for part in parts)
+        return cls(written, text, parts[0].kind, *documents_of(parts))
+
+
+def documents_of(parts: Sequence[Stretch]) -> tuple[pa.Table, Types]:
+    """Return the documents of stretches that follow each other. One in two is listed twice."""
+    types = common_types(part.types for part in parts)
+    starts = accumulate(map(len, parts), initial=0)
+    tables = [shifted(part.documents, "start", at) for part, at in zip(parts, starts, strict=False)]
+    return pa.concat_tables(tables, promote_options="default").combine_chunks(), types

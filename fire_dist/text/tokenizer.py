@@ -7,7 +7,7 @@ chunks.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.errors import UserError
-from fire_dist.text import masks, nltk_rules, offsets, word_rules
+from fire_dist.text import frames, masks, nltk_rules, offsets, word_rules
 from fire_dist.text.masks import clean
 from fire_dist.text.rules import NLTK_VERSION, Rules
 from fire_dist.text.word_rules import SENTENCE_MARK
@@ -24,9 +24,7 @@ from fire_dist.text.word_rules import SENTENCE_MARK
 SENTENCE_END, PASSAGE_END = 1, 2
 MAX_TOKEN_LENGTH = 1000
 _MAX_NLTK_TOKEN_LENGTH = 100
-_OTHER_SPACES = [
-    space for space in map(chr, range(0x3001)) if space.isspace() and space not in " \n"
-]
+_WIDE_SPACES = "".join(filter(str.isspace, map(chr, range(0x80, 0x3001))))
 
 
 @dataclass(frozen=True)
@@ -51,22 +49,33 @@ class Many(NamedTuple):
         return [words[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
 
-def _chunks(text: str, rules: Rules) -> tuple[pa.Array, np.ndarray]:
+def _ends_a_chunk(codes: np.ndarray, wide_spaces: str) -> np.ndarray:
+    """Return whether each byte of UTF-8 is the last of a space, a newline or a `SENTENCE_MARK`."""
+    is_last = (codes <= ord(" ")) & (codes != ord(masks.SKIP)) & (codes != ord(masks.PAD))
+    spaces = [space.encode() for space in wide_spaces]
+    for first_byte, alike in groupby(spaces, key=lambda space: space[0]):
+        first, *others = alike
+        starts = np.flatnonzero(codes == first_byte)
+        rests = sum(codes[starts + i].astype(int) << 8 * (i - 1) for i in range(1, len(first)))
+        is_space = np.isin(rests, [int.from_bytes(each[1:], "little") for each in (first, *others)])
+        is_last[starts[is_space] + len(first) - 1] = True
+    return is_last
+
+
+def _chunks(text: str | pa.Array, rules: Rules) -> tuple[pa.Array, np.ndarray]:
     """Return the distinct chunks, and the text as indices into them.
 
     Each keeps the one character that follows it: a space, a newline or a `SENTENCE_MARK`.
     """
-    for space in *_OTHER_SPACES, *"\ufeff" * (rules.version == 1):
-        text = text.replace(space, " ")
     try:
-        data = text.encode() + b" "
+        data = b"".join([text.encode() if isinstance(text, str) else masks.utf_8(text), b" "])
     except UnicodeEncodeError as error:
         raise UserError(
             f"a text has the lone surrogate {text[error.start]!a}, which is no character: decode "
             'its bytes with the right encoding, or with errors="replace"'
         ) from error
-    codes = np.frombuffer(data, np.uint8)
-    is_last = (codes == ord(" ")) | (codes == ord("\n")) | (codes == ord(SENTENCE_MARK))
+    wide_spaces = "" if data.isascii() else _WIDE_SPACES + "\ufeff" * (rules.version == 1)
+    is_last = _ends_a_chunk(np.frombuffer(data, np.uint8), wide_spaces)
     bounds = np.append(0, np.flatnonzero(is_last) + 1).astype(np.int32)
     chunks = pa.StringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(data))
     encoded = chunks.dictionary_encode()
@@ -110,19 +119,30 @@ def _by_nltk_rules(chunks: pa.Array, rules: Rules) -> _Split:
 
 
 def _by_word_rules(chunks: pa.Array, rules: Rules) -> _Split:
-    def spaced(lines: str) -> str:
-        text = " ".join(word_rules.split(lines + "\n", rules))[:-1]
-        return rules.lower(text) if rules.lowercase else text
+    def spaced(some: pa.Array) -> pa.Array:
+        text = " ".join(word_rules.split("\n".join([*some.to_pylist(), ""]), rules))
+        return pa.array(
+            (rules.lower(text) if rules.lowercase else text).split("\n")[:-1], pa.string()
+        )
 
-    is_a_word = pc.ascii_is_alnum(chunks)
-    words = pc.if_else(is_a_word, _spelled(pc.if_else(is_a_word, chunks, ""), rules), chunks)
-    return _Split.at_spaces(_in_python(spaced, words, pc.invert(is_a_word)))
+    may_split = pc.invert(pc.ascii_is_alnum(chunks))
+    is_turkic = rules.has_dotless_i and rules.lowercase  # Arrow would lower I wrongly
+    if is_turkic:
+        may_split = pc.or_(may_split, pc.match_substring(chunks, "I"))
+    others = chunks.filter(may_split)
+    split = (
+        spaced(others)
+        if is_turkic
+        else frames.by_frames(others, word_rules.FRAMED, rules.abbreviations, spaced)
+    )
+    words = pc.replace_with_mask(chunks, may_split, split)
+    return _Split.at_spaces(pc.ascii_lower(words) if rules.lowercase else words)
 
 
 def _split(chunks: pa.Array, rules: Rules) -> _Split:
-    bare = pc.binary_slice(chunks.view(pa.binary()), 0, -1).view(pa.string())
-    for filler in masks.SKIP, masks.PAD:
-        bare = pc.replace_substring(bare, filler, "")
+    """Split chunks that are without the character after them."""
+    is_printable = pc.ascii_is_printable(chunks)
+    bare = _in_python(masks.unmasked, chunks, pc.invert(is_printable))
     if rules.kind == "whitespace":
         return _Split.at_spaces(_spelled(bare, rules))
     return (_by_word_rules if rules.version > NLTK_VERSION else _by_nltk_rules)(bare, rules)
@@ -146,10 +166,11 @@ def _ends_of_chunks(chunks: pa.Array, split: _Split, is_kept: np.ndarray) -> tup
     return after_token[is_kept], after_chunk
 
 
-def tokenize(text: str, rules: Rules, with_spans: bool = False) -> Tokens:
-    """Tokenise `clean` text, which may be masked. A newline ends a passage."""
+def tokenize(text: str | pa.Array, rules: Rules, with_spans: bool = False) -> Tokens:
+    """Tokenise `clean` text, which may be masked, and come in parts. A newline ends a passage."""
     chunks, order = _chunks(text, rules)
-    split = _split(chunks, replace(rules, lowercase=False) if rules.lemmas else rules)
+    bodies = pc.utf8_slice_codeunits(chunks, 0, -1)
+    split = _split(bodies, replace(rules, lowercase=False) if rules.lemmas else rules)
     lengths = pc.utf8_length(pc.ascii_ltrim(split.tokens, SENTENCE_MARK)).to_numpy()
     longest = MAX_TOKEN_LENGTH if rules.version > NLTK_VERSION else _MAX_NLTK_TOKEN_LENGTH
     is_kept = (lengths > 0) & (lengths <= longest)
@@ -171,7 +192,7 @@ def tokenize(text: str, rules: Rules, with_spans: bool = False) -> Tokens:
 
     spans = None
     if with_spans:
-        spans = offsets.spans_in_chunks(chunks, *split, rules)[is_kept].take(kept, axis=0)
+        spans = offsets.spans_in_chunks(bodies, *split, lengths, rules)[is_kept].take(kept, axis=0)
         characters = pc.utf8_length(chunks).to_numpy().take(order)
         starts = characters.cumsum(dtype=np.int32) - characters
         spans += starts.repeat(np.diff(bounds))[:, None]

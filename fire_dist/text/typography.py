@@ -24,7 +24,7 @@ _PLAIN_IN = {  # letters that a keyboard made for another language puts in place
 _COMPATIBILITY_FORMS = (
     r"[[\p{L}\p{N}\p{M}\uff00-\uffef\ufe50-\ufe6f]"
     r"--[\p{Decomposition_Type=None}\p{Decomposition_Type=Canonical}\p{Thai}\p{Lao}]]"
-    r"(?<!\d\p{No}+)"
+    r"(?<!\d\p{No}{1,9})"
 )
 _FOOTNOTE = r"[⁰¹²³⁴-⁹](?<=\p{L}{3}.)"  # unlike in km²
 _HEBREW_MARKS = {r"'(?<=\p{Hebrew}.)": "׳", r'"(?<=\p{Hebrew}.)(?=\p{Hebrew})': "״"}

@@ -35,6 +35,10 @@ _JOINER = (
 _PREFIX = rf"(?<![{_INSIDE}.)%\-])(?:[#@](?=[\p{{L}}_])|[\-.](?=\d))"  # #tides, -5, .05
 _SUFFIX = rf"(?:#|\+\+?){_OVER}"  # c#, c++, cd4+
 
+# Most chunks are a plain word between marks.
+_PLAIN = r"[[:alnum:]ß-öø-ÿ]+(?:[-/][[:alnum:]ß-öø-ÿ]+)*|\d+\.\d+|\d{1,3}(?:,\d{3}){1,5}"
+FRAMED = rf"""^(?P<before>["(\[]*)(?P<word>{_PLAIN})(?P<after>(?:'s)?[.,;:!?%")\]]*)$"""
+
 _WIDE_STOP = r"[。！？｡]+[\p{Pe}\p{Pf}]*"  # ends a sentence with no space after it
 
 
@@ -42,8 +46,8 @@ _WIDE_STOP = r"[。！？｡]+[\p{Pe}\p{Pf}]*"  # ends a sentence with no space 
 def _token(language: str) -> Any:
     clitic = _TURKIC_SUFFIX if language in languages.WITH_DOTLESS_I else _CLITIC
     alternatives = [
-        r'[A-Za-z]++(?=[,;:.)"\x01]*\n)|[\n\x01,(")]',  # for speed: a word and its marks
-        marks.EMOJI,
+        r'[\n\x01,(");]',  # the commonest marks first, for speed
+        rf"(?![A-Za-z])(?:{marks.EMOJI})",
         _URL,
         _DOTTED,
         rf"(?i:n't){_OVER}|(?<={_INSIDE}\.?){clitic}|{_CLITIC}(?!')",
@@ -64,7 +68,7 @@ def _sentence_end(language: str) -> Any:
         *(f"(?i:{re.escape(word)})" for word in listed - languages.ALSO_WORDS),
         *[r"\d\d?"] * (language in languages.WITH_ORDINAL_STOP),
     ]
-    full_stop = rf"\.(?![.\w])(?<!\.\.|(?<![\w'’])(?:{'|'.join(sorted(no_ends))})\.)"
+    full_stop = rf"\.(?![.\w])(?<!\.\.|(?<![\w'’/-]|\d[.,])(?:{'|'.join(sorted(no_ends))})\.)"
     other = r"[\p{Sentence_Terminal}--.]"
     return marks.compiled(rf"{_WIDE_STOP}|(?:{full_stop}|{other})[^{_LETTER}\n]{{0,30}}+(?=\n)")
 

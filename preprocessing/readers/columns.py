@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fire_dist.errors import UserError
-from fire_dist.text.masks import PAD, clean
-from fire_dist.text.offsets import concatenated
+from fire_dist.text.masks import PAD, clean, utf_8
 from fire_dist.text.tokenizer import SENTENCE_MARK
 from preprocessing.readers.head import most
 
@@ -164,7 +163,7 @@ def running_text(words: pa.Array, tokens: pa.Array, ends: pa.Array) -> tuple[str
         )
         for each, filler, size in zip((words, tokens), (" ", PAD), sizes, strict=True)
     ]
-    written, text = map(concatenated, parts)
+    written, text = (str(utf_8(part), "utf-8") for part in parts)
     return written.replace(SENTENCE_MARK, "\n"), text, pc.utf8_length(parts[0]).to_numpy().cumsum()
 
 

@@ -32,7 +32,8 @@ class WikiExtractor(Running):
     def _read(self, text: str) -> str:
         text = markup.without(_TAG, mask(_RAW_LINK, "", text)[0], self.dropped)
         text = markup.without(_ESCAPED_TAG, markup.without_html(text, self.dropped), self.dropped)
-        return mask(_LINK, _label, markup.without_wiki_left_overs(text, self.dropped))[0]
+        text = markup.without_wiki_left_overs(text, self.dropped)
+        return mask(_LINK, _label, text)[0] if "[[" in text else text
 
     def stretches(self) -> Iterator[Stretch]:
         for block in self.decoded(after_last_line):

@@ -3,11 +3,11 @@
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fire_dist import UserError
-from fire_dist.text import tokenizer
+from fire_dist.text import tokenizer, word_rules
 from fire_dist.text.rules import VERSION, Rules
 from fire_dist.text.vocabulary import Vocabulary
 from tests.fire_dist.text.test_any_script import TEXTS
@@ -105,6 +105,34 @@ def test_the_rules_decide(rules, text, expected):
 )
 def test_no_character_is_lost(text):
     assert "".join(tokenizer.split(text, Rules(version=VERSION))) == "".join(text.lower().split())
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *'("[-/.,;:!?%)]1x ',
+                "'s",
+                "Mr",
+                "Ms",
+                "all",
+                "12",
+                "1999",
+                "3.5",
+                "1,000",
+                "é",
+                "Owl",
+                "www",
+            ]
+        )
+    ),
+    st.sampled_from(["en", "de"]),
+)
+def test_the_fast_tokeniser_equals_its_plain_definition(parts, language):
+    text, rules = "".join(parts), Rules(version=VERSION, language=language)
+    plain = " ".join(word_rules.split("\n".join([*text.split(), ""]), rules))
+    assert shown(text, language=language).split() == plain.lower().replace("\x01", "|").split()
 
 
 @given(st.lists(TEXTS, max_size=4))
