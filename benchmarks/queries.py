@@ -17,6 +17,7 @@ from eval.protocols import Comparison
 from eval.scorers import scorers_of
 from eval.suite import gather_benchmarks
 from fire_dist.families.settings import Shape
+from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
 from fire_dist.storage.model_folder import Contents, Vectors
@@ -79,6 +80,23 @@ def first_query(inputs: Inputs) -> None:
     for name in "`most_similar`", "`search`":
         what = f"The first {name} of a new process, against gensim's"
         inputs.targets.append(Target(what, taken[name] / taken["gensim"], at_most=1))
+
+
+def concordance(inputs: Inputs) -> None:
+    """Time the first 100 uses of words of many ranks, each on a model that was just opened."""
+    run = inputs.scratch / "concordance"
+    model = fire_dist.train(inputs.dataset, run, triples="20M")  # the length changes no file's size
+    words = [model.words[rank] for rank in np.geomspace(1, len(model) - 1, 40).astype(int)]
+    taken = [seconds(partial(load_table_model(run).uses, word, limit=100)) for word in words]
+    rows = [
+        ["The median word", f"{np.median(taken):.2f} s"],
+        ["The slowest", f"{max(taken):.2f} s"],
+        [
+            "`fire-dist uses` of that, in a new process",
+            f"{_command_seconds('uses', run, words[np.argmax(taken)]):.2f} s",
+        ],
+    ]
+    table([f"The first 100 uses in {inputs.dataset.tokens:,} tokens", "Time"], rows)
 
 
 def encoding(inputs: Inputs) -> None:

@@ -58,6 +58,7 @@ SECTIONS = {
     "export": "exporting:beside_gensim",
     "queries": "queries:waiting_times",
     "first-query": "queries:first_query",
+    "uses": "queries:concordance",
     "encode": "queries:encoding",
     "scoring": "queries:scoring",
     "size": "at_size:time_and_memory",

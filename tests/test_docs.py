@@ -87,6 +87,11 @@ def test_the_examples_of_training_run(run_examples, page):
     assert "bank" in run_examples(page)["model"]
 
 
+def test_the_examples_of_uses_run(run_examples, potential_run):
+    names = run_examples("docs/uses.md", potential_run)
+    assert names["tagged"]["id"].to_pylist() == ["A-1", "A-1"]
+
+
 def test_the_example_of_two_corpora_runs(run_examples):
     assert run_examples("docs/change.md")["found"].changes[0].word == "rock"
 

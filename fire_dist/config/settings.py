@@ -99,7 +99,7 @@ class Hyperparameters(Declared):
         None, "Potential fields: places on the map. Default: from the corpus.", low=1, high=512
     )
     examples: bool = setting(
-        True, "Potential fields: keep a few of the corpus's sentences for each sense, in the run."
+        True, "Potential fields: choose a few of the corpus's sentences as each sense's examples."
     )
 
     def __post_init__(self) -> None:

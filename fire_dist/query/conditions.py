@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,8 @@ def _comparable(value: Any) -> str | float:
     return float(text) if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d*)?", text) else text
 
 
-class Between(NamedTuple):
+@dataclass(frozen=True)
+class Between:
     """The values from `low` to `high`, each of which may be empty. 2001-03 holds all its days."""
 
     low: str

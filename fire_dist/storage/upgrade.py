@@ -18,7 +18,7 @@ def upgrade(manifest: Manifest) -> Manifest:
     """Return a manifest with all the keys that the latest version of its kind has."""
     kind, version = manifest["kind"], manifest["version"]
     if kind == "dataset":  # how its files were read, so that it can be made again shard for shard
-        reading = {"skips_clutter": "layouts" in manifest, "spans": False}
+        reading: Manifest = {"skips_clutter": "layouts" in manifest, "spans": False}
         reading |= {"preparation": {"min_count": manifest.get("min_count")}, "guesses": version > 5}
         return reading | {"columns": {}, "shard_characters": []} | manifest
     if kind == "examples":

@@ -66,8 +66,9 @@ def _listed(cell: str) -> str | list[str]:
 def _of_list(items: list[Any]) -> _Text:
     """Read tokens, sentences, or lists of either. Raise `TypeError` for anything else."""
     if items and all(isinstance(item, list) for item in items):
-        kinds, written, texts = zip(*map(_of_list, items), strict=True)
-        return _Text("nltk" if "nltk" in kinds else "whitespace", *map("\n".join, (written, texts)))
+        parts = list(map(_of_list, items))
+        kind: Kind = "nltk" if any(part.kind == "nltk" for part in parts) else "whitespace"
+        return _Text(kind, "\n".join(p.written for p in parts), "\n".join(p.text for p in parts))
     if items and _are_sentences(items):
         return _Text("nltk", "\n".join(items), masks.clean("\n".join(items)))
     written = " ".join([" ".join(token.split()) for token in items])

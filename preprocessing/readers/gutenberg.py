@@ -32,7 +32,8 @@ class Gutenberg(Running):
 
     def stretches(self) -> Iterator[Stretch]:
         for block in self.decoded(before_last_line):
-            text, parts, done = clean(block), [], 0
+            text, done = clean(block), 0
+            parts: list[str] = []
             for edge in _EDGE.finditer(text):
                 parts += self._read(text[done : edge.start()]), _hidden(edge[0])
                 self._is_in_a_book, done = edge[1] == "START", edge.end()

@@ -2,10 +2,14 @@
 
 import json
 
+import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from fire_dist.profiles.sources import open_source
+from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
+from fire_dist.storage.source import Source
 from preprocessing.inputs import find_files
 from preprocessing.prepare import prepare
 
@@ -33,6 +37,20 @@ def test_brackets_in_a_url_are_not_a_pattern(s3, texts, dataset):
     assert Location("s3://bucket/out[1]").names()[1:] == [
         "manifest.json",
         "shards",
+        "source",
         "vocabulary.arrow",
     ]
     assert s3.cat_file("bucket/out1/work/mine.txt") == b"keep"
+
+
+def test_uses_are_quoted_from_a_bucket_and_written_to_one(
+    s3, texts, dataset, potential_run, command
+):
+    places = np.array([21_999, 0, 7000])
+    assert Source(Dataset(f"{texts}/prepared")).quoted(places) == Source(dataset).quoted(places)
+
+    tag = "tag", potential_run.folder, texts, "--word=opera", "--out=s3://bucket/tagged.parquet"
+    assert command(*tag)[0] == 0
+    table = pq.read_table(Location("s3://bucket/tagged.parquet").open())
+    assert len(table) == dataset.vocabulary.counts_by_word()["opera"]
+    assert set(table["file"].to_pylist()) == {f"{texts}/toy.txt"}

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
+import pyarrow.parquet as pq
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -186,3 +187,10 @@ def test_profile_and_compare(fire, dataset, pairs_file, tmp_path):
     choices = "--models", "fire,dpw", "--triples", "50k", "--pairs", pairs_file
     table = fire("compare", dataset.folder, "--out", tmp_path / "c", *choices).stdout
     assert [line.split()[0] for line in table.splitlines()] == ["model", "fire", "dpw"]
+
+
+def test_tag(fire, potential_run, potential, corpus, tmp_path):
+    fire("tag", potential_run.folder, corpus, "--engine", "ray", "--out", tmp_path / "a.parquet")
+    expected = potential.tag_table(corpus.read_text().splitlines())
+    columns = ["record", "start", "sense"]
+    assert pq.read_table(tmp_path / "a.parquet", columns=columns) == expected.select(columns)

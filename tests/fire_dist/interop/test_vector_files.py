@@ -1,4 +1,5 @@
 import gzip
+import pickle
 
 import numpy as np
 import pytest
@@ -78,6 +79,9 @@ def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
         ("v.bin", binary((b"a", [1, 0]), (b"b", [0, 2]))[:-5], "end of input"),
         ("v.gz", gzip.compress(TEXT)[:-9], "ended before"),
         ("v.zip", b"PK", "unpack it"),
+        ("v.vec", b"2 2\na 1.5 2.5 3.5\nb 0.1 0.2 0.3\n", "more than the 2 numbers"),
+        ("v.kv", pickle.dumps({"a": 1}), "is a pickle.*save_word2vec_format"),
+        ("v.bin", (793712314).to_bytes(4, "little") + b"\x0c\0\0\0\1", "not a word2vec"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -122,3 +126,18 @@ def test_without_counts_all_words_are_searched(tmp_path, order, monkeypatch):
     assert model.neighbors("ant", 1)[0][0] == "zebra"
     is_even = model.sentence("ant zebra").weights == pytest.approx([0.5, 0.5])
     assert is_even == (order is sorted)
+
+
+def test_with_a_header_a_key_may_hold_spaces_and_digits(tmp_path):
+    data = b"3 2\nroute 66 1 0\n2 4 0 2\nweb 2.0 3 3\n"
+    assert read(tmp_path, "v.vec", data) == {"route 66": [1, 0], "2 4": [0, 2], "web 2.0": [3, 3]}
+
+
+def test_fasttext_s_binary_file_gives_its_words_vectors(tmp_path):
+    from gensim.models.fasttext import FastText, save_facebook_model
+
+    theirs = FastText([["owl", "owls", "mice"]] * 9, vector_size=4, bucket=50, workers=1)
+    save_facebook_model(theirs, str(tmp_path / "v.bin"))
+    model = read_vectors(str(tmp_path / "v.bin"))
+    assert model.words[1:] == theirs.wv.index_to_key
+    np.testing.assert_allclose(model.table[1:], theirs.wv.vectors, rtol=1e-5)
