@@ -57,6 +57,7 @@ def is_bad_content(error: Exception) -> bool:
 @contextmanager
 def naming_errors(name: str) -> Iterator[None]:
     """Turn any error that a file's content causes into a `CorpusError` that names the file."""
+    name = "the corpus" if SPOOL in name else name
     try:
         yield
     except CorpusError:

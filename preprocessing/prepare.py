@@ -115,8 +115,7 @@ def _as_identified(settings: Preparation, before: Dataset | None, is_stream: boo
     ):
         return settings  # which no checksum matches
     if before and not before.stored["guesses"]:  # it knew no other way to say these
-        is_unnamed = is_stream and settings.format == "auto"
-        format = before.stored["formats"][0] if is_unnamed else settings.format
+        format = before.stored["formats"][0] if is_stream else settings.format
         settings = replace(settings, format=format, paragraphs=settings.paragraphs or None)
     return replace(settings, tokenizer=Preparation.tokenizer)
 

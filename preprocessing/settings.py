@@ -8,7 +8,16 @@ from fire_dist.errors import UserError
 from fire_dist.text import languages
 
 FORMATS = (
-    *("text", "tokenized", "numbered", "html", "wikiextractor", "subtitles", "gutenberg"),
+    *(
+        "text",
+        "tokenized",
+        "baskets",
+        "numbered",
+        "html",
+        "wikiextractor",
+        "subtitles",
+        "gutenberg",
+    ),
     *("vertical", "conll", "ukwac", "csv", "tsv", "jsonl", "parquet", "arrow"),
 )
 # These decide how words are spelled, so a model stores them.

@@ -57,11 +57,15 @@ class Survey:
 
     def add_stretch(self, stretch: Stretch) -> None:
         if stretch.kind == "nltk":
-            self.scripts.update(segmenting.measure(unmasked(stretch.text[:_SAMPLE_CHARS])))
+            self.scripts.update(segmenting.measure(stretch.text))
 
     def add_share_read(self, format: str, reader: Reader, characters: int) -> None:
         """Note a file of which a guess leaves most unread. A record's other fields are kept."""
-        is_guessed = reader.settings.format == "auto" and not isinstance(reader, Records)
+        is_guessed = (
+            reader.settings.format == "auto"
+            and not isinstance(reader, Records)
+            and format != "text"
+        )
         if is_guessed and characters < reader.characters / 2:
             self.mostly_unread.setdefault(format, reader.head.name)
 

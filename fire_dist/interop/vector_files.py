@@ -30,7 +30,7 @@ def _of_fasttext(file: Location) -> Vectors:
 
 def _vectors(file: Location) -> Vectors:
     with file.fs.open(file.url, "rb", compression="infer") as stream:
-        head = stream.read(1000)
+        head = stream.read(100_000)
     if head.startswith(_FASTTEXT_MAGIC):
         return _of_fasttext(file)
     if head.startswith(_PICKLE_MAGIC):

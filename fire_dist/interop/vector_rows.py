@@ -15,6 +15,7 @@ from fire_dist.config.settings import MAX_PARAMETERS
 log = logging.getLogger(__name__)
 
 _MAX_LINE_BYTES = 100 * MAX_PARAMETERS
+_LARGEST = 1e12
 _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")  # words and dimensions; GloVe's files have none
 _FIRST_ROW = re.compile(rb"\d+ (\d+)\n\S*\s(.*)", re.DOTALL)
 _PRINTABLE = re.compile(rb"[\s -~]*")
@@ -33,7 +34,8 @@ def is_binary(head: bytes) -> bool:
         return False
     dim, rest = int(match[1]), match[2]
     line = rest.partition(b"\n")[0]
-    is_line_of_numbers = len(line.split()) >= dim and _PRINTABLE.fullmatch(line)
+    cells = line.split()  # a key may go on after a space, in any script
+    is_line_of_numbers = len(cells) >= dim and _PRINTABLE.fullmatch(b" ".join(cells[-dim:]))
     return not is_line_of_numbers and not _PRINTABLE.fullmatch(rest[: 4 * dim])
 
 
@@ -98,7 +100,7 @@ def text_rows(stream: IO[bytes]) -> list[Row]:
     first = list(islice(lines, 1))
     if first and (header := _HEADER.fullmatch(first[0][1])):
         rows = _apply_header_count(_parsed(lines, int(header[2])), int(header[1]))
-        if len(rows) > 1 and all(_ENDS_IN_FRACTION.search(word) for word, _ in rows):
+        if 2 * sum(bool(_ENDS_IN_FRACTION.search(word)) for word, _ in rows) > max(len(rows), 2):
             raise ValueError(f"its lines have more than the {int(header[2])} numbers of its header")
         return rows
     return list(_parsed(chain(first, lines), 0))
@@ -110,7 +112,12 @@ def _unpacked(stream: IO[bytes], dim: int) -> Iterator[Row]:
     while len(data) - place < _MAX_LINE_BYTES and (more := stream.read(2**20)):
         data, place = data[place:] + more, 0
         while match := row.match(data, place):
-            yield match[1].decode(errors="replace"), np.frombuffer(match[2], "<f4")
+            word, vector = match[1].decode(errors="replace"), np.frombuffer(match[2], "<f4")
+            if abs(vector[0]) > _LARGEST:  # as the letters of a word's second half are
+                raise ValueError(
+                    f"a key that begins {word[:50]!r} has a space: save the file as text"
+                )
+            yield word, vector
             place = match.end()
     if data[place:].strip():
         raise ValueError("unexpected end of input, inside a vector")

@@ -14,9 +14,17 @@ from fire_dist.text.documents import Types, typed_columns
 from fire_dist.text.records import field_among
 
 
-def _comparable(value: Any) -> str | float:
-    """Return a value so that 1990, 1990.0 and "1990" are equal, and so are FRA and fra."""
+def _plain(value: Any) -> str:
+    """Return a value in lower case. A time is spelled as in ISO, and midnight is only its day."""
     text = str(value).strip().casefold()
+    return re.sub(
+        r"^(\d{4}-\d\d-\d\d)[t ](00:00:00$)?", lambda day: day[1] + "t" * (not day[2]), text
+    )
+
+
+def _comparable(value: Any) -> str | float:
+    """Return a value so that 1990, 1990.0 and "1990" are equal, as are FRA and fra."""
+    text = _plain(value)
     return float(text) if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d*)?", text) else text
 
 
@@ -32,7 +40,7 @@ class Between:
             a: Any = _comparable(value)
             b: Any = _comparable(bound)
             if isinstance(a, str) or isinstance(b, str):
-                a, b = str(value).casefold()[: len(bound)], bound.casefold()
+                a, b = _plain(value)[: len(_plain(bound))], _plain(bound)
             return (a > b) - (a < b)
 
         return (not self.low or sign(self.low) >= 0) and (not self.high or sign(self.high) <= 0)
@@ -48,6 +56,9 @@ def _test(wanted: Any) -> Callable[[Any], bool]:
     )
     tests = list(filter(callable, choices))
     values = {_comparable(each) for each in choices if not callable(each)}
+    tests += [
+        Between(day, day) for day in map(str, values) if re.fullmatch(r"\d{4}-\d\d-\d\d", day)
+    ]
     return lambda value: _comparable(value) in values or any(test(value) for test in tests)
 
 
@@ -75,6 +86,8 @@ class Conditions:
     def __init__(self, where: Mapping[str, Any], types: Types) -> None:
         self._types = {"file": "string", "record": "int64"} | types
         self._tests = {}
+        if not isinstance(where, Mapping):
+            raise UserError(f'conditions are a dict, such as {{"year": 1990}}, not {where!r:.100}')
         for typed, wanted in where.items():
             if not (name := field_among(list(self._types), typed)):
                 raise UserError(

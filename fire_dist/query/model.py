@@ -424,7 +424,7 @@ class Model:
         refuse_one_text(texts, "texts")
         rows = self._parts.vocabulary.rows([words] if isinstance(words, str) else words).tolist()
         with_context = bool(rows) if context is None else context
-        return Tagger(self._parts.senses, rows).table_of(texts, text_field, with_context)
+        return Tagger(self._parts.senses, rows).table_of(texts, str(text_field), with_context)
 
     # The way back to the corpus
 
@@ -462,6 +462,8 @@ class Model:
             or (count or 0) < 0
         ):
             raise UserError("give either limit or sample, as a number of uses")
+        if not isinstance(seed, Integral) or seed < 0:
+            raise UserError(f"a seed is a whole number from 0, not {seed!r}")
         row, sense = self._parts.row_and_sense(word)
         concordance = Concordance(self._parts.source, self._parts.senses, row)
         places = concordance.places(where or {}, sense, count, None if sample is None else seed)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from fire_dist.errors import UserError
 from fire_dist.query.senses import Senses, Tags
 from fire_dist.text import quoting
 from fire_dist.text.documents import Types, common_types
@@ -58,7 +59,13 @@ class Tagger:
 
     def table_of(self, texts: Any, text_field: str, with_context: bool) -> pa.Table:
         """Return the `table` of all texts, in any form that Python has them."""
-        stretches = list(RecordReader(text_field).stretches(records_of(texts, text_field)))
+        if str(getattr(texts, "name", "")).lower().endswith((".csv", ".tsv", ".jsonl")) and hasattr(
+            texts, "read"
+        ):
+            raise UserError(
+                "this is an open table: read it with pandas, or run fire-dist tag on it"
+            )
+        stretches = list(RecordReader(text_field, "nltk").stretches(records_of(texts, text_field)))
         types = common_types(stretch.types for stretch in stretches)
         tables = [self.table(each.of_file(None), types, with_context) for each in stretches]
         return pa.concat_tables([quoting.schema(types, with_context).empty_table(), *tables])

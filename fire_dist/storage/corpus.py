@@ -6,11 +6,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, time
+from datetime import date
 from itertools import chain, islice
-from numbers import Number
 from typing import Any
-from uuid import UUID
 
 from fire_dist.errors import UserError
 from fire_dist.storage import owned
@@ -18,12 +16,13 @@ from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.text import segmenting
 from fire_dist.text.records import field_among, no_such_field
-from fire_dist.text.tables import is_table, records_of
+from fire_dist.text.tables import is_series, is_table, records_of
 
 Corpus = PathLike | Dataset | Iterable[Any]
 SPOOL = ".fire-dist-corpus"  # begins the name of the file into which a stream is written
 
 _ITEMS_LOOKED_AT = 100  # to tell paths from texts
+_OF_RECORDS = ("auto", "text", "tokenized")  # the formats that can be said of a record's text
 _LONGEST_PATH = 1024
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
@@ -65,9 +64,10 @@ def _encoded(text: str) -> bytes:
 
 
 def _json(value: Any) -> bytes:
-    def plain(other: Any) -> str | None:  # a picture, say, is left out
-        is_short = isinstance(other, date | time | Number | UUID)
-        return (other.isoformat() if isinstance(other, date) else str(other)) if is_short else None
+    def plain(other: Any) -> str | None:
+        if isinstance(other, bytes) or type(other).__str__ is object.__str__:  # a picture, say
+            return None
+        return other.isoformat() if isinstance(other, date) else str(other)
 
     return json.dumps(value, default=plain, skipkeys=True).encode() + b"\n"
 
@@ -118,14 +118,13 @@ def as_files(
     elif isinstance(corpus, Iterable) or hasattr(corpus, "__getitem__"):
         rest = iter(corpus)
         first = list(islice(rest, _ITEMS_LOOKED_AT))
-        corpus = chain(first, rest)
+        corpus = corpus if is_series(corpus) else chain(first, rest)
         if first and all(map(_is_path, first)):
             yield Files(list(map(str, corpus)))
             return
-        as_lines = all(map(_is_line, first[:-1] or first))
+        as_lines = all(map(_is_line, first[:-1] or first)) or format not in _OF_RECORDS
     else:
         raise UserError(f"a corpus is paths, a dataset or an iterable of texts: {corpus!r:.100}")
-    as_lines = as_lines or format not in ("auto", "tokenized")
     spool = spool.parent / f"{spool.name}{'' if as_lines else '.jsonl'}"
     owned.claim(spool.parent, [spool.name])
     try:

@@ -7,6 +7,7 @@ go their `Types`, by which they are given back as numbers or truth values.
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, time
 from typing import Any
 
@@ -21,10 +22,8 @@ Types = dict[str, str]  # Arrow's name for the type of each column
 MAX_COLUMNS = 1000
 # The columns of our own tables. One of a user's with such a name gets a prefix.
 _OURS = {"left", "word", "right", "sense", "probability", "file", "record", "start", "end", "token"}
-_NUMBERS = {  # as text that loses nothing as a number, unlike 007
-    "int64": re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII),
-    "double": re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d?)?", re.ASCII),
-}
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_FRACTION = re.compile(r"-?[\d.]{1,24}(e[-+]\d+)?", re.ASCII)
 
 
 def valid(text: str) -> str:
@@ -41,17 +40,22 @@ def _as_text(value: Any) -> str | None:
     return None if is_empty else valid(str(value)) or None
 
 
+def _is_fraction(text: str) -> bool:
+    """Return whether a text is a number and loses nothing as one, unlike 007 or 1.10."""
+    with suppress(ValueError):
+        return bool(_FRACTION.fullmatch(text)) and repr(float(text)) in (text, f"{text}.0")
+    return False
+
+
 def _type_of(values: Sequence[Any], texts: Sequence[str | None], are_typed: bool) -> str:
     given = {text: type(value) for value, text in zip(values, texts, strict=True) if text}
-    classes = set(given.values())
-    if not classes or classes == {bool}:
-        return "bool" if classes else "null"
-    if are_typed and classes == {float}:
-        return "double"
-    if are_typed and not classes <= {int, float}:
-        return "string"
-    fitting = (name for name, form in _NUMBERS.items() if all(map(form.fullmatch, given)))
-    return next(fitting, "string")
+    if not given or (are_typed and not set(given.values()) <= {bool, int, float}):
+        return "string" if given else "null"
+    if all(text.lower() in ("true", "false") for text in given):
+        return "bool"
+    if all(map(_INTEGER.fullmatch, given)):
+        return "int64"
+    return "double" if all(map(_is_fraction, given)) else "string"
 
 
 def _require_few(columns: int) -> None:
@@ -82,7 +86,9 @@ def table(
     for name in names:
         values = [each.get(name) for each in cells]
         texts = list(map(_as_text, values))
-        own_name = f"document_{name}" if name in _OURS else valid(name)
+        own_name = valid(name)
+        while own_name in _OURS or (own_name != name and own_name in names):
+            own_name = f"document_{own_name}"
         columns[own_name] = pa.array(texts, pa.string())
         types[own_name] = _type_of(values, texts, are_typed)
     return pa.table(columns), types
@@ -97,7 +103,7 @@ def common_types(parts: Iterable[Types]) -> Types:
 
     def common(kinds: set[str]) -> str:
         if len(kinds) > 1:
-            return "double" if kinds == set(_NUMBERS) else "string"
+            return "double" if kinds == {"int64", "double"} else "string"
         return next(iter(kinds), "null")
 
     return {name: common(kinds) for name, kinds in seen.items()}

@@ -6,7 +6,8 @@ import numpy as np
 
 from fire_dist.errors import CorpusError, UserError, require
 
-_WORDS_CHECKED, _SHARE_KNOWN = 1000, 0.6
+_WORDS_CHECKED, _SHARE_KNOWN = 1000, 0.7
+_USUAL_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "ru")
 
 
 def require_lemmatizer(language: str) -> None:
@@ -22,12 +23,18 @@ def require_lemmatizer(language: str) -> None:
 
 
 def require_language_of(words: Sequence[str], counts: np.ndarray, language: str) -> None:
-    """Raise `CorpusError` if the lemmatiser knows few of a corpus's commonest words."""
+    """Raise `CorpusError` if a corpus's commonest words are of another of the usual languages."""
     is_known = require("simplemma", "lemmas").is_known
     common = [row for row, word in enumerate(words[:_WORDS_CHECKED]) if word.isalpha()]
-    known = [row for row in common if is_known(words[row], language)]
-    if counts[known].sum() < _SHARE_KNOWN * counts[common].sum():
-        raise CorpusError(f"the text's words are not of the language {language!r}: pass --language")
+
+    def is_of(code: str) -> bool:
+        known = [row for row in common if is_known(words[row], code)]
+        return counts[known].sum() >= _SHARE_KNOWN * counts[common].sum()
+
+    if not is_of(language) and (other := next(filter(is_of, _USUAL_LANGUAGES), None)):
+        raise CorpusError(
+            f"the text is not in {language!r}, but may be in {other!r}: pass --language"
+        )
 
 
 def lemma(word: str, language: str) -> str:

@@ -72,14 +72,16 @@ class Rules:
         return composed(text.lower().replace("i\u0307", "i"))
 
     def plain(self, text: str) -> str:
-        """Even out the typography of text that has no invisible characters."""
-        return composed(typography.plain(text, self.language) if self.version > 2 else text)
+        """Remove invisible characters, and even out the typography."""
+        if self.version <= NLTK_VERSION:
+            return composed(marks.visible(text))
+        return composed(typography.plain(typography.visible(text), self.language))
 
     def spelled(self, text: str, set_marks_apart: bool = False) -> str:
         """Return the spelling under which text is counted and looked up."""
         if self.version == 1:
             return normalize(text)
-        text = self.plain(marks.visible(text))
+        text = self.plain(text)
         if set_marks_apart:
             text = marks.set_apart(text, self.abbreviations)
         return self.lower(text) if self.lowercase else text
@@ -87,5 +89,5 @@ class Rules:
     def lemma(self, word: str) -> str:
         """Return the spelling of a word's lemma. The word should still have its capitals."""
         keeps_case = self.language in languages.WITH_CAPITAL_NOUNS
-        word = self.plain(marks.visible(word)) if keeps_case else self.spelled(word)
+        word = self.plain(word) if keeps_case else self.spelled(word)
         return self.spelled(lemmas.lemma(word, self.language))

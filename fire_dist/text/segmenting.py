@@ -10,6 +10,7 @@ from fire_dist.text.marks import UNSPACED, compiled
 IDEOGRAPHIC = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 _LANGUAGES = ("zh", "yue", "ja", "th", "lo", "km", "my")
 _LONGEST_MEAN_WORD = {IDEOGRAPHIC: 4, UNSPACED: 9}  # in characters, once text is segmented
+_SAMPLES, _SAMPLE_CHARS = 20, 200  # from all over a text
 _SMALLEST_SHARE = 0.1  # of a corpus. A few names in an English text are left whole
 
 
@@ -27,12 +28,14 @@ def segmented(text: str) -> str:
 
 
 def measure(text: str) -> Counter[str]:
-    """Count a sample's characters, and those of the scripts in which it has no words yet."""
+    """Count a text's characters, and estimate those of the scripts in which it has no words yet."""
     counts = Counter(characters=len(text))
-    for script, longest_mean in () if text.isascii() else _LONGEST_MEAN_WORD.items():
-        runs = compiled(f"{script}+").findall(text)
-        if (characters := sum(map(len, runs))) > longest_mean * len(runs):
-            counts["unsegmented"] += characters
+    starts = range(0, len(text), max(len(text) // _SAMPLES, _SAMPLE_CHARS))
+    sample = "\n".join([text[start : start + _SAMPLE_CHARS] for start in starts])
+    for script, longest_mean in () if sample.isascii() else _LONGEST_MEAN_WORD.items():
+        characters = sum(map(len, compiled(f"{script}+").findall(sample)))
+        if characters > longest_mean * len(compiled(rf"{script}\S*").findall(sample)):
+            counts["unsegmented"] += -(-characters * len(text) // len(sample))
     return counts
 
 

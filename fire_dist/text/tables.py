@@ -34,14 +34,16 @@ def refuse_table(texts: object, what: str) -> None:
         raise UserError(f"{what} is a table: give its column of text, such as table['text']")
 
 
+def is_series(texts: object) -> bool:
+    return hasattr(texts, "to_frame") and hasattr(texts, "index")
+
+
 def _rows_of_pandas(frame: Any) -> Iterator[dict[Any, Any]]:
     """Yield a DataFrame's rows, with its index unless that only counts them."""
-    names = list(frame.columns)
-    index = frame.index.name or "index"
-    is_plain = not frame.index.name and np.array_equal(frame.index, np.arange(len(frame)))
-    with_index = not is_plain and index not in names
-    for row in frame.itertuples(index=with_index, name=None):
-        yield dict(zip([index] * with_index + names, row, strict=True))
+    if any(frame.index.names) or not np.array_equal(frame.index, np.arange(len(frame))):
+        frame = frame.reset_index(allow_duplicates=True)
+    for row in frame.itertuples(index=False, name=None):
+        yield dict(zip(frame.columns, row, strict=True))
 
 
 def _rows(texts: Any) -> Iterable[Any]:
@@ -74,7 +76,10 @@ def _text_or_list(item: Any) -> Any:
 
 def records_of(texts: Any, text_field: str) -> Iterator[dict[str, Any]]:
     """Yield a record of plain values for each row of a table, or each item of an iterable."""
-    for item in _rows(texts):
+    if not (isinstance(texts, Iterable) or hasattr(texts, "__getitem__")) or isinstance(texts, str):
+        raise UserError(f"a list of texts, or a table, is needed, not {texts!r:.100}")
+    table: Any = texts
+    for item in _rows(table.to_frame(text_field) if is_series(table) else table):
         if isinstance(item, Mapping):
             yield {str(name): _text_or_list(cell) for name, cell in item.items()}
         else:

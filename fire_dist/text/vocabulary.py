@@ -123,8 +123,8 @@ class Vocabulary:
             return row
         if self.rules.phrases and " " in word:  # washington_,_d.c.
             return self._rows.get(JOINER.join(self.tokens(word)))
-        if self.rules.version > NLTK_VERSION and word.endswith(".") and word[:-1].isalpha():
-            return self.find(word[:-1])  # mr.
+        if self.rules.version > NLTK_VERSION and word.endswith(".") and word[-2:-1].isalpha():
+            return self.find(word[:-1])  # mr., u.s.
         return self._rows.get(self.rules.lemma(word.strip())) if self.rules.lemmas else None
 
     def row(self, word: str) -> int:

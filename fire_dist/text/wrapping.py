@@ -1,6 +1,7 @@
 """Text whose lines were broken by a printer or a scanner, and not by its author."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 
@@ -8,16 +9,20 @@ from fire_dist.text.masks import mask, unmasked
 
 _HYPHENS = "-\u2010\u00ad¬⸗"
 _SAMPLE_CHARS = 16_384
-_WIDTHS = range(30, 161)  # of a page, in columns
-_STOP = re.compile(r"""[.?!](?=["'”’)]*(\s|$))|[。？！।؟]""")
-_FINAL_STOP = re.compile(r"""[.?!。？！।؟]["'”’)」]*$""")
+_WIDTHS = range(20, 161)  # of a page, in columns
+_STOPS = "。？！।؟۔։።"  # beyond ASCII
+_STOP = re.compile(rf"""[.?!](?=["'”’)]*(\s|$))|[{_STOPS}]""")
+_FINAL_STOP = re.compile(rf"""[.?!{_STOPS}]["'”’)」]*$""")
 _LINES_PER_SENTENCE = 20  # at most, on average
 
 _WIDE = "[\u2e80-\u9fff\uff00-\uffef]"  # Chinese and Japanese, with their marks
 _BREAK = r"[^\S\n]*+\n[^\S\n]*+"
-_BROKEN_WORD = re.compile(rf"[{_HYPHENS}](?<=\w.){_BREAK}(?=(\w+))")
+_BROKEN_WORD = re.compile(rf"[{_HYPHENS}](?<=\w.)[^\S\n]*+\n\s*+(?=(\w+))")
 _BROKEN_RUN = re.compile(rf"(?<={_WIDE}){_BREAK}(?={_WIDE})")
-_LINE_ENDS = re.compile(r"\n(?:[^\S\n]*\n)*")
+_LINE_ENDS = re.compile(r"\n(?:[^\S\n]*\n)*(?=([^\S\n]*)(.?))")
+_AFTER_AN_OPEN_HYPHEN = ("and", "or", "und", "oder", "bzw", "och", "og")  # pre- and post-war
+_BEFORE_A_HYPHEN = ("half", "self", "well")
+_FULL_LINE = 30  # characters at least
 _LAST_WORD = re.compile(r"\w*$")
 
 
@@ -30,7 +35,12 @@ def is_wrapped(text: str) -> bool:
     sample = unmasked(text[:_SAMPLE_CHARS])
     lines = [line.rstrip() for line in sample.split("\n")]
     breaks = [(line, following) for line, following in pairwise(lines) if line and following]
-    if not breaks or len(_STOP.findall(sample)) * _LINES_PER_SENTENCE < len(breaks):
+    breaks = breaks or list(pairwise(filter(None, lines)))  # a scan may be double-spaced
+    if (
+        not breaks
+        or sample.islower()
+        or len(_STOP.findall(sample)) * _LINES_PER_SENTENCE < len(breaks)
+    ):
         return False
     widths = sorted(_width(line) for line in lines if line)
     page = widths[len(widths) * 9 // 10]
@@ -38,35 +48,59 @@ def is_wrapped(text: str) -> bool:
         (line, following.lstrip())
         for line, following in breaks
         if _width(line) + min(len(following.split()[0]), 20) >= 0.85 * page
-        and not _FINAL_STOP.search(line)
+        and not ends_a_sentence(line)
     ]
     are_most = sum(len(line) for line, _ in full) >= 0.6 * sum(len(line) for line, _ in breaks)
     capitals = sum(following[0].isupper() and not following.isupper() for _, following in full)
-    return page in _WIDTHS and are_most and capitals <= 0.5 * len(full)
+    return page in _WIDTHS and are_most and capitals < 0.8 * len(full)
 
 
-def may_break_a_word(line: str) -> bool:
-    """Return whether a wrapped line may end inside a word."""
-    last = line.rstrip()[-1:]
-    return bool(last) and (last in _HYPHENS or (last.isalpha() and _width(last) == 2))
+def ends_a_sentence(line: str) -> bool:
+    return bool(_FINAL_STOP.search(line.rstrip()[-5:]))
+
+
+def _hyphen(before: str, after: str, words: Callable[[], set[str]]) -> str:
+    """Return what stands between two parts of a word, given the text's other `words`."""
+    if before[-1].isdigit() or after[0].isdigit() or (after[0].isupper() and not before.isupper()):
+        return "-"  # covid-19, Anglo-Saxon
+    before, after = before.lower(), after.lower()
+    if before + after in words():
+        return ""
+    if after in _AFTER_AN_OPEN_HYPHEN:
+        return "- "
+    return "-" * (f"{before}-{after}" in words() or before in _BEFORE_A_HYPHEN)
+
+
+def _between_lines(ends: re.Match[str]) -> str:
+    """Return a newline if a paragraph ends here, at an empty line or an indent, or else a space."""
+    near = ends.string[max(ends.start() - 200, 0) : ends.start()]
+    line, (indent, first) = near.rpartition("\n")[2].rstrip(), ends.groups()
+    has_stop = ends_a_sentence(line)
+    if ends[0] == "\n":
+        return (
+            "\n"
+            if has_stop and first and len(indent.expandtabs()) > 1 and line[0] != indent[0]
+            else " "
+        )
+    # An empty line inside a sentence is a page's end, or the spacing of a scan.
+    is_inside = len(line) >= _FULL_LINE and first.islower() and not has_stop and not near.islower()
+    return " " if is_inside else "\n"
 
 
 def unwrapped(text: str) -> str:
-    """Mask single line ends, so that only an empty line ends a passage, and mend broken words."""
+    """Mask the line ends inside paragraphs, and mend the words that they break."""
 
     @cache
-    def compounds() -> set[str]:
-        return {word for word in re.findall(r"[\w-]+", unmasked(text).lower()) if "-" in word}
+    def words() -> set[str]:
+        return set(re.findall(r"[\w-]+", unmasked(text).lower()))
 
-    def hyphen(broken: re.Match[str]) -> str:
-        """Keep that of Anglo-Saxon and of covid-19, and of a word that has one inside a line."""
-        line = broken.string[max(broken.start() - 40, 0) : broken.start()]
-        before, after = _LAST_WORD.findall(line)[0], broken[1]
-        is_name = after[0].isupper() and not before.isupper()
-        has_digit = before[-1].isdigit() or after[0].isdigit()
-        return "-" * (is_name or has_digit or f"{before}-{after}".lower() in compounds())
+    def mended(broken: re.Match[str]) -> str:
+        if broken[0].count("\n") > 1 and not broken[1].islower():
+            return broken[0]
+        before = _LAST_WORD.findall(broken.string[max(broken.start() - 40, 0) : broken.start()])[0]
+        return _hyphen(before, broken[1], words)
 
-    mended, _ = mask(_BROKEN_WORD, hyphen, text)
-    if not mended.isascii():
-        mended, _ = mask(_BROKEN_RUN, "", mended)
-    return mask(_LINE_ENDS, lambda ends: " " if ends[0] == "\n" else "\n", mended)[0]
+    joined, _ = mask(_BROKEN_WORD, mended, text)
+    if not joined.isascii():
+        joined, _ = mask(_BROKEN_RUN, "", joined)
+    return mask(_LINE_ENDS, _between_lines, joined)[0]

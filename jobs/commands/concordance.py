@@ -1,6 +1,7 @@
 """Commands that give the uses of words: in a run's own corpus, or in new text."""
 
 import logging
+import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -71,7 +72,7 @@ def uses(
         table_files.require_new(Location(out))
     is_cut_short = not out and limit is None and sample is None
     table = load_table_model(run).uses(
-        f"{word}#{sense}" if sense else word,
+        f"{re.sub(r'#[0-9]+$', '', word)}#{sense}" if sense else word,
         parse(conditions),
         limit=_SHOWN_USES if is_cut_short else limit,
         sample=sample,

@@ -27,6 +27,7 @@ TITLE = r"\A(.*\n){1,3}"  # in a signature: up to three lines of title above the
 # Latin-1 reads the bytes of cp1252's quotes and dashes as control characters.
 _CP1252 = {chr(code): bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 _ATTRIBUTE = re.compile(r"""\s([\w:.-]+)=(["']?)(.*?)\2(?=\s+[\w:.-]+=|\s*/?>\s*$)""")
+_KINDS: dict[str, Kind] = {"text": "nltk", "tokenized": "whitespace"}
 _MAX_TAG_CHARS = _MAX_HELD_CHARS = 10_000
 
 
@@ -51,17 +52,16 @@ def before_last_word(text: str) -> int:
 
 
 def before_last_line(text: str) -> int:
-    """Return where the last line with text starts, so that empty lines stay with that line.
+    """Return where one of the last lines with text starts: if there is one, after a sentence.
 
-    So does a line that ends in the first half of a word.
+    So empty lines stay with the line before them, and the halves of a word stay together.
     """
     last = edge = after_last_line(text.rstrip() or text)
-    while last - edge < _MAX_HELD_CHARS:
-        start = text.rfind("\n", 0, max(edge - 1, 0)) + 1
-        if not wrapping.may_break_a_word(text[start:edge]):
+    while edge and last - edge < _MAX_HELD_CHARS:
+        if wrapping.ends_a_sentence(text[max(edge - 200, 0) : edge]):
             return edge
-        edge = start
-    return last
+        edge = after_last_line(text[:edge].rstrip())
+    return last if edge else 0
 
 
 @dataclass
@@ -74,10 +74,10 @@ class Reader(ABC):
     dropped: Counter[str]
     continues: bool = False  # whether the file continues after this stream, which is a span of it
     characters: int = 0  # that it has decoded
+    is_at_end: bool = False  # whether those are the whole rest of the file
 
     signature: ClassVar[str | None] = None  # a regex that the head of such a file matches
     kind: ClassVar[Kind] = "nltk"
-    newline: ClassVar[str | None] = None  # as for `open`
 
     @classmethod
     def fits(cls, head: Head) -> bool:
@@ -100,6 +100,11 @@ class Reader(ABC):
     def is_wrapped(self) -> bool:
         return bool(self.settings.paragraphs)
 
+    @property
+    def keeps_line_ends(self) -> bool:
+        """Whether \\r\\n stays as it is, which it must where a sentence may have one inside."""
+        return self.is_wrapped and (b"\n" in self.head.data or not self.head.data)
+
     def decoded(self, cut: Callable[[str], int]) -> Iterator[str]:
         """Yield the stream as text. `cut` returns the last index where a block may end."""
         repairs = _CP1252 if codec(self.encoding) == "iso8859-1" else {}
@@ -111,7 +116,8 @@ class Reader(ABC):
 
     def raw_blocks(self, cut: Callable[[str], int]) -> Iterator[str]:
         """Yield the blocks of `decoded`, before cp1252's quotes and dashes are restored."""
-        text_stream = io.TextIOWrapper(self.stream, codec(self.encoding), newline=self.newline)
+        newline = "" if self.keeps_line_ends else None
+        text_stream = io.TextIOWrapper(self.stream, codec(self.encoding), newline=newline)
         text = rest = ""
         while more := text_stream.read(self.block_chars):
             if "\0" in more:
@@ -129,8 +135,8 @@ class Reader(ABC):
                     "check --format"
                 )
             yield block
-        last_line_end = "\n\n" if self.is_wrapped else "\n" * (not text.endswith("\n"))
-        yield rest if self.continues else rest + last_line_end
+        self.is_at_end = not self.continues
+        yield rest + "\n" * (self.is_at_end and not text.endswith("\n"))
 
 
 class Records(Reader):
@@ -146,7 +152,8 @@ class Records(Reader):
         settings = self.settings
         return RecordReader(
             settings.text_field,
-            "whitespace" if settings.format == "tokenized" else None,
+            _KINDS.get(settings.format),
+            settings.format == "text",
             settings.paragraphs,
             self.are_typed,
             settings.source,
@@ -194,4 +201,7 @@ class Running(Reader):
 
     def paragraphs(self, text: str) -> str:
         """Join the lines if the text is wrapped."""
-        return wrapping.unwrapped(text) if self.is_wrapped else text
+        if not self.is_wrapped or not text:
+            return text
+        joined = wrapping.unwrapped(text)
+        return f"{joined[:-1]}\n" if self.is_at_end and text.endswith("\n") else joined

@@ -50,6 +50,7 @@ def _has_marks(rows: list[list[str]]) -> bool:
 
 
 class Conll(Running):
+    keeps_line_ends = False
     kind = "whitespace"
 
     @classmethod

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from fire_dist.errors import UserError
+from fire_dist.storage.corpus import SPOOL
 from preprocessing.readers import jsonl, table
 from preprocessing.readers.base import Reader
 from preprocessing.readers.columns import is_tagged_text
@@ -14,7 +15,7 @@ from preprocessing.readers.html import Html
 from preprocessing.readers.numbered import Numbered
 from preprocessing.readers.parquet import Arrow, Parquet
 from preprocessing.readers.subtitles import Subtitles
-from preprocessing.readers.text import PlainText, Tokenized
+from preprocessing.readers.text import Baskets, PlainText, Tokenized
 from preprocessing.readers.vertical import Vertical
 from preprocessing.readers.wacky import UkWac
 from preprocessing.readers.wikiextractor import WikiExtractor
@@ -32,6 +33,7 @@ _BY_SIGNATURE: dict[str, type[Reader]] = {
 }
 _BY_SHAPE: dict[str, type[Reader]] = {
     "tokenized": Tokenized,
+    "baskets": Baskets,
     "conll": Conll,
     "numbered": Numbered,
     "tsv": table.Tsv,
@@ -93,6 +95,8 @@ def recognize(head: Head) -> str:
         raise NoCorpusError("empty")
     if jsonl.is_description(head):
         raise NoCorpusError(f"JSON with no --text-field {head.settings.text_field!r}")
+    if SPOOL in head.name and head.has_ending("jsonl"):
+        return "jsonl"
     if head.settings.format == "tokenized":  # which may be said of the texts in records too
         return _first_that_fits(("parquet", "arrow", "jsonl"), head) or "tokenized"
     if head.settings.format != "auto":

@@ -7,7 +7,7 @@ from itertools import pairwise
 from fire_dist.text import markup
 from fire_dist.text.masks import clean
 from fire_dist.text.stretch import Stretch
-from preprocessing.readers.base import Running, after_last_line
+from preprocessing.readers.base import Running, before_last_line
 from preprocessing.readers.head import Head, most
 
 _NUMBER = re.compile(r"^ *\d+(?:\t|[.)] )", re.MULTILINE)
@@ -25,6 +25,6 @@ class Numbered(Running):
         return counts_up and len(numbers) >= max(0.9 * len(head.lines), _MIN_LIST_ITEMS)
 
     def stretches(self) -> Iterator[Stretch]:
-        for block in self.decoded(after_last_line):
+        for block in self.decoded(before_last_line):
             text = markup.without(_NUMBER, clean(block), self.dropped)
             yield self.stretch(block, self.paragraphs(text))

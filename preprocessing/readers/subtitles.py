@@ -25,6 +25,7 @@ def _after_last_cue(text: str) -> int:
 
 
 class Subtitles(Running):
+    keeps_line_ends = False
     signature = rf"(?m)\A(WEBVTT\b|\[INFORMATION\])|\A(.*\n){{0,5}}{_TIMES}"
     _last_line = ""
 

@@ -76,7 +76,8 @@ def _separator(head: Head) -> str:
 
 def _has_row_numbers(rows: list[list[str]], named: int) -> bool:
     """Return whether each row starts with a row number that the header lacks, as R writes it."""
-    return most([len(row) == named + 1 and row[0].isdecimal() for row in rows if row], 1)
+    are_numbered = [len(row) == named + 1 and row[0].isdecimal() for row in rows if row]
+    return most(are_numbered, 1) and any(row[-1] for row in rows if row)  # and not a last separator
 
 
 def _by_header(head: Head) -> _Layout | None:
@@ -134,7 +135,7 @@ class Csv(Records):
     """A table with any of the usual separators, and quotes around the cells that need them."""
 
     are_typed = False
-    newline = ""  # a cell keeps its own line ends
+    keeps_line_ends = True
     quoting: Any = csv.QUOTE_MINIMAL
     advice = "mend its quotes, or pass --format tsv if it has tabs and its quotes are only text"
 

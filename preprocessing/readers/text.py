@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from fire_dist.text import wrapping
+from fire_dist.text import sequences, wrapping
 from fire_dist.text.masks import clean
-from fire_dist.text.records import is_sequences
 from fire_dist.text.stretch import Stretch
-from preprocessing.readers.base import Running, before_last_line, before_last_word
-from preprocessing.readers.head import Head
+from preprocessing.readers.base import Running, after_last_line, before_last_line, before_last_word
+from preprocessing.readers.head import Head, most
+
+_LONGEST_LINE = 100_000  # that is kept in one block
 
 
 def _before_last_line_or_word(text: str) -> int:
-    return before_last_line(text) if "\n" in text else before_last_word(text)
+    edge = before_last_line(text)
+    return edge if len(text) - edge < _LONGEST_LINE else before_last_word(text)
 
 
 class PlainText(Running):
@@ -38,4 +40,21 @@ class Tokenized(PlainText):
 
     @classmethod
     def fits(cls, head: Head) -> bool:
-        return is_sequences(head.text)
+        return sequences.has_spaces_between_ids(head.text)
+
+
+class Baskets(Running):
+    """Items with commas between them, any number on each line."""
+
+    kind = "whitespace"
+
+    @classmethod
+    def fits(cls, head: Head) -> bool:
+        are_ragged = not most(
+            [line.count(",") == head.lines[0].count(",") for line in head.lines], 0.75
+        )
+        return are_ragged and sequences.has_commas_between_ids(head.lines)
+
+    def stretches(self) -> Iterator[Stretch]:
+        for block in self.decoded(after_last_line):
+            yield self.stretch(block, clean(block).replace(",", " "))

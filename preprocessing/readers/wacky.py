@@ -21,6 +21,7 @@ class MaybeWacky(Running):
 
     kind = "whitespace"
     first_record = None
+    keeps_line_ends = False
 
     @property
     def is_wacky(self) -> bool:

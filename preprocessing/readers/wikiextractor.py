@@ -24,6 +24,7 @@ def _label(link: re.Match[str]) -> str:
 class WikiExtractor(Running):
     signature = rf"\A\s*<doc |{TITLE}<doc id="
     first_record = None
+    keeps_line_ends = False
 
     @classmethod
     def fits(cls, head: Head) -> bool:

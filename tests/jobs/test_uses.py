@@ -23,7 +23,11 @@ COLUMNS = ["left", "word", "right", "sense", "probability", "file", "record", "s
 def speeches():
     lines = [line.capitalize() for line in toy_text(2000).replace("cash", "CASH").splitlines()]
     frame = pd.DataFrame({"text": ["\n".join(lines[n : n + 4]) for n in range(0, 2000, 4)]})
-    return frame.assign(year=1990 + frame.index % 20, country=["FRA", "Côte d’Ivoire"] * 250)
+    return frame.assign(
+        year=1990 + frame.index % 20,
+        day=pd.date_range("2001-01-01", periods=500, freq="12h"),
+        country=["FRA", "Côte d’Ivoire"] * 250,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +49,7 @@ def banks(trained):
 
 
 def test_every_use_is_found_in_its_document(banks, speeches, trained):
-    assert list(banks) == [*COLUMNS, "year", "country"]
+    assert list(banks) == [*COLUMNS, "year", "day", "country"]
     assert len(banks) == trained.counts[trained.words.index("bank")]
     assert set(banks.word) == {"bank", "Bank"} and set(banks.sense) == {"bank#1", "bank#2"}
     for use in banks.itertuples():
@@ -73,6 +77,8 @@ def test_the_concordance_and_tagging_give_one_answer(banks, speeches, trained):
         ({"year": [1991, 2001.0]}, "year in (1991, 2001)"),
         ({"year": lambda year: year > 2007}, "year > 2007"),
         ({"file": "speeches.csv", "record": range(9)}, "record < 9"),
+        ({"day": "2001-01-03"}, "record in (4, 5)"),
+        ({"day": pd.Timestamp("2001-01-03 12:00")}, "record == 5"),
         ({"country": "Peru"}, "year < 0"),
     ],
 )
@@ -120,6 +126,9 @@ def test_mistakes_are_named(trained, tmp_path):
     for call, message in [
         (lambda: trained.uses("bank", {"yaer": 1}), "no column 'yaer'.*'year'"),
         (lambda: trained.uses("bank", limit=1, sample=1), "either limit or sample"),
+        (lambda: trained.uses("bank", "year>1990"), "are a dict"),
+        (lambda: trained.uses("bank", sample=1, seed=None), "a seed is"),
+        (lambda: trained.tag_table(None), "a list of texts"),
         (lambda: trained.uses("bank#9"), "no sense 9"),
         (lambda: pickle.loads(pickle.dumps(trained)).uses("bank"), "open the run"),
         (lambda: trained.tag_table(pd.DataFrame({"body": ["bank"]})), r"\['body'\]"),
@@ -136,9 +145,7 @@ def test_examples_are_whole_sentences_with_their_sources(
         for example, source in zip(sense.examples, sense.sources, strict=True):
             assert example in speeches.text[source["record"]].split("\n")
             assert source["year"] == speeches.year[source["record"]]
-    assert (
-        f"{example} (year {source['year']}, country" in command("senses", folder / "run", "bank")[1]
-    )
+    assert f"{example} (year {source['year']}, day" in command("senses", folder / "run", "bank")[1]
 
     trained.save(tmp_path / "with.zip", examples=True)
     assert fire_dist.load(tmp_path / "with.zip").senses("bank")[-1].examples == sense.examples
@@ -174,7 +181,7 @@ def test_the_command_prints_or_writes_uses(command, folder, banks, tmp_path):
 
     lines = command("uses", folder / "run", "bank")[1].splitlines()
     assert len(lines) == 100 and {line[63:67].lower() for line in lines} == {"bank"}
-    assert lines[0].endswith(f"year {banks.year[0]}, country {banks.country[0]}")
+    assert lines[0].endswith(f"country {banks.country[0]}")
     printed = command(
         "uses", folder / "run", "bank", "--json", "--where=year>=2001", "--where=year<=2002"
     )[1]

@@ -50,8 +50,32 @@ def test_wrapped_text_reads_as_its_paragraphs(tmp_path, piece_chars, layout, wra
 
 def test_a_hyphen_at_a_line_s_end_stays_where_it_belongs(tmp_path):
     text = "an Anglo-\nSaxon covid-\n19 far-\nflung far-flung PARLIA-\nMENT har\u00ad\nbour"
+    text += " pre-\nand self-\nharm light-\n\n\fhouse"
     dataset = prepared(tmp_path, "a", text, paragraphs=True)
-    assert text_of(dataset) == "an anglo-saxon covid-19 far-flung far-flung parliament harbour"
+    assert (
+        text_of(dataset) == "an anglo-saxon covid-19 far-flung far-flung parliament harbour "
+        "pre - and self-harm lighthouse"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "paragraphs"),
+    [
+        (textwrap.fill(PROSE, 26), 1),
+        (textwrap.fill(PROSE).replace("\n", "\n\n"), 1),
+        (f"{textwrap.fill(PROSE, initial_indent='    ')}\n" * 3, 3),
+        (textwrap.fill("یہ ایک لمبا جملہ ہے جو کئی سطروں میں لکھا گیا ہے۔ " * 5, 40), 1),
+        (
+            "Die Leute haben am Montag lange über die alten\n"
+            "Boote im Hafen geredet und dem neuen Bürger-\n"
+            "meister die Frage gestellt, wer denn nun für die\nArbeit zahlt.",
+            1,
+        ),
+    ],
+    ids=["narrow", "double-spaced", "indents", "urdu", "german"],
+)
+def test_other_ways_to_wrap(tmp_path, text, paragraphs):
+    assert len(passages(prepared(tmp_path, "a", text))) == paragraphs
 
 
 def test_wrapped_chinese_has_no_space_at_a_line_s_end(tmp_path):
@@ -80,8 +104,10 @@ def k_mer(n):
         "Storms close the harbour for a second week\nCouncil votes on the new sea wall. Again\n"
         * 9,
         random_lines(k_mer, lengths=(12, 13)),
+        "saw the new film and it was great. go see it\nmy cat tipped the coffee over again today\n"
+        * 3,
     ],
-    ids=["sentences", "headlines", "k-mers"],
+    ids=["sentences", "headlines", "k-mers", "posts"],
 )
 def test_lines_that_their_author_broke_stay_apart(tmp_path, text):
     assert len(passages(prepared(tmp_path, "a", text))) == text.count("\n")
@@ -98,6 +124,8 @@ ITEMS = {
     "uris": "https://a.org/item/{}_(x).".format,
     "brackets": "<http://a.org/{}>".format,
     "prefixed": "wd:Q{}".format,
+    "places": "dbr:Paris,_Texas_({})".format,
+    "molecules": "CC(=O)O{}".format,
     "typed": lambda n: f"{['user', 'item'][n % 2]}_{chr(65 + n % 26)}",
     "paths": lambda n: f"/m/{k_mer(n)}",
     "sources": "cat={0}|id={0}".format,
@@ -129,6 +157,19 @@ def test_sequences_keep_every_token(tmp_path, item, separator, lengths):
 )
 def test_no_guess_drops_words(tmp_path, text):
     assert "".join(all_words(prepared(tmp_path, "a.txt", text))) == "".join(text.lower().split())
+
+
+def test_baskets_may_have_commas(tmp_path):
+    text = random_lines(lambda n: str(n * 30), ",", (1, 6))
+    assert all_words(prepared(tmp_path, "a.csv", text)) == text.replace(",", " ").split()
+
+
+def test_records_are_ids_or_prose_as_a_whole(tmp_path):
+    texts = ["MRN:1 BP:120/80 " * 20 + PROSE * 3, "<p>Owls</p> <p>flew</p>"]
+    for name, text in zip("ab", texts, strict=True):
+        (tmp_path / name).mkdir()
+        words = all_words(prepared(tmp_path / name, "a.jsonl", json.dumps({"text": text})))
+        assert words[-1] in (".", "flew")
 
 
 def test_an_even_table_of_words_is_refused_with_advice_that_works(tmp_path):
@@ -164,13 +205,24 @@ def test_utf_16_is_known_by_its_mark(tmp_path, encoding, text):
     ("text", "settings", "expected"),
     [
         ("我们都喜欢音乐。", {}, "我们 都 喜欢 音乐 。"),
+        ("我们喜欢，他们喜欢。", {}, "我们 喜欢 , 他们 喜欢 。"),
+        ("a " * 1500 + "我们喜欢音乐 " * 900, {}, "a " * 1500 + " ".join(["我们 喜欢 音乐"] * 900)),
         ("猫が窓を見る", {}, "猫 が 窓 を 見る"),
         ("วันนี้อากาศดีมาก", {}, "วัน นี้ อากาศ ดี มาก"),
         ("中华民族 的 歌", {}, "中华民族 的 歌"),
         ("a " * 99 + "我们喜欢音乐", {}, "a " * 99 + "我们喜欢音乐"),
         ("a " * 99 + "我们喜欢音乐", {"language": "Chinese"}, "a " * 99 + "我们 喜欢 音乐"),
     ],
-    ids=["chinese", "japanese", "thai", "segmented before", "a name in english", "named"],
+    ids=[
+        "chinese",
+        "short runs",
+        "after a preface",
+        "japanese",
+        "thai",
+        "segmented before",
+        "a name in english",
+        "named",
+    ],
 )
 def test_a_script_without_spaces_is_segmented_and_so_are_its_queries(
     tmp_path, text, settings, expected
@@ -190,7 +242,7 @@ def test_a_script_without_spaces_is_segmented_and_so_are_its_queries(
             "Eulen flogen über unsere Häuser.",
             {"lemmas": True},
             "",
-            "not of .*'en': pass --language",
+            "may be in 'de': pass --language",
         ),
     ],
 )

@@ -79,6 +79,7 @@ def one_line(texts):
 WRITERS = {
     "text": lambda texts: as_lines("\n".join(texts)),
     "tokenized": lambda texts: as_lines("\n".join(texts)),
+    "baskets": lambda texts: as_lines("\n".join(texts)),
     "numbered": lambda texts: as_lines("".join(f"{n}\t{t}\n" for n, t in enumerate(texts))),
     "html": lambda texts: as_lines("".join(f"<p><b>{html.escape(t)}</b></p>\n" for t in texts)),
     "subtitles": lambda texts: as_lines(
@@ -221,6 +222,18 @@ def own_columns(dataset):
             "<doc year='1990' by=me>\n<p n=\"1\">\n<s>\nOwls\tN\n</s>\n",
             {"record": 0, "year": 1990, "by": "me"},
         ),
+        (
+            "b.csv",
+            "text,code,ok,start,document_start\nx,1.1,True,1,2,\nOwls,1.10,FALSE,3,4,\n",
+            {
+                "record": 1,
+                "code": "1.10",
+                "ok": False,
+                "document_document_start": 3,
+                "document_start": 4,
+            },
+        ),
+        ("c.csv", "id,text,year\n1,Owls,1990,\n", {"record": 0, "id": 1, "year": 1990}),
         ("ukwac", "CURRENT URL http://a.org\nOwls .\n", {"record": 0, "url": "http://a.org"}),
         ("a.txt", "Mice\r\n\r\nOwls\r\n", {"record": 2}),
     ],
@@ -244,6 +257,12 @@ def test_files_with_other_columns_make_one_table(tmp_path):
         {"record": 0, "year": 1990, "by": None},
         {"record": 0, "year": 2.5, "by": "x"},
     ]
+
+
+def test_a_wrapped_sentence_keeps_its_line_ends(tmp_path):
+    text = "The owls of the har-\r\nbour flew\r\nfar away."
+    use = all_uses(prepared(tmp_path, "a.txt", text, paragraphs=True))[4]
+    assert (use["word"], use["left"] + use["word"] + use["right"]) == ("har-\r\nbour", text)
 
 
 def test_a_cell_keeps_its_line_ends_and_markup(tmp_path):

@@ -79,7 +79,8 @@ def test_a_corpus_keeps_its_own_words_in_its_own_order(tmp_path, dataset):
         ("v.bin", binary((b"a", [1, 0]), (b"b", [0, 2]))[:-5], "end of input"),
         ("v.gz", gzip.compress(TEXT)[:-9], "ended before"),
         ("v.zip", b"PK", "unpack it"),
-        ("v.vec", b"2 2\na 1.5 2.5 3.5\nb 0.1 0.2 0.3\n", "more than the 2 numbers"),
+        ("v.vec", b"2 2\na 1.5 2.5 3.5\nb 0.1 0.2 0.3\nc 0 0 0\n", "more than the 2 numbers"),
+        ("v.bin", binary((b"new york", [1, 0])), "has a space"),
         ("v.kv", pickle.dumps({"a": 1}), "is a pickle.*save_word2vec_format"),
         ("v.bin", (793712314).to_bytes(4, "little") + b"\x0c\0\0\0\1", "not a word2vec"),
     ],
@@ -129,8 +130,8 @@ def test_without_counts_all_words_are_searched(tmp_path, order, monkeypatch):
 
 
 def test_with_a_header_a_key_may_hold_spaces_and_digits(tmp_path):
-    data = b"3 2\nroute 66 1 0\n2 4 0 2\nweb 2.0 3 3\n"
-    assert read(tmp_path, "v.vec", data) == {"route 66": [1, 0], "2 4": [0, 2], "web 2.0": [3, 3]}
+    data = "3 2\nle café 66 1 0\n2 4 0 2\nweb 2.0 3 3\n".encode()
+    assert read(tmp_path, "v.vec", data) == {"le café 66": [1, 0], "2 4": [0, 2], "web 2.0": [3, 3]}
 
 
 def test_fasttext_s_binary_file_gives_its_words_vectors(tmp_path):

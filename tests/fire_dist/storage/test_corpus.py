@@ -64,6 +64,15 @@ def test_a_column_may_have_empty_cells(read, column):
         (["a b", float("nan"), "nan", "\ud83d c"], ["a b", "nan", "? c"]),
         (["['owl', 'new york']", "['a', 'b']"], ["owl new_york", "a b"]),
         ([["Owls flew off.", "Mice hid."]], ["owls flew off .", "mice hid ."]),
+        (
+            ["['owl' 'new york']", "[]", "('a', 'b')", "[['c'], ['d']]"],
+            ["owl new_york", "a b", "c", "d"],
+        ),
+        (
+            [["Gone with the Wind"], ["Up", "Gone with the Wind"]],
+            ["gone_with_the_wind", "up gone_with_the_wind"],
+        ),
+        ([["Hello.", "Thanks.", "See you."]], ["hello .", "thanks .", "see you ."]),
         (["Caf&eacute; <b>open</b><br>now"], ["café open now"]),
         (["a b", ("c", "d.")], ["a b", "c d."]),
         ("Owls flew.\nMice hid.", ["owls flew .", "mice hid ."]),
@@ -107,6 +116,13 @@ ROWS = [
 def test_a_table_is_taken_as_it_is(read, table):
     dataset = read(table(ROWS), text_field="body")
     assert own_columns(dataset) == [{"record": 1, "year": 1990, "day": "2001-02-03"}]
+
+
+def test_pandas_index_and_own_types_are_kept(read):
+    series = pd.Series(["Owls flew"], pd.MultiIndex.from_tuples([("A-1", 2)], names=["id", "n"]))
+    assert own_columns(read(series)) == [{"record": 0, "id": "A-1", "n": 2}]
+    frame = pd.DataFrame({"text": ["Owls <b>"], "when": [pd.Period("2001Q2")], "png": [b"1"]})
+    assert own_columns(read(frame, format="text")) == [{"record": 0, "when": "2001Q2", "png": None}]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ V1 = Path(__file__).parents[2] / "stored" / "v1"
 V2 = V1.with_name("v2")
 V3 = V1.with_name("v3")
 V5 = V1.with_name("v5")
+V6 = V1.with_name("v6")
 WORDS = [f"w{i}" for i in range(12)]
 
 
@@ -188,3 +189,21 @@ def test_version_5_opens_whole():
         figures = [model.similarity("river", "bank"), model.overlap("river", "bank")]
         assert figures == pytest.approx(facts["figures"], rel=1e-4)
         assert [sense.examples for sense in model.senses("bank")] == facts["examples"]
+
+
+def test_version_6_opens_whole():
+    expected = json.loads((V6 / "expected.json").read_text())
+    for name in "model.zip", "run":
+        model = fire_dist.load(V6 / name)
+        assert model.similarity("river", "banks") == pytest.approx(expected["similarity"], rel=1e-4)
+        assert [sense.examples for sense in model.senses("bank")] == expected["examples"]
+    for use, stored in zip(model.uses("banks", limit=5).to_pylist(), expected["uses"], strict=True):
+        assert use == pytest.approx(stored, abs=1e-4)
+
+
+def test_an_older_run_gives_its_tokens_for_text():
+    model = fire_dist.load(V5 / "run")
+    (use,) = model.uses("bank", limit=1).to_pylist()
+    words = " ".join(all_words(Dataset(V5 / "run/dataset")))
+    assert (use["word"], use["record"]) == ("bank", None)
+    assert f"{use['left']}bank{use['right']}" in words

@@ -32,6 +32,9 @@ def shown(text, **rules):
         ("м'ята", ["м'ята", "м’ята", "мʼята"]),
         ("hawai'i", ["Hawaiʻi", "Hawai‘i", "Hawai'i"]),
         ("תנ״ך ג׳ונגל", ["תנ״ך ג׳ונגל", "תנ\"ך ג'ונגל", "תנ”ך ג’ונגל", "תנ''ך ג'ונגל"]),
+        ("слово", ["слово", "сло\u0301во"]),
+        ("അവൻ", ["അവൻ", "അവന\u0d4d\u200d"]),
+        ("人", ["人", "\u2f08"]),
         ("ինչու", ["ինչու", "Ինչո՞ւ"]),
         ("col·legi", ["col·legi", "coŀlegi"]),
         ("كتاب", ["كتاب", "كتـــاب", "ﻛﺘﺎﺏ"]),
@@ -62,11 +65,16 @@ def test_typography_makes_no_other_word(expected, spellings):
             "GO:0008150 sku_12 std::map os.path __init__ CD4+",
             "go:0008150 sku_12 std::map os.path __init__ cd4+",
         ),
-        ("f(x)[0]+=a<b;", "f ( x ) [ 0 ] + = a < b ;"),
+        ("f(x)[0]+=a<b;", "f ( x ) [ 0 ] += a < b ;"),
         ("1,000-2,500 3,5 12,7,300 p<.05 $3.88", "1,000-2,500 3,5 12 , 7 , 300 p < .05 $ 3.88"),
+        ("ms.The ms.12 ms.² U.S b.i.d. v1.2", "ms . the ms . 12 ms . 2 u.s b.i.d . v1.2"),
+        ("a+b@c.org a.com/x?y=1 http://a.org/x—so", "a+b@c.org a.com/x?y=1 http://a.org/x -- so"),
+        ("C++11 C#m a != b && c -> d", "c++11 c#m a != b && c -> d"),
+        ("D'Angelo m'n l'«eau» σ’αυτό nº ﷺ", "d'angelo m'n l' \" eau \" σ' αυτό nº ﷺ"),
+        ("'שלום' ב\"שלום\"", "' שלום ' ב \" שלום \""),
         ("ACGT" * 50, "acgt" * 50),
         ("She has MS. It took 9 ms. Ms. Lee knew", "she has ms . | it took 9 ms . | ms . lee knew"),
-        ("Dr. J. Ames, e.g. in the U.S. too", "dr . j . ames , e.g. in the u.s. too"),
+        ("Dr. J. Ames, e.g. in the U.S. too", "dr . j . ames , e.g . in the u.s . too"),
         ('"Why?" he said... "So." Then', '" why ? " | he said ... " so . " | then'),
         ("वह आया। ٣٫١٤ ok.👋🏿 hi👩‍👩‍👧", "वह आया । | ٣٫١٤ ok . 👋🏿 | hi 👩‍👩‍👧"),
     ],
@@ -79,7 +87,9 @@ def test_words_marks_and_sentences(text, expected):
     ("rules", "text", "expected"),
     [
         ({"language": "tr"}, "İzmir'de ILIK", "izmir 'de ılık"),
-        ({"language": "de"}, "am 3. Mai z.B. hier. So", "am 3 . mai z.b. hier . | so"),
+        ({"language": "de"}, "am 3. Mai z.B. hier. So", "am 3 . mai z.b . hier . | so"),
+        ({"language": "it"}, "vent'anni ch’io", "vent' anni ch' io"),
+        ({"language": "fr"}, "D'Arles aujourd'hui", "d' arles aujourd'hui"),
         ({"language": "ro"}, "Ţară şi", "țară și"),
         ({"language": "fa"}, "كتابي", "کتابی"),
         ({"lowercase": False}, "L’Île ISN'T", "L' Île IS N'T"),
@@ -143,11 +153,12 @@ def test_a_chunk_s_tokens_do_not_depend_on_the_others(texts):
 
 
 @pytest.mark.parametrize(
-    "unit", ["a.", "1,", "a+", "(", "'", "?", "http://(", "a'", "²", "x-\u0301"]
+    "unit", ["a.", ".", "1,", "a+", "(", "'", "?", "http://(", "a'", "²", "x-\u0301"]
 )
-def test_a_chunk_of_very_many_characters_is_read(unit):
+@pytest.mark.parametrize("start", ["", "http://"])
+def test_a_chunk_of_very_many_characters_is_read(start, unit):
     tokens = tokenizer.tokenize(
-        f"{unit * (100_000 // len(unit))} end", Rules(version=VERSION), True
+        f"{start}{unit * (50_000 // len(unit))} end", Rules(version=VERSION), True
     )
     assert tokens.words[tokens.ids[-1]].as_py() == "end"
 
