@@ -93,6 +93,7 @@ def _spellings(words: list[str]) -> Iterable[Sequence[str]]:
 def as_tokens(typed: list[str], rules: Rules) -> list[str]:
     """Return typed phrases as the single tokens that they become under `rules`."""
     phrases = tokenizer.tokenize_each(typed, rules).lists()
+    phrases = [words[:-1] if words[-1:] == ["."] else words for words in phrases]  # of D.C.
     if rules.lowercase:
         return list(map(JOINER.join, phrases))
     return [JOINER.join(spelling) for words in phrases for spelling in _spellings(words)]

@@ -29,7 +29,7 @@ class Sense:
     id: str = ""
     examples: list[str] = field(default_factory=list)
     share: float = 1.0
-    sources: list[dict[str, Any]] = field(default_factory=list)
+    sources: list[dict[str, Any]] = field(default_factory=list, compare=False)
 
 
 def sense_id(word: str, index: int) -> str:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
 from itertools import chain, islice
 from typing import Any
 
@@ -65,9 +64,8 @@ def _encoded(text: str) -> bytes:
 
 def _json(value: Any) -> bytes:
     def plain(other: Any) -> str | None:
-        if isinstance(other, bytes) or type(other).__str__ is object.__str__:  # a picture, say
-            return None
-        return other.isoformat() if isinstance(other, date) else str(other)
+        is_opaque = isinstance(other, bytes) or type(other).__str__ is object.__str__  # a picture
+        return None if is_opaque else str(other)
 
     return json.dumps(value, default=plain, skipkeys=True).encode() + b"\n"
 

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, time
 from typing import Any
 
 import numpy as np
@@ -32,8 +31,6 @@ def valid(text: str) -> str:
 
 
 def _as_text(value: Any) -> str | None:
-    if isinstance(value, date | time):
-        return value.isoformat()
     if isinstance(value, list | dict | bool):
         return valid(json.dumps(value, ensure_ascii=False, default=str))
     is_empty = value is None or isinstance(value, bytes) or value != value  # NaN

@@ -122,7 +122,7 @@ class Vocabulary:
         if row is not None or len(word) > tokenizer.MAX_TOKEN_LENGTH:
             return row
         if self.rules.phrases and " " in word:  # washington_,_d.c.
-            return self._rows.get(JOINER.join(self.tokens(word)))
+            return self._rows.get(JOINER.join(self.tokens(word)).removesuffix(f"{JOINER}."))
         if self.rules.version > NLTK_VERSION and word.endswith(".") and word[-2:-1].isalpha():
             return self.find(word[:-1])  # mr., u.s.
         return self._rows.get(self.rules.lemma(word.strip())) if self.rules.lemmas else None

@@ -54,11 +54,14 @@ def before_last_word(text: str) -> int:
 def before_last_line(text: str) -> int:
     """Return where one of the last lines with text starts: if there is one, after a sentence.
 
-    So empty lines stay with the line before them, and the halves of a word stay together.
+    So an empty line or an indent stays with the line before it, and a word stays whole.
     """
     last = edge = after_last_line(text.rstrip() or text)
     while edge and last - edge < _MAX_HELD_CHARS:
-        if wrapping.ends_a_sentence(text[max(edge - 200, 0) : edge]):
+        if (
+            wrapping.ends_a_sentence(text[max(edge - 200, 0) : edge])
+            and text[edge : edge + 1].strip()
+        ):
             return edge
         edge = after_last_line(text[:edge].rstrip())
     return last if edge else 0

@@ -15,6 +15,7 @@ INSTALLED = [
     *("torch", "triton", "numba", "numpy", "pyarrow"),
     *("click", "rich", "fsspec", "tensorboard", "pytest"),
     *("safetensors", "msgspec", "filelock", "threadpoolctl", "scikit-learn", "backports.zstd"),
+    *("regex", "webencodings"),
 ]
 
 

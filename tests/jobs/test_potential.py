@@ -107,7 +107,6 @@ def test_tag_reads_files_as_they_are_saved(
     (tmp_path / "marked [1].txt").write_bytes(TEXT.encode("utf-8-sig"))
     (tmp_path / "packed.gz").write_bytes(gzip.compress(TEXT.encode()))
     (tmp_path / "old.txt").write_bytes(TEXT.encode("cp1252"))
-    (tmp_path / "long.txt").write_text("a " * text_files.MAX_LINE_CHARS)
 
     def tag(*arguments):
         return command("tag", potential_run.folder, *arguments)
@@ -117,11 +116,15 @@ def test_tag_reads_files_as_they_are_saved(
     assert tag(tmp_path / "old.txt", "--encoding", "cp1252")[1] == expected
     for name, message in (
         ("old.txt", "--encoding"),
-        ("long.txt", "a line of over"),
-        ("none", "No such"),
+        ("none", "no file matches"),
     ):
         status, _, error = tag(tmp_path / name)
         assert (status, message in error) == (2, True)
+
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(b"a " * text_files.MAX_LINE_CHARS))
+    )
+    assert "a line of over" in tag("-")[2]
 
     ascii_output = io.TextIOWrapper(io.BytesIO(), "ascii")
     monkeypatch.setattr("sys.stdout", ascii_output)

@@ -101,9 +101,9 @@ def test_phrases_from_a_list(tmp_path):
     assert [word for word in model if "_" in word] == [
         "new_york",
         "new_york_city",
-        "washington_,_d.c.",
+        "washington_,_d.c",
     ]
-    assert model["Washington, D.C."].words == ["washington_,_d.c."]
+    assert model["Washington, D.C."].words == ["washington_,_d.c"]
     (tmp_path / "list.csv").write_text("Rome\n")
     with pytest.raises(UserError, match="has no phrase"):
         fire_dist.train(texts, phrase_list=tmp_path / "list.csv")
@@ -133,15 +133,13 @@ def test_the_report_and_the_preview_show_each_layout(command, tmp_path, caplog):
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
     assert [(each["format"], each["encoding"], each["sample"]) for each in preview["layouts"]] == [
         ("csv", "utf-8", "the owl is n't here ."),
-        ("text", "utf-8", "今天的天气很好 ， 我们去公园散步 。"),
+        ("text", "utf-8", "今天 的 天气 很好 , 我们 去 公园 散步 。"),
         ("vertical", "latin-1", "owls"),
     ]
-    assert "b.txt needs segmenting" in caplog.text
 
-    caplog.clear()
     printed = command("prepare", tmp_path / "in", "--out", tmp_path / "out", "--min-count=1")[1]
     assert "format csv, encoding utf-8, files 1" in printed and "README, reason a note" in printed
-    assert "b.txt needs segmenting" in caplog.text
+    assert "segmented True" in printed
     assert Dataset(tmp_path / "out").report["layouts"] == preview["layouts"]
 
     (tmp_path / "in/d.csv").write_text("id,body\n1,Hi\n")

@@ -10,9 +10,9 @@ from tests.helpers import QUICK, TOPICS, toy_text
 
 SETTINGS = QUICK | {"learning_rate": 0.1}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS.items()]
-# In the new text `=drum` is a food too. A spreadsheet would take that word for a formula.
-OLD = toy_text(seed=1).replace("drum", "=drum")
-NEW = toy_text(seed=2).replace("drum", "=drum").replace("cheese", "=drum")
+# In the new text `@drum` is a food too. A spreadsheet would take that word for a formula.
+OLD = toy_text(seed=1).replace("drum", "@drum")
+NEW = toy_text(seed=2).replace("drum", "@drum").replace("cheese", "@drum")
 
 
 @pytest.fixture(scope="module")
@@ -30,30 +30,30 @@ def found(texts):
 
 def test_the_planted_word_leads_with_its_new_sense(found):
     change = found.changes[0]
-    assert change == found["=DRUM"] == found[change.sense]
-    assert (change.word, change.is_significant) == ("=drum", True)
-    assert (change.old_count, change.new_count) == (OLD.count("=drum"), NEW.count("=drum"))
+    assert change == found["@DRUM"] == found[change.sense]
+    assert (change.word, change.is_significant) == ("@drum", True)
+    assert (change.old_count, change.new_count) == (OLD.count("@drum"), NEW.count("@drum"))
     assert change.old_share < 0.05 and change.new_share == pytest.approx(0.5, abs=0.1)
     assert found.model.senses(change.sense)[0].words[0] in TOPICS["food"]
     assert not found["bank"].is_significant
 
 
 def test_each_side_has_its_own_neighbours_and_examples(found):
-    before, after = found.usage("=drum")
+    before, after = found.usage("@drum")
     assert set(before.words[:5]) <= set(TOPICS["music"])
     assert set(after.words[:5]) & set(TOPICS["food"])
-    assert after.shares[found["=drum"].sense] == pytest.approx(found["=drum"].new_share)
+    assert after.shares[found["@drum"].sense] == pytest.approx(found["@drum"].new_share)
     for usage, text, topic in (before, OLD, "music"), (after, NEW, "food"):
         assert len(usage.examples) == 3
         for example in usage.examples:
             assert example.removesuffix(" .") in text
-            assert set(example.split()) <= {*TOPICS[topic], "=drum", "."}
+            assert set(example.removesuffix(".").split()) <= {*TOPICS[topic], "@drum"}
 
 
 def test_the_picture_names_the_senses_and_their_shares(found):
-    old, new, _ = found.figure("=drum").axes
-    sense = found["=drum"].sense
-    for axes, share in (old, found["=drum"].old_share), (new, found["=drum"].new_share):
+    old, new, _ = found.figure("@drum").axes
+    sense = found["@drum"].sense
+    for axes, share in (old, found["@drum"].old_share), (new, found["@drum"].new_share):
         names = [text.get_text() for text in axes.get_legend().get_texts()]
         assert any(name.startswith(f"{share:.0%} {sense}:") for name in names)
     assert (old.get_xlim(), old.get_ylim()) == (new.get_xlim(), new.get_ylim())
@@ -75,20 +75,20 @@ def test_the_command_takes_up_the_folder_and_writes_the_results(command, texts, 
     words = "--top=1", "--word=Bank", "--word=cheese"
     status, printed, _ = command("shift", old, new, "--out", out, *words, *FLAGS)
     assert status == 0
-    assert re.search(r"1 +=drum .* =drum#\d \(.*\) grew from \d% to \d\d%", printed)
+    assert re.search(r"1 +@drum .* @drum#\d \(.*\) grew from \d% to \d\d%", printed)
     assert "'cheese' was not compared" in caplog.text
     assert (out / "run/model/manifest.json").stat().st_mtime_ns == trained_at
 
     report = json.loads((out / "changes.json").read_text())
-    assert [entry["word"] for entry in report["words"]] == ["=drum", "bank"]
-    assert report["words"][0]["new"]["examples"] == found.usage("=drum")[1].examples
+    assert [entry["word"] for entry in report["words"]] == ["@drum", "bank"]
+    assert report["words"][0]["new"]["examples"] == found.usage("@drum")[1].examples
     assert (out / report["words"][0]["picture"]).read_bytes().startswith(b"\x89PNG")
     assert (out / "pictures/mine.png").exists()
     assert (out / "pictures/00009-earlier.png").exists()
     with (out / "changes.csv").open() as file:
         ranking = list(csv.DictReader(file))
     assert [line["word"] for line in ranking[1:]] == [change.word for change in found.changes[1:]]
-    assert ranking[0]["word"] == "'=drum"
+    assert ranking[0]["word"] == "'@drum"
 
 
 def test_two_streams_of_one_language_have_no_significant_word():

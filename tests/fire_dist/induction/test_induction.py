@@ -66,5 +66,8 @@ def test_uses_are_capped_and_drawn_from_all_of_the_text(monkeypatch):
     assert len(sample[1]) == pytest.approx(uses.MOST_USES, rel=0.1)
     assert np.median(sample[1]) == pytest.approx(25_000, rel=0.1)
     places = np.array([0, 150])
-    assert sample.examples(places, ["?", "a", "b"], reach=2).to_pylist() == ["b ? a", "a a a a a"]
+    assert sample.sentences_at(places, ["?", "a", "b"], reach=2).to_pylist() == [
+        "b ? a",
+        "a a a a a",
+    ]
     assert sample.is_good_example(places).tolist() == [False, True]

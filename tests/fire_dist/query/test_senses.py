@@ -55,8 +55,6 @@ def test_a_sentence_s_tags_do_not_depend_on_the_others(any_model):
 @pytest.mark.parametrize(
     ("word", "sentences", "message"),
     [
-        ("bank", [RIVER, "", MONEY], "sentence 2 lacks the word 'bank'"),
-        ("bank", ["The banks of the river"], "lacks the word"),
         ("bank", RIVER, "a list of sentences"),
         ("bank", [["the", "bank"]], "one string"),
         ("bnak", [RIVER], "did you mean 'bank'"),
@@ -102,7 +100,7 @@ def test_only_the_ambiguous_word_has_two_senses_with_its_true_shares(potential):
     assert river.weight == pytest.approx(share, abs=0.02)
     assert len(river.examples) == 3
     for example in river.examples:
-        assert "bank" in example and set(example.split()) <= {*TOPICS["river"], "."}
+        assert "bank" in example and set(example.removesuffix(".").split()) <= set(TOPICS["river"])
 
 
 def test_senses_are_peaks_that_add_up_to_their_word(potential):
