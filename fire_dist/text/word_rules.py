@@ -41,7 +41,7 @@ _PREFIX = rf"(?<![{_INSIDE}.)%\-])(?:[#@](?=[\p{{L}}_])|[\-.](?=\d))"  # #tides,
 _SUFFIX = rf"(?:#|\+\+\d*|\+){_OVER}"  # c#, c++, cd4+
 
 # Most chunks are a plain word between marks.
-_PLAIN = r"[[:alnum:]ß-öø-ÿ]+(?:[-/][[:alnum:]ß-öø-ÿ]+)*|\d+\.\d+|\d{1,3}(?:,\d{3}){1,5}"
+_PLAIN = r"[[:alnum:]ß-öø-ÿ]+(?:[-/][[:alnum:]ß-öø-ÿ]+)*"
 FRAMED = rf"""^(?P<before>["(\[]*)(?P<word>{_PLAIN})(?P<after>(?:'s)?[.,;:!?%")\]]*)$"""
 
 _WIDE_STOP = r"[。！？｡]+[\p{Pe}\p{Pf}]*"  # ends a sentence with no space after it
@@ -51,7 +51,7 @@ _WIDE_STOP = r"[。！？｡]+[\p{Pe}\p{Pf}]*"  # ends a sentence with no space 
 def _token(language: str) -> Any:
     clitic = _TURKIC_SUFFIX if language in languages.WITH_DOTLESS_I else _CLITIC
     alternatives = [
-        r'[\n\x01,(");]|\p{Han}++(?= )',  # the commonest first, for speed
+        r'[\n\x01,(");]|(?:\p{L}++|\d++)(?=[,;.)"\x01]*[ \n])',  # the commonest, for speed
         rf"(?![A-Za-z])(?:{marks.EMOJI})",
         _URL,
         _ADDRESS,
