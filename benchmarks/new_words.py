@@ -25,7 +25,7 @@ _SMALL_TEXT_TOKENS = 50_000
 
 def _sentences(text: Text, words: list[str]) -> dict[str, list[str]]:
     """Choose words to hide, and return random sentences of the text for each."""
-    uses, random = Uses.sample(text, text, len(words), seed=1), np.random.default_rng(1)
+    uses, random = Uses.sample(text, len(words), seed=1), np.random.default_rng(1)
     often = np.flatnonzero(np.diff(uses.starts) >= _SENTENCES)
     candidates = [row for row in often if _COMMONEST < row < _RAREST and words[row].isalpha()]
     by_word = {}

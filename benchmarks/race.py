@@ -18,6 +18,7 @@ from benchmarks.training import whole_loop
 from eval.baselines.gensim_models import skip_gram_options
 from eval.scorers import scorers_of
 from eval.suite import evaluate, gather_benchmarks
+from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import read_vectors
 from fire_dist.kernels.cpu.threads import use_threads
@@ -25,9 +26,13 @@ from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
+from fire_dist.storage.run import Run
 from fire_dist.text.tokenizer import PASSAGE_END
+from fire_dist.training.job import Job
+from fire_dist.training.loop import train
 from fire_dist.training.plan import Plan, make_plan
 from jobs.engines.machine import local_cores
+from jobs.request import Request
 
 # Shares of a recipe's full length, tried in turn.
 _SHARES = {"vectors": (0.3, 0.4, 0.5, 0.7), "potential": (0.4, 0.5, 0.6, 0.8)}
@@ -63,7 +68,7 @@ def _write_for_gensim(dataset: Dataset, folder: Path) -> None:
     ends[_LONGEST_LINE - 1 :: _LONGEST_LINE] = True
     words = ["", *dataset.vocabulary.words[1:]]
     spaced = np.array([[f"{word} ", f"{word}\n"] for word in words], object)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     (folder / TEXT).write_text("".join(spaced[ids, ends.astype(int)]), "utf-8")
     (folder / COUNTS).write_text(json.dumps(dataset.vocabulary.counts_by_word()))
 
@@ -138,3 +143,24 @@ def against_gensim(inputs: Inputs) -> None:
         for name, taken, men in results()
     )
     table(["Whole command", "Wall time", "Against gensim's", "MEN, `strict`"], rows)
+
+
+def senses_against_gensim(inputs: Inputs) -> None:
+    """Time the command that takes a trained run through its last stage, and gensim's training."""
+    dataset, run = inputs.dataset, Run(inputs.scratch / "senses")
+    plan = make_plan(dataset, Request.for_run(run, {}).settings)
+    job = Job(dataset, run, plan, Execution())
+    job.begin()
+    use_threads(local_cores())
+    train(job)
+    taken, _ = _run([*FIRE_DIST, "train", dataset.folder.url, "--out", run.folder.url, "--tasks="])
+
+    _write_for_gensim(dataset, inputs.scratch / "gensim")
+    of_vectors = make_plan(dataset, Settings(model="vectors"))
+    _, pairs_a_second = _gensim_with_our_settings(inputs, of_vectors)
+    gensims = of_vectors.triples / pairs_a_second
+    table(
+        ["What", "Seconds"], [["Senses", f"{taken:.0f}"], ["gensim's training", f"{gensims:.0f}"]]
+    )
+    what = "Finding senses, against gensim's training"
+    inputs.targets.append(Target(what, taken / gensims, at_most=0.6))

@@ -50,6 +50,7 @@ SECTIONS = {
     "large-file": "preparing:large_file",
     "start": "starting:first_step",
     "gensim": "race:against_gensim",
+    "senses": "race:senses_against_gensim",
     "cpu": "on_cpu:planar",
     "sparse": "on_cpu:sparse",
     "checkpoint": "on_cpu:checkpoint",

@@ -22,7 +22,7 @@ class Result:
     covered: int  # how many of the pairs the model knows
     low: float | None = None  # the 95% bootstrap interval
     high: float | None = None
-    part: str = ""  # of a potential model: "vectors" or "field"
+    part: str = ""  # of a potential model: "vectors", "field" or "contexts"
     parameters: int | None = None  # how many parameters per word the score used
 
     def text(self) -> str:

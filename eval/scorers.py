@@ -14,14 +14,17 @@ from eval import clusters
 from fire_dist import arrays
 from fire_dist.families.base import HasField, HasPeaks, HasVectors, require_field
 from fire_dist.families.settings import Shape
+from fire_dist.induction.contexts import LearnedContexts
 from fire_dist.kernels import backends
 from fire_dist.profiles.model import Profiles
 from fire_dist.query import neighbor_senses
 from fire_dist.query.model import Model, parts_of
 from fire_dist.query.parts import Parts
+from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.storage.model_folder import Contents
 from fire_dist.text.nltk_rules import nltk_tokens
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary
+from fire_dist.text.windows import bounds_of, windows_in
 
 Encoded = Any  # a matrix, dense or sparse, with one row for each text
 Neighborhood = tuple[list[str], np.ndarray]  # n labels, best first, and their positions [n, 2]
@@ -38,7 +41,7 @@ class Scorer(ABC):
     Attributes:
         vocabulary: Decides which words count as known.
         tasks: The names of the tasks that the model can be scored on.
-        part: Which part of a potential model is scored: "vectors" or "field".
+        part: Which part of a potential model is scored: "vectors", "field" or "contexts".
         parameters: How many numbers per word the scores use, if that is known.
     """
 
@@ -240,6 +243,8 @@ class PeakScorer(FieldScorer):
     def sense_counts(self, word: str, radii: np.ndarray) -> np.ndarray:
         """Return the model's own number of senses, the same at every radius."""
         row = self.vocabulary.find(word)
+        if row is not None and (stored := self.model.contents.senses):
+            return stored.counts(np.full(len(radii), row))
         return np.full(len(radii), 1 if row is None else self.model.senses.count(row))
 
 
@@ -271,6 +276,31 @@ class VectorScorer(CosineScorer):
         (unit,) = self.words([word])
         best = arrays.highest(self.model.vectors.units[:SENSE_AMONG] @ unit, SENSE_POINTS)
         return [self.vocabulary.words[row] for row in best], self.model.vectors.units[best]
+
+
+class ContextScorer(CosineScorer):
+    """A scorer of a word in its sentence, by the vector of the word that its context predicts."""
+
+    part = "contexts"
+    tasks = frozenset({"wic"})
+
+    def __init__(self, contexts: LearnedContexts, vocabulary: Vocabulary) -> None:
+        self.contexts, self.vocabulary = contexts, vocabulary
+        self.parameters = contexts.vectors.shape[1]
+
+    def words(self, words: Sequence[str]) -> Encoded:
+        return self.contexts.features.units[self.vocabulary.rows_or_zero(words)]
+
+    def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
+        split = list(zip(map(str.split, sentences), focus or (), strict=True))
+        uses = [(" ".join(words[:at]), " ".join(words[at + 1 :])) for words, at in split]
+        (tokens, is_end), places = self.vocabulary.uses_in(0, uses)
+        tokens[places] = self.vocabulary.rows_or_zero(words[at] for words, at in split)
+        contexts = self.contexts.of(windows_in(tokens, bounds_of(is_end), places))
+        return arrays.unit(contexts @ self.contexts.basis.to_vector)
+
+    def nearest(self, word: str) -> tuple[list[str], np.ndarray]:
+        return [], np.zeros((0, 0))  # it takes no task that asks for them
 
 
 class ProfileScorer(SumScorer, ReducedScorer):
@@ -310,8 +340,10 @@ class ProfileScorer(SumScorer, ReducedScorer):
         return np.full(len(radii), count)
 
 
-def scorers_of(model: Model | Profiles, with_vectors: bool = True) -> list[Scorer]:
-    """Return a model's scorer. A potential model has two: of its vectors and of its field."""
+def scorers_of(
+    model: Model | Profiles, with_vectors: bool = True, with_contexts: bool = False
+) -> list[Scorer]:
+    """Return a model's scorer. A potential model has one for each of its parts."""
     if isinstance(model, Profiles):
         return [ProfileScorer(model)]
     parts = parts_of(model)
@@ -320,9 +352,19 @@ def scorers_of(model: Model | Profiles, with_vectors: bool = True) -> list[Score
     if not isinstance(parts.family, HasPeaks):
         return [FieldScorer(parts) if isinstance(parts.family, HasField) else RowScorer(parts)]
     # Each scorer is sent to every task, so it holds only the data that it scores.
-    field = replace(parts.contents.without_corpus(), vectors=None, dataset=parts.contents.dataset)
-    if not with_vectors:
-        return [PeakScorer(Parts(field))]
-    shape = Shape(model="vectors", dim=parts.vectors.dim).to_dict()
-    vectors = Contents(parts.vectors.values, parts.vocabulary, shape)
-    return [VectorScorer(Parts(vectors), "vectors"), PeakScorer(Parts(field))]
+    field = replace(
+        parts.with_edits().without_corpus(), vectors=None, dataset=parts.contents.dataset
+    )
+    scorers: list[Scorer] = [PeakScorer(Parts(field))]
+    if with_vectors:
+        shape = Shape(model="vectors", dim=parts.vectors.dim).to_dict()
+        vectors = Contents(parts.vectors.values, parts.vocabulary, shape)
+        scorers.insert(0, VectorScorer(Parts(vectors), "vectors"))
+    senses = parts.senses
+    if (
+        with_contexts
+        and isinstance(senses, StoredSenses)
+        and isinstance(senses.contexts, LearnedContexts)
+    ):
+        scorers.append(ContextScorer(senses.contexts, parts.vocabulary))
+    return scorers

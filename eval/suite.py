@@ -24,7 +24,11 @@ from fire_dist.storage.location import Location
 log = logging.getLogger(f"fire_dist.{__name__}")
 
 TASKS = (*USUAL_TASKS, *OTHER_TASKS)
-PUBLIC_TASKS = frozenset(TASKS) - {"heldout", "analogies"}  # those that need the downloaded files
+PUBLIC_TASKS = frozenset(TASKS) - {
+    "heldout",
+    "analogies",
+    "wsi",
+}  # those that need the downloaded files
 _SLOWEST_TASKS = ("senses", "wic", "analogies", "search")
 _PAPER_WORD_SETS = {
     path.rpartition("/")[2].removesuffix(".csv") for path in public_sets.PAPER_WORD_SETS
@@ -116,6 +120,8 @@ def gather_benchmarks(
             f"{folder} holds no benchmarks (such as {public_sets.WORD_SETS[1]}): see fire-dist "
             "download"
         )
+    if "wsi" in chosen:
+        raise UserError("wsi scores a finished model on labelled uses: run eval with --uses FILE")
     benchmarks = list(_own_pairs(pair_files))
     if folder:
         benchmarks += _public(folder, chosen)

@@ -47,7 +47,8 @@ def _picture(model: Model, word: str) -> np.ndarray:
 
 def _tag(result: Result) -> str:
     """Return the TensorBoard tag. A potential model's vectors continue its teacher's curves."""
-    part = "field_" if result.part == "field" and result.task != "heldout" else ""
+    has_own_curve = result.part in ("field", "contexts") and result.task != "heldout"
+    part = f"{result.part}_" if has_own_curve else ""
     return f"{result.task}/{result.dataset}/{part}{result.protocol}_{result.metric}"
 
 
@@ -109,7 +110,7 @@ class Watcher:
     ) -> list[Result]:
         step = model.info()["step"]
         # A checkpoint's vectors are its teacher's, which have not moved since they were scored.
-        scorers = scorers_of(model, with_vectors=is_final)
+        scorers = scorers_of(model, with_vectors=is_final, with_contexts=is_final)
         results = [r for each in scorers for r in evaluate(each, benchmarks, executor, is_final)]
         words = _pictured_words(model)
         pictures = list(executor(partial(_picture, model), words, "draw"))
@@ -149,7 +150,7 @@ class Watcher:
     ) -> None:
         """Score checkpoints until the run is finished or `stop` is set. A dead run is an error."""
         liveness = _Liveness(self.run)
-        while not stop.is_set() and not self.run.is_finished:
+        while not stop.is_set() and (not self.run.is_finished or self.run.awaits_senses):
             if not self._handle_next_checkpoint(benchmarks, executor):
                 liveness.require_alive()
                 stop.wait(POLL_SECONDS)

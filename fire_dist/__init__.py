@@ -10,6 +10,7 @@ from fire_dist.packages import prefer_own_packages as prefer_own_packages
 if TYPE_CHECKING:
     from fire_dist.change.shift import Change as Change
     from fire_dist.change.shift import Shift as Shift
+    from fire_dist.entry_points import find_senses as find_senses
     from fire_dist.entry_points import shift as shift
     from fire_dist.entry_points import train as train
     from fire_dist.loading import load as load
@@ -25,6 +26,7 @@ _HOMES = {
     "Profiles": "profiles.model",
     "Sense": "query.sense",
     "Shift": "change.shift",
+    "find_senses": "entry_points",
     "load": "loading",
     "shift": "entry_points",
     "train": "entry_points",

@@ -1,6 +1,6 @@
 """Whole jobs as Python functions. They run the command's pipeline, and so reach up to `jobs`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -86,6 +86,30 @@ def train(
         if out is None:
             parts_of(model).source.dataset.hold()
         return model
+
+
+def find_senses(run: PathLike, words: str | Iterable[str] | None = None, **settings: Any) -> Model:
+    """Find a run's senses again without training, as `fire-dist find-senses` does.
+
+    Args:
+        run: The folder that `train` was given as `out`.
+        words: Only these get new senses. By default all do, but those that you have corrected.
+        settings: `granularity`, `encoder`, `engine` and `workers`, as for the command.
+
+    Returns:
+        The run's model, with its new senses.
+
+    Example:
+        >>> model = find_senses("runs/notes", ["ms", "hr"], granularity=2)
+    """
+    listed = [words] if isinstance(words, str) else [] if words is None else list(words)
+    if words is not None and not listed:
+        raise UserError("the list of words is empty: leave it out to find the senses of all")
+    with _job_folder(run) as folder, own_packages():
+        from jobs import from_python
+
+        from_python.find_senses(folder, listed, settings)
+    return load_table_model(folder)
 
 
 def shift(

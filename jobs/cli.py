@@ -12,7 +12,7 @@ import click
 from fire_dist import signals
 from fire_dist.errors import UserError
 from jobs import display
-from jobs.commands import concordance, converting, querying, scoring, training
+from jobs.commands import concordance, converting, querying, scoring, senses, training
 
 _STORAGE_LIBRARIES = ("botocore", "gcsfs", "google.auth")  # their errors are no OSError
 
@@ -26,7 +26,7 @@ def commands() -> None:
     """
 
 
-for module in training, scoring, querying, concordance, converting:
+for module in training, scoring, querying, senses, concordance, converting:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             commands.add_command(command)

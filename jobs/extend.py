@@ -24,6 +24,7 @@ from fire_dist.storage.renumbering import joined
 from fire_dist.storage.run import Run
 from fire_dist.storage.sense_files import Inventory
 from fire_dist.text.vocabulary import Vocabulary
+from fire_dist.training import senses
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
 from jobs.engines.choice import open_engine
@@ -44,7 +45,7 @@ def _joined_senses(old: Contents, trained: Contents, vocabulary: Vocabulary) -> 
         for model in (old, trained)
         if model.senses
     ]
-    return sum(parts[1:], parts[0]) if parts else None
+    return parts[0].with_words(*(part.senses for part in parts[1:])) if parts else None
 
 
 def merged(old: Parts, trained: Contents, freeze: bool, of_text: Vocabulary) -> Contents:
@@ -118,7 +119,7 @@ def extend(
     With `freeze` the old words' rows stay as they are, and else near. `given` settings override
     the old model's.
     """
-    old = parts_of(load_table_model(model))
+    old = Parts(parts_of(load_table_model(model)).with_edits())
     # Vectors from elsewhere were trained against a second table, which is lost.
     are_foreign_vectors = (
         isinstance(old.family, HasVectors) and "settings" not in old.contents.history
@@ -151,6 +152,7 @@ def extend(
         )
         job.begin()
         train_on(engine, job)
+        senses.finish(run, engine.execute, earlier=old.contents)
         trained = model_folder.read_path(run.folder)
         if given.get("examples"):
             old, trained = Parts(old.with_examples()), Parts(trained).with_examples()

@@ -1,4 +1,4 @@
-"""What `fire_dist.train` and `shift` run: the commands' stages, from keyword arguments."""
+"""What `fire_dist.train` and its like run: the commands' stages, from keyword arguments."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -9,11 +9,13 @@ from eval.task_names import USUAL_TASKS
 from fire_dist.change.shift import Shift
 from fire_dist.config.declaration import only_set
 from fire_dist.errors import UserError, suggestion
+from fire_dist.induction.settings import SenseSettings
 from fire_dist.storage.corpus import Files
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from jobs import display, pipeline
 from jobs.engines.choice import open_engine
+from jobs.find_senses import find_in_run
 from jobs.request import RECIPE_KEYS, Request
 from jobs.shift import Folder
 from preprocessing.settings import Preparation
@@ -92,3 +94,9 @@ def comparison(
         return found
 
     return _reading(request), compare
+
+
+def find_senses(run: Location, words: Sequence[str], given: Mapping[str, Any]) -> None:
+    _require_known(list(given), [*SenseSettings.names(), "engine", "workers"])
+    with display.log_for_python():
+        find_in_run(run, words, given, given.get("engine"), given.get("workers"))

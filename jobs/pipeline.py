@@ -1,4 +1,4 @@
-"""The stages in a row: text -> dataset -> checkpoints -> model -> scores."""
+"""The stages in a row: text -> dataset -> checkpoints -> model -> senses -> scores."""
 
 import logging
 import threading
@@ -22,6 +22,7 @@ from fire_dist.storage.dataset import Dataset, is_dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
+from fire_dist.training import senses
 from fire_dist.training.estimate import estimate
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
@@ -136,6 +137,7 @@ def train_unscored(dataset: Dataset, run: Run, request: Request, engine: Engine)
     job.begin()
     if not run.is_finished:
         train_on(engine, job)
+    senses.finish(run, engine.execute)
 
 
 @contextmanager
@@ -169,8 +171,10 @@ def train_and_score(
         job.begin()
         if engine.is_one_machine:
             for_checkpoints = [each for each in benchmarks if each.task in _QUICK_TASKS]
-        with _watching(watcher, for_checkpoints, engine):
-            train_on(engine, job)
+        if not run.is_finished:
+            with _watching(watcher, for_checkpoints, engine):
+                train_on(engine, job)
+        senses.finish(run, engine.execute)
     return watcher.finish(benchmarks, engine.execute, for_checkpoints)
 
 

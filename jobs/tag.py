@@ -46,6 +46,7 @@ class Tagging:
     inputs: Sequence[str]
     settings: Preparation
     words: Sequence[str] = ()
+    min_probability: float = 0
     engine: str | None = None
     workers: int | None = None
     call: str = field(default_factory=lambda: uuid4().hex)
@@ -53,7 +54,9 @@ class Tagging:
     @property
     def _tagger(self) -> Tagger:
         parts = _loaded(self.model, self.call)
-        return Tagger(parts.senses, parts.vocabulary.rows(self.words).tolist())
+        return Tagger(
+            parts.senses, parts.vocabulary.rows(self.words).tolist(), self.min_probability
+        )
 
     def _pieces(self, survey: Survey) -> Iterator[Stretch]:
         rules = self._tagger.senses.vocabulary.rules

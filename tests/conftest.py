@@ -16,7 +16,19 @@ from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.loop import train
 from jobs import cli
 from preprocessing.prepare import prepare
-from tests.helpers import MARKUP, MATHEMATICS, POTENTIAL, make_job, model_of, toy_pairs, toy_text
+from tests.fetch_models import FILES, SMALL_BERT
+from tests.helpers import (
+    MARKUP,
+    MATHEMATICS,
+    POTENTIAL,
+    QUICK,
+    THREE_BANKS,
+    finish,
+    make_job,
+    model_of,
+    toy_pairs,
+    toy_text,
+)
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -88,13 +100,25 @@ def model(run):
 def potential_run(dataset, tmp_path_factory):
     folder = tmp_path_factory.mktemp("potential")
     job = make_job(dataset, folder, {"checkpoint_steps": 100}, **POTENTIAL)
-    train(job)
-    return job.run
+    return finish(job)
 
 
 @pytest.fixture(scope="session")
 def potential(potential_run):
     return fire_dist.load(potential_run.folder)
+
+
+@pytest.fixture(scope="session")
+def _three_banks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("three-banks")
+    fire_dist.train(toy_text(topics=THREE_BANKS).splitlines(), folder, **QUICK)
+    return folder
+
+
+@pytest.fixture
+def banks(_three_banks, tmp_path):
+    """A run of one's own, in which `bank` has three senses."""
+    return shutil.copytree(_three_banks, tmp_path / "run")
 
 
 @pytest.fixture
@@ -145,3 +169,13 @@ def browser():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(scope="session")
+def bert():
+    from huggingface_hub import snapshot_download
+
+    try:
+        return snapshot_download(SMALL_BERT, allow_patterns=FILES, local_files_only=True)
+    except OSError:
+        pytest.skip(f"{SMALL_BERT} is not in the cache: run python -m tests.fetch_models")

@@ -1,7 +1,5 @@
 """Fetches the tests' small transformer before they lose the network. Without it they skip."""
 
-from huggingface_hub import snapshot_download
-
 SMALL_BERT = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = [
     "config.json",
@@ -12,6 +10,8 @@ FILES = [
 ]
 
 if __name__ == "__main__":
+    from huggingface_hub import snapshot_download
+
     try:
         snapshot_download(SMALL_BERT, allow_patterns=FILES)
     except Exception as error:

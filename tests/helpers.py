@@ -14,7 +14,9 @@ from fire_dist.storage.location import Location
 from fire_dist.storage.model_folder import Contents
 from fire_dist.storage.run import Run
 from fire_dist.text.vocabulary import Vocabulary
+from fire_dist.training import senses
 from fire_dist.training.job import Job
+from fire_dist.training.loop import train
 from fire_dist.training.plan import make_plan
 
 TOPICS = {
@@ -58,6 +60,10 @@ TOPICS = {
     ],
     "food": ["food", "bread", "cheese", "soup", "rice", "apple", "honey", "salt", "cake", "stew"],
 }
+THREE_BANKS = TOPICS | {
+    "music": [*TOPICS["music"], "bank", "120"],
+    "food": [*TOPICS["food"], "120"],
+}
 MARKUP, MATHEMATICS = "<b>x</b><img/src=x/onerror=alert(1)>", r"$\frac$"
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
 QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02, "holdout": 0.05}
@@ -95,6 +101,13 @@ def make_job(dataset, folder, execution=None, **settings):
     )
     job.begin()
     return job
+
+
+def finish(job):
+    """Train to the end, and find the senses."""
+    train(job)
+    senses.finish(job.run)
+    return job.run
 
 
 def flags(**settings):

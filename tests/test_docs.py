@@ -6,13 +6,16 @@ import shlex
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import pytest
 import torch
 
 import fire_dist
 from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Budget, Settings
+from fire_dist.induction.edits import Edit
 from fire_dist.profiles.settings import ProfileSettings
+from fire_dist.storage.run import Run
 from jobs.cli import commands
 from preprocessing.settings import Preparation
 from tests import oldest
@@ -90,6 +93,13 @@ def test_the_examples_of_training_run(run_examples, page):
 def test_the_examples_of_uses_run(run_examples, potential_run):
     names = run_examples("docs/uses.md", potential_run)
     assert names["tagged"]["id"].to_pylist() == ["A-1", "A-1"]
+
+
+def test_the_examples_of_senses_run(run_examples, banks):
+    model = run_examples("docs/senses.md", Run(banks))["model"]
+    assert model.count_senses("bank") == 2
+    (edits,) = blocks(Path("docs/senses.md"), "json")
+    assert len(msgspec.json.decode(edits, type=list[Edit])) == 5
 
 
 def test_the_example_of_two_corpora_runs(run_examples):

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from eval.baselines.training import Training
-from eval.baselines.transformer import MAX_TOKENS, Encoder, best_device
 from eval.pair_files import Pairs
+from fire_dist.encoder import MAX_TOKENS, Encoder, best_device
 from fire_dist.errors import require
 from fire_dist.text.rules import normalize
 

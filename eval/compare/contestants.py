@@ -13,12 +13,13 @@ import numpy as np
 
 from eval.baselines import context_mover, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
-from eval.baselines.transformer import Encoder, TransformerScorer
+from eval.baselines.transformer import TransformerScorer
 from eval.compare.contestant import LENGTH, SHARED_SETTINGS, TEACHER_SETTINGS, Contestant
 from eval.pair_files import Pairs
 from eval.scorers import SENSE_POINTS, Scorer
 from eval.suite import Benchmark
 from fire_dist.config.settings import Execution
+from fire_dist.encoder import Encoder
 from fire_dist.errors import UserError, suggestion
 from fire_dist.families.base import Distilled, MarginTrained, Trainable
 from fire_dist.families.settings import Budget, Settings
@@ -34,7 +35,7 @@ from fire_dist.storage import owned
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.storage.stored import Stored
-from fire_dist.training import loop
+from fire_dist.training import loop, senses
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
 
@@ -107,6 +108,7 @@ class OwnFamily(Contestant):
         job.begin()
         use_threads(1)
         loop.train(job)
+        senses.finish(run)
         run.remove_all_but_the_model()
 
     def discard(self) -> None:

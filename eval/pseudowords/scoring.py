@@ -15,11 +15,11 @@ from eval.results import Result, Subject
 from eval.scorers import VectorScorer, sif_matrix
 from eval.statistics import mean
 from fire_dist.arrays import unit
-from fire_dist.induction.contexts import SENTENCE_REACH
+from fire_dist.induction.field_contexts import SENTENCE_REACH
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset
 from fire_dist.training.blocks import Blocks
-from fire_dist.training.senses import MOST_TOKENS, sample_uses
+from fire_dist.training.new_words import MOST_TOKENS, sample_uses
 
 
 class Sentences(NamedTuple):

@@ -1,17 +1,21 @@
 """One of the two corpora, read through the model that was trained on both."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fire_dist.arrays import unit
-from fire_dist.induction.contexts import SENTENCE_REACH, context_weights, contexts
+from fire_dist.induction.contexts import context_weights
+from fire_dist.induction.field_contexts import SENTENCE_REACH, contexts
 from fire_dist.induction.uses import Uses
+from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.source import Source
 from fire_dist.text.tokenizer import SENTENCE_END
 from fire_dist.text.vocabulary import Vocabulary
+from fire_dist.text.windows import bounds_of, windows_in
 from fire_dist.training.blocks import Blocks
 
 MAX_TOKENS = 50_000_000  # read from each corpus, and held in memory
@@ -77,7 +81,7 @@ class Period:
         text = rows[tokens], ends
         counts = np.bincount(rows, dataset.vocabulary.counts, len(vocabulary)).astype(np.int64)
         stretches = max(len(tokens) // _STRETCH_TOKENS, _MIN_STRETCHES)
-        uses = Uses.sample(text, text, len(vocabulary), seed)
+        uses = Uses.sample(text, len(vocabulary), seed)
         return cls(uses, counts, features, stretches, Source(dataset))
 
     def sentences(self, places: np.ndarray) -> list[str]:
@@ -91,6 +95,16 @@ class Period:
         """Return the context vector of each of a word's uses: [uses, D]."""
         vectors = self.features.in_sentence
         return contexts(self.uses.sentences, self.uses[row], vectors, SENTENCE_REACH)
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        return bounds_of(self.uses.sentences[1])
+
+    def tags(self, senses: StoredSenses, row: int) -> np.ndarray:
+        """Return the probabilities [uses, senses] of a word's uses."""
+        return senses.tag_windows(
+            row, windows_in(self.uses.sentences[0], self._bounds, self.uses[row])
+        )
 
     def _adjacent(self, row: int) -> list[np.ndarray]:
         """Return features [uses, D] of the words before and after each use, or row 0 if none."""

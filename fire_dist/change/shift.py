@@ -12,10 +12,11 @@ from fire_dist.change.periods import Features, Period, is_in_both
 from fire_dist.change.usage import Usage, most_moved, usages
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
-from fire_dist.induction.contexts import ContextSpace, probabilities_of_senses
-from fire_dist.induction.uses import WORDS_WITH_SENSES
+from fire_dist.induction.field_contexts import ContextSpace, find_basis
+from fire_dist.induction.uses import FREQUENT_WORDS
 from fire_dist.query.model import Model, parts_of
 from fire_dist.query.sense import sense_id
+from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.storage.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -65,11 +66,12 @@ class Shift:
 
     def __init__(self, model: Model, old: Dataset, new: Dataset, seed: int = 0) -> None:
         parts = parts_of(model)
-        if not (isinstance(parts.family, HasPeaks) and parts.contents.senses):
+        if not (isinstance(parts.family, HasPeaks) and isinstance(parts.senses, StoredSenses)):
             raise UserError("only a finished model of the recipe potential shows what changed")
         self.model, self._vocabulary = model, parts.vocabulary
-        self._inventory = parts.contents.senses
-        self._space = ContextSpace(parts.family, self._inventory.basis)
+        self._senses = parts.senses
+        basis = find_basis(parts.family, model.table, parts.vocabulary.frequencies)
+        self._space = ContextSpace(parts.family, basis)
         vectors = self._space.of_rows(model.table)
         is_shared = is_in_both(old, new, parts.vocabulary)
         features = Features.of(vectors, parts.vocabulary.frequencies, is_shared, seed)
@@ -78,7 +80,7 @@ class Shift:
 
     def _candidates(self) -> np.ndarray:
         old, new = self._periods
-        is_common = (old.counts + new.counts)[:WORDS_WITH_SENSES] >= 2 * FEWEST_STRETCHES
+        is_common = (old.counts + new.counts)[:FREQUENT_WORDS] >= 2 * FEWEST_STRETCHES
         rows, words = np.flatnonzero(is_common).tolist(), self.model.words
         return np.array([row for row in rows if row and any(map(str.isalnum, words[row]))])
 
@@ -96,10 +98,10 @@ class Shift:
         return list(map(self._change, *columns))
 
     def _change(self, row: int, score: float, distance: float, p_value: float) -> Change:
-        word, senses = self.model.words[row], self._inventory[row]
+        word = self.model.words[row]
         sense, shares = "", [1.0, 1.0]
-        if len(senses) > 1:
-            tags = (probabilities_of_senses(each.contexts(row), senses) for each in self._periods)
+        if self._senses.count(row) > 1:
+            tags = (each.tags(self._senses, row) for each in self._periods)
             all_shares = np.array([some.mean(0) for some in tags])
             moved = most_moved(*all_shares)
             sense, shares = sense_id(word, moved), all_shares[:, moved].tolist()
@@ -133,7 +135,7 @@ class Shift:
         old, new = (f"{each.counts[row] or 'hardly any'}" for each in self._periods)
         raise UserError(
             f"{word!r} was not compared ({old} old uses, {new} new): a word must stand in "
-            f"{FEWEST_STRETCHES} parts of each corpus, and be among the {WORDS_WITH_SENSES:,} "
+            f"{FEWEST_STRETCHES} parts of each corpus, and be among the {FREQUENT_WORDS:,} "
             "most frequent"
         )
 

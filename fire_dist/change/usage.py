@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fire_dist.change.periods import Period
-from fire_dist.induction.contexts import ContextSpace, probabilities, probabilities_of_senses
+from fire_dist.induction.field_contexts import ContextSpace, probabilities
 from fire_dist.query.parts import Parts
+from fire_dist.query.stored_senses import StoredSenses
 
 _WORDS = 15
 _EXAMPLES = 3
@@ -55,8 +56,8 @@ def _examples(period: Period, row: int, typicality: np.ndarray) -> list[str]:
 def usages(model: Parts, space: ContextSpace, periods: list[Period], row: int) -> list[Usage]:
     """Return a word's `Usage` in the old corpus and in the new. Both must have the word."""
     contexts = [period.contexts(row) for period in periods]
-    assert model.contents.senses
-    all_tags = [probabilities_of_senses(some, model.contents.senses[row]) for some in contexts]
+    assert isinstance(model.senses, StoredSenses)
+    all_tags = [period.tags(model.senses, row) for period in periods]
     shares = np.array([some.mean(0) for some in all_tags], np.float64)
     moved = most_moved(*shares)
     ids = [sense.id for sense in model.senses.of_word(row)]

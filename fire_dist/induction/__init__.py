@@ -1,1 +1,1 @@
-"""Word sense induction: finds the peaks of a word's field that its contexts confirm as senses."""
+"""Word sense induction: a word's contexts in the corpus decide what its senses are."""

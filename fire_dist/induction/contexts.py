@@ -1,27 +1,27 @@
-"""Contexts as vectors. A context is the sum of its words' fields, sampled at landmark points."""
+"""A use's context as a unit vector: what its surroundings say of the word that stands there.
 
-from dataclasses import dataclass
+A use has five features of D numbers each. The first, the weighted sum of the vectors of the words
+around it, shows the topic. The others are the vectors of the two words on each side, in their
+order, and show the grammar. One linear map, which `fitting` learns, turns them into the context.
+"""
+
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import ArrayLike
 
-from fire_dist.arrays import SparseRows, blocks, softmax, unit
-from fire_dist.families.base import HasPeaks
-from fire_dist.kernels import backends
-from fire_dist.storage.dataset import Text
-from fire_dist.storage.sense_files import Basis
+from fire_dist.arrays import blocks, softmax, unit
+from fire_dist.storage.sense_files import Basis, StoredSense
 from fire_dist.text.vocabulary import sif
+from fire_dist.text.windows import OFFSETS, REACH
 
-SENTENCE_REACH, PASSAGE_REACH = 30, 50  # tokens on each side
-
-_DIMENSIONS = 96
-_LANDMARK_SPACING = 0.75  # about the width of a point's potential
-_MOST_LANDMARKS_A_SIDE = 40
-_BASIS_WORDS = 20_000
-_WORDS_AT_ONCE = 8192
+CONCENTRATION = 55  # of the von Mises-Fisher distribution of a sense's contexts
+SLOTS = REACH + np.array([-1, 1, -2, 2])
 _SIF_CONSTANT = 3e-4
-_TAG_CONCENTRATION = 30
-_SMALLEST_VARIANCE = 5e-3  # relative to the largest: whitening would amplify noise below it
+_BY_DISTANCE = (abs(OFFSETS).clip(1) ** -0.5).astype(np.float32)
+_HALF_EVIDENCE = 1  # a context with this much weight counts half. A long sentence has about five
+_MISLEADING = 0.1  # the share of uses whose context says nothing of their sense
+_SUMS_AT_ONCE, _USES_AT_ONCE = 32, 2048  # whose vectors fit the caches
 
 
 def context_weights(frequencies: np.ndarray) -> np.ndarray:
@@ -31,95 +31,110 @@ def context_weights(frequencies: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _landmarks(locations: np.ndarray) -> np.ndarray:
-    """Return a grid [landmarks, 2] that covers nearly all the locations [n, 2]."""
-    lows, highs = np.quantile(locations, [0.01, 0.99], axis=0)
-    sides = np.clip((highs - lows) / _LANDMARK_SPACING + 2, 3, _MOST_LANDMARKS_A_SIDE).astype(int)
-    axes = map(np.linspace, lows, highs, sides)
-    return np.stack(np.meshgrid(*axes), -1).reshape(-1, 2).astype(np.float32)
+def centre_of(vectors: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Return the mean vector [D] of the words in contexts."""
+    shares = frequencies * context_weights(frequencies)
+    return (shares / shares.sum()).astype(np.float32) @ vectors
 
 
-def find_basis(family: HasPeaks, table: np.ndarray, frequencies: np.ndarray) -> Basis:
-    """Return the principal components of the fields, whitened so that no broad topic dominates."""
-    rows = table[:_BASIS_WORDS]
-    landmarks = _landmarks(family.measure(rows)[0].reshape(-1, 2))
-    fields = backends.for_queries(family).field(rows, landmarks)
-    shares = (frequencies * context_weights(frequencies))[:_BASIS_WORDS]
-    shares = (shares / shares.sum()).astype(np.float32)
-    centre = shares @ fields
-    fields -= centre
-    variances, directions = np.linalg.eigh(((fields.T * shares) @ fields).astype(np.float64))
-    variances, directions = variances[-_DIMENSIONS:], directions[:, -_DIMENSIONS:]
-    floor = _SMALLEST_VARIANCE * variances[-1] + 1e-12
-    projection = directions / np.sqrt(np.maximum(variances, floor))
-    padded = np.pad(projection, ((0, 0), (0, _DIMENSIONS - len(variances))))  # on a tiny map
-    return Basis(landmarks, centre, padded.astype(np.float32))
+class Mixture(NamedTuple):
+    """A word's senses, each as one or more centres of contexts."""
+
+    centres: np.ndarray  # [centres, dimensions]
+    shares: np.ndarray  # [centres]
+    owners: np.ndarray  # [centres, senses] 1 where the centre is the sense's
+
+    @classmethod
+    def of(cls, senses: list[StoredSense]) -> "Mixture":
+        shares = [sense.centre_shares for sense in senses]
+        owners = np.eye(len(senses), dtype=np.float32).repeat(list(map(len, shares)), axis=0)
+        return cls(np.vstack([sense.centres for sense in senses]), np.concatenate(shares), owners)
+
+    def posterior(
+        self, contexts: np.ndarray, concentration: float, power: ArrayLike = 1
+    ) -> np.ndarray:
+        """Return each sense's probability [uses, senses], by Bayes's rule to some `power`."""
+        logits = contexts @ (concentration * self.centres.T) + np.log(self.shares.clip(1e-9))
+        return softmax(logits * power) @ self.owners
 
 
-@dataclass(frozen=True)
-class ContextSpace:
-    """Projects fields onto a basis, where they can be compared with contexts."""
+class Surroundings:
+    """Sums over the words around uses, given each word's share of the corpus [words]."""
 
-    family: HasPeaks
-    basis: Basis
+    def __init__(self, frequencies: np.ndarray) -> None:
+        weights = context_weights(frequencies)
+        typical = np.float32(max(np.sqrt(frequencies @ weights**2), 1e-9))
+        self._weights = np.append(weights / typical, np.float32(0))  # the last is of OUTSIDE
 
-    def of_rows(self, rows: np.ndarray) -> np.ndarray:
-        """Return the vectors [n, dimensions] of rows [n, width]."""
-        landmarks, centre, projection = self.basis
-        field = backends.for_queries(self.family).field
-        parts = blocks(rows, _WORDS_AT_ONCE)
-        return np.concatenate([(field(part, landmarks) - centre) @ projection for part in parts])
+    def weights(self, windows: np.ndarray) -> np.ndarray:
+        """Return the weight of each token of some windows. Rare and near words count most."""
+        return self._weights[windows] * _BY_DISTANCE * (windows != windows[:, REACH, None])
 
-    def of_measures(self, locations: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        """Return a unit vector [parts, dimensions] for each part of a word, whatever its weight.
+    def sums(self, vectors: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        """Return the weighted sum of the words' `vectors` in each window, at length 1 or 0."""
+        weights = self.weights(windows)[:, None]
+        parts = zip(blocks(weights, _SUMS_AT_ONCE), blocks(windows, _SUMS_AT_ONCE), strict=True)
+        sums = np.concatenate([some @ vectors.take(rows, axis=0) for some, rows in parts])
+        return unit(sums[:, 0])
 
-        `masses` [parts, K] gives each part's mass at each of the `locations` [K, 2].
+
+class Features:
+    """The features of uses, from the words' vectors [words, D] and their `centre_of`."""
+
+    def __init__(self, vectors: np.ndarray, frequencies: np.ndarray, centre: np.ndarray) -> None:
+        self.frequencies, self.surroundings = frequencies, Surroundings(frequencies)
+        self.units = unit(np.vstack([vectors - centre, np.zeros_like(centre)]))
+
+    def topics(self, windows: np.ndarray) -> np.ndarray:
+        """Return the first feature: [uses, D]"""
+        return self.surroundings.sums(self.units, windows)
+
+    def of(self, windows: np.ndarray) -> np.ndarray:
+        """Return all five: [uses, 5 D]"""
+        return np.hstack([self.topics(windows), *self.units[windows[:, SLOTS].T]])
+
+
+class Contexts(Protocol):
+    """Turns windows [uses, 2 REACH + 1] into contexts, and those into the senses' probabilities."""
+
+    def of(self, windows: np.ndarray) -> np.ndarray:
+        """Return the contexts: [uses, dimensions], each of length 1 or 0."""
+
+    def probabilities(
+        self, windows: np.ndarray, contexts: np.ndarray, senses: Mixture
+    ) -> np.ndarray:
+        """Return each sense's probability [uses, senses], given some uses of one word."""
+
+
+class LearnedContexts:
+    """The `Contexts` of a basis that `fitting` made."""
+
+    def __init__(self, vectors: np.ndarray, frequencies: np.ndarray, basis: Basis) -> None:
+        self.features = Features(vectors, frequencies, basis.centre)
+        self.vectors, self.basis = vectors, basis
+
+    def of(self, windows: np.ndarray) -> np.ndarray:
+        mean, projection = self.basis.mean, self.basis.projection
+        parts = [self.features.of(some) @ projection for some in blocks(windows, _USES_AT_ONCE)]
+        return unit(np.concatenate(parts) - mean @ projection)
+
+    def probabilities(
+        self, windows: np.ndarray, contexts: np.ndarray, senses: Mixture
+    ) -> np.ndarray:
+        """The less a context holds, the nearer they are to the senses' shares.
+
+        With a full context, Bayes's rule chooses well but is too sure, so its root is taken.
         """
-        landmarks, centre, projection = self.basis
-        fields = masses @ self.family.kernel(locations, landmarks)
-        # A word's field is about three times as strong as the mean field, which is its background.
-        return unit((3 * np.linalg.norm(centre) * unit(fields) - centre) @ projection)
+        weight = np.square(self.features.surroundings.weights(windows)).sum(1, keepdims=True)
+        evidence = weight / (weight + _HALF_EVIDENCE)
+        posterior = senses.posterior(evidence * contexts, CONCENTRATION, 1 - evidence / 2)
+        return (1 - _MISLEADING) * posterior + _MISLEADING * (senses.shares @ senses.owners)
 
+    def vectors_of(self, rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Return the vectors [n, D] of senses, from their words' rows [n] and their mean contexts.
 
-def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) -> np.ndarray:
-    """Return the unit context vectors [uses, D] at places [uses], from word vectors [words, D].
-
-    The word vectors come weighted. A place with no known word around it gets zeros.
-    """
-    from fire_dist.kernels.cpu.context_sums import context_sums  # loading a model needs no numba
-
-    return context_sums(*text, places, vectors, reach)
-
-
-def plain_contexts(text: Text, places: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Do what `contexts` does within sentences, in numpy alone, so that tagging needs no numba."""
-    tokens, is_end = text
-    bounds = np.append(0, np.flatnonzero(is_end) + 1)
-    sums = []
-    for some in blocks(places, _WORDS_AT_ONCE):
-        after = bounds.searchsorted(some, "right")
-        firsts = np.maximum(bounds[after - 1], some - SENTENCE_REACH)
-        sizes = np.minimum(bounds[after], some + SENTENCE_REACH + 1) - firsts
-        starts, centres = np.append(0, sizes.cumsum()), np.repeat(some, sizes)
-        others = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)
-        weights = (tokens[others] != tokens[centres]) / np.sqrt(abs(others - centres).clip(1))
-        sums.append(SparseRows(weights, tokens[others], starts) @ vectors)
-    return unit(np.concatenate(sums))
-
-
-def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return each sense's probability in each context [uses, senses], by Bayes's rule.
-
-    The contexts [uses, D] are unit vectors or zero. Those of a sense have a von Mises-Fisher
-    distribution around its unit centre [senses, D]. `weights` [senses] are the senses' shares of
-    the word's uses.
-    """
-    return softmax(contexts @ (_TAG_CONCENTRATION * centres.T) + np.log(weights))
-
-
-def probabilities_of_senses(contexts: np.ndarray, senses: pa.RecordBatch) -> np.ndarray:
-    """Return `probabilities` for a word's inventory records. No records means one sense."""
-    if len(senses) < 2:
-        return np.ones((len(contexts), 1))
-    centres = senses["context"].flatten().to_numpy().reshape(len(senses), -1)
-    return probabilities(contexts, centres, senses["weight"].to_numpy())
+        Each lies between its word and the word that such a context predicts, nearer to the latter.
+        """
+        directions = unit(unit(centres @ self.basis.to_vector) + 0.5 * self.features.units[rows])
+        lengths = np.linalg.norm(self.vectors[rows] - self.basis.centre, axis=1, keepdims=True)
+        return self.basis.centre + lengths * directions

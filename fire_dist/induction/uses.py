@@ -11,9 +11,9 @@ from fire_dist.arrays import blocks
 from fire_dist.storage.dataset import Text
 
 MOST_USES = 1000  # sampled for one word
-WORDS_WITH_SENSES = 50_000  # the most frequent. Any other has one sense
+FREQUENT_WORDS = 50_000
 
-_USES_FOR_EXAMPLES = 12  # sampled for each of those other words
+_USES_FOR_EXAMPLES = 12  # sampled for each of the other words
 _SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 6, 40  # in tokens
 _TOKENS_AT_ONCE = 2**22
 
@@ -23,17 +23,16 @@ class Uses:
     """`uses[row]` gives the places of some of a word's uses, drawn evenly from the text."""
 
     sentences: Text
-    passages: Text  # the same tokens
     places: np.ndarray  # indices into the tokens, grouped by word
     starts: np.ndarray  # where each word's group starts [words + 1]
 
     @classmethod
-    def sample(cls, sentences: Text, passages: Text, words: int, seed: int) -> "Uses":
+    def sample(cls, sentences: Text, words: int, seed: int) -> "Uses":
         """Sample about `MOST_USES` uses of each frequent word, and a few of each other word."""
         tokens, _ = sentences
         parts = blocks(tokens, _TOKENS_AT_ONCE)
         counts = sum(np.bincount(part, minlength=words) for part in parts)
-        wanted = np.where(np.arange(words) < WORDS_WITH_SENSES, MOST_USES, _USES_FOR_EXAMPLES)
+        wanted = np.where(np.arange(words) < FREQUENT_WORDS, MOST_USES, _USES_FOR_EXAMPLES)
         chances = wanted / np.maximum(counts, 1)
         chances[0] = 0
         random = np.random.default_rng(seed)
@@ -41,7 +40,7 @@ class Uses:
         places = np.flatnonzero(is_kept)
         rows = tokens[places]
         starts = np.append(0, np.bincount(rows, minlength=words).cumsum())
-        return cls(sentences, passages, places[np.argsort(rows, kind="stable")], starts)
+        return cls(sentences, places[np.argsort(rows, kind="stable")], starts)
 
     def __getitem__(self, row: int) -> np.ndarray:
         return self.places[self.starts[row] : self.starts[row + 1]]

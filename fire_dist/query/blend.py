@@ -16,6 +16,7 @@ class Term(NamedTuple):
     parameters: np.ndarray  # [width]. A sense has no mass at the points of the word's other senses
     sense: int | None = None  # its index among the word's senses
     near_rows: tuple[int, ...] = ()  # of the words whose vectors lead from the word to the sense
+    vector: np.ndarray | None = None  # or else the sense's own, where it has one
     text: str | None = None  # of a sentence's word: the sentence, whose encoding stands for it
 
 

@@ -13,6 +13,7 @@ from fire_dist.query.conditions import Conditions
 from fire_dist.query.sense import sense_id
 from fire_dist.query.senses import Senses
 from fire_dist.storage.source import Source
+from fire_dist.text.quoting import TAG
 from fire_dist.text.tokenizer import PASSAGE_END
 
 _USES_AT_ONCE = 2000
@@ -94,7 +95,9 @@ class Concordance:
         word, tags = self.senses.vocabulary.words[self.row], self._tags(places)
         ids = pa.array([sense_id(word, index) for index in range(tags.shape[1])])
         table = self.source.quoted(places)
-        for name, column in ("sense", ids.take(tags.argmax(1))), ("probability", tags.max(1)):
+        labels = pa.array(self.senses.labels(self.row))
+        columns = ids.take(tags.argmax(1)), labels.take(tags.argmax(1)), tags.max(1)
+        for name, column in zip(TAG, columns, strict=True):
             field = table.schema.field(name)
             table = table.set_column(
                 table.column_names.index(name), field, pa.array(column, field.type)

@@ -13,15 +13,18 @@ from fire_dist.errors import UserError, refuse_one_text, require, require_one_te
 from fire_dist.families.base import require_field
 from fire_dist.query.blend import Blend, Query, Sum
 from fire_dist.query.concordance import Concordance
+from fire_dist.query.corrections import Corrections
 from fire_dist.query.parsing import parse_query
 from fire_dist.query.parts import Parts
-from fire_dist.query.sense import Sense
+from fire_dist.query.sense import Sense, sense_id
+from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.query.table import WordTable, best_words
 from fire_dist.query.tagging import Tagger
 from fire_dist.query.vectors import Hit, WordVectors, batches
 from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.model_folder import Contents
+from fire_dist.text.vocabulary import Use
 
 if TYPE_CHECKING:
     from fire_dist.query.torch_module import WordRows
@@ -42,6 +45,10 @@ def _weighted(terms: Terms, sign: int) -> list[tuple[Any, float]]:
         raise UserError(f"{terms} is no word: give the number of results as topn={terms}")
     listed: Iterable[Any] = () if terms is None else terms
     return [(term[0], term[1]) if has_weight(term) else (term, sign) for term in listed]
+
+
+def _texts(texts: Iterable[str]) -> list[str]:
+    return [text for batch in batches(texts) for text in batch]
 
 
 def parts_of(model: "Model") -> Parts:
@@ -67,7 +74,7 @@ class Model:
         self.table = self._parts.table.rows
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._parts.contents.without_corpus(),)
+        return Model, (self._parts.with_edits().without_corpus(),)
 
     def __repr__(self) -> str:
         shape = self._parts.shape
@@ -81,7 +88,8 @@ class Model:
             examples: Include the senses' examples, which are sentences of the corpus.
         """
         model_folder.require_new(Location(path))
-        contents = self._parts.with_vectors().without_corpus()
+        self._parts.with_vectors()
+        contents = self._parts.with_edits().without_corpus()
         model_folder.save(self._parts.with_examples() if examples else contents, Location(path))
 
     def info(self) -> dict[str, Any]:
@@ -92,6 +100,9 @@ class Model:
             facts["vector_dimensions"] = contents.vectors.values.shape[1]
         if contents.senses:
             facts["senses"] = len(contents.senses.senses)
+            facts |= {
+                f"sense_{key}": value for key, value in contents.senses.facts.items() if value
+            }
         origin = {"dataset": contents.dataset} if "fingerprint" in contents.history else {}
         return {"kind": "model", **facts, **shape.to_dict(), **contents.history, **origin}
 
@@ -153,8 +164,7 @@ class Model:
             A sum of known words that stands in for it, wherever a word can stand.
         """
         require_one_text(word)
-        texts = [text for batch in batches(sentences) for text in batch]
-        rows, weights = self._parts.placer.place(word, texts)
+        rows, weights = self._parts.placer.place(word, _texts(sentences))
         stand_ins = frozenset(rows.tolist())
         return self._blend(self._parts.table.sum_of(rows, weights), stand_ins=stand_ins)
 
@@ -184,7 +194,7 @@ class Model:
         return self._measure.cross(self._blends(a), self._blends(b))
 
     def neighbors(
-        self, query: Query, count: int = 10, among: int | None = None
+        self, query: Query, count: int = 10, among: int | None = None, *, senses: bool | None = None
     ) -> list[tuple[str, float]]:
         """Return the words of highest `similarity` to a query, without the query's own.
 
@@ -193,6 +203,8 @@ class Model:
             count: How many to return at most.
             among: How many of the most frequent words to search; `len(model)` searches all. The
                 default passes over rare words, which reach high similarities by chance.
+            senses: Give a sense's id in place of its word where that sense is the nearer. By
+                default this is done if the query has a sense in it.
 
         Returns:
             (word, similarity), best first.
@@ -205,7 +217,17 @@ class Model:
         if not self._parts.has_cosine:
             return self._parts.table.nearest(blend, count, among)
         cosines = self._parts.vectors.cosines([(blend, 1)], among or vocabulary.common_words)
-        return best_words(vocabulary, cosines, count, blend)
+        by_sense = any(term.sense is not None for term in blend.terms) if senses is None else senses
+        if not (by_sense and isinstance(stored := self._parts.senses, StoredSenses)):
+            return best_words(vocabulary, cosines, count, blend)
+        cosines, indices = stored.nearest_senses(self.vector(blend), cosines)
+        return [
+            (
+                word if (index := indices[vocabulary.row(word)]) < 0 else sense_id(word, index),
+                cosine,
+            )
+            for word, cosine in best_words(vocabulary, cosines, count, blend)
+        ]
 
     def odd_one_out(self, words: Sequence[str]) -> str:
         """Return the one of three words or more that is least like them all."""
@@ -356,8 +378,8 @@ class Model:
     def senses(self, query: Query) -> list[Sense]:
         """Return the senses of a word or a blend, heaviest first.
 
-        In a potential model they are the peaks of the field: for a word, those that its contexts in
-        the corpus confirmed. In any other they are the groups into which the neighbours fall.
+        In a potential model, a word's are those that were found in the corpus, and a blend's are
+        the peaks of its field. In any other they are groups of neighbours.
         """
         blend = self[query]
         if len(blend.terms) > 1 or blend.weights[0] != 1:
@@ -383,7 +405,7 @@ class Model:
         """
         refuse_one_text(sentences, "sentences")
         row = self._parts.vocabulary.row(word)
-        return self._parts.senses.tag_word(row, list(sentences))
+        return self._parts.senses.tag_word(row, _texts(sentences))
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """Return the likeliest sense in a sentence that has the word and another known one."""
@@ -394,10 +416,13 @@ class Model:
             raise UserError(f"the sentence has no known word but {word!r}, so it shows no sense")
         return self.senses(word)[self.tag(word, [sentence]).argmax()]
 
-    def tag_texts(self, texts: Iterable[str]) -> list[list[str]]:
-        """Return each text's tokens, with a sense's id for each word that has several senses."""
+    def tag_texts(self, texts: Iterable[str], min_probability: float = 0) -> list[list[str]]:
+        """Return each text's tokens, with a sense's id for each word that has several senses.
+
+        A word stays as it is if none of its senses has `min_probability`.
+        """
         refuse_one_text(texts, "texts")
-        return self._parts.senses.tag_texts(list(texts))
+        return self._parts.senses.tag_texts(_texts(texts), min_probability)
 
     def tag_table(
         self,
@@ -406,6 +431,7 @@ class Model:
         *,
         text_field: str = "text",
         context: bool | None = None,
+        min_probability: float = 0,
     ) -> pa.Table:
         """Tag every use of some words in new texts, as `fire-dist tag --out` does.
 
@@ -414,6 +440,7 @@ class Model:
             words: Those to tag. By default, all that have several senses.
             text_field: The column that has the text.
             context: Include each use's sentence. By default it is, if `words` are given.
+            min_probability: A use whose likeliest sense has less gets None for its `sense`.
 
         Returns:
             An Arrow table with the columns of `uses`. Its `record` is the text's position.
@@ -424,7 +451,50 @@ class Model:
         refuse_one_text(texts, "texts")
         rows = self._parts.vocabulary.rows([words] if isinstance(words, str) else words).tolist()
         with_context = bool(rows) if context is None else context
-        return Tagger(self._parts.senses, rows).table_of(texts, str(text_field), with_context)
+        return Tagger(self._parts.senses, rows, min_probability).table_of(
+            texts, str(text_field), with_context
+        )
+
+    # Correcting senses. A model that was opened from its run writes each correction into the run.
+
+    def name_sense(self, sense: str | Sense, name: str) -> list[Sense]:
+        """Give a sense a name, which becomes its `label`. `word#name` then works as its id.
+
+        This and the other corrections return the word's senses as they are afterwards.
+        """
+        require_one_text(name)
+        return Corrections(self._parts).name(sense, name)
+
+    def merge_senses(
+        self, first: str | Sense, second: str | Sense, *more: str | Sense
+    ) -> list[Sense]:
+        """Make one of several senses of a word. Its probability is the sum of theirs."""
+        return Corrections(self._parts).merge([first, second, *more])
+
+    def split_sense(self, sense: str | Sense) -> list[Sense]:
+        """Make two of a sense, by its uses in the corpus. The model must be a run's."""
+        return Corrections(self._parts).split(sense)
+
+    def drop_sense(self, sense: str | Sense) -> list[Sense]:
+        """Delete a sense. Its uses go to the word's other senses."""
+        return Corrections(self._parts).drop(sense)
+
+    def teach(self, word: str, senses: Mapping[str, Iterable[Use]]) -> list[Sense]:
+        """Replace a word's senses with your own. In a run, they spread to the word's other uses.
+
+        Args:
+            word: The word in question.
+            senses: For each sense's name, sentences that use it. Five are a good number. A
+                sentence's first use counts; to mark another, give (text before, text after).
+
+        Example:
+            >>> model.teach("hr", {"hour": ["after 2 hr"], "heart rate": ["HR fell to 60 bpm"]})
+        """
+        return Corrections(self._parts).teach({self._parts.vocabulary.row(word): senses})
+
+    def undo(self, word: str) -> list[Sense]:
+        """Take back the last correction of a word's senses."""
+        return Corrections(self._parts).undo(word)
 
     # The way back to the corpus
 
@@ -449,8 +519,8 @@ class Model:
 
         Returns:
             An Arrow table, in the order of the corpus. `left`, `word` and `right` make up the
-            sentence. Then come `sense` and its `probability`; the document's `file` and `record`,
-            in whose text the word is `[start:end]`; and the document's own columns.
+            sentence. Then come `sense`, `sense_label` and `probability`; the document's `file` and
+            `record`, in whose text the word is `[start:end]`; and the document's own columns.
 
         Example:
             >>> model.uses("climate#2", {"year": range(1990, 2000)}, sample=50).to_pandas()

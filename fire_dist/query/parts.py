@@ -1,5 +1,6 @@
 """The three parts of a model: its table, its vectors and its senses."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,17 +10,25 @@ from fire_dist.approximation import approximate_vectors
 from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.families.base import HasPeaks, HasVectors
 from fire_dist.families.settings import Shape
+from fire_dist.induction import edits
+from fire_dist.induction.field_contexts import contexts_of
 from fire_dist.query.blend import Sum
 from fire_dist.query.inference import Placer
 from fire_dist.query.neighbor_senses import NeighborSenses
-from fire_dist.query.peak_senses import PeakSenses, StoredSenses
+from fire_dist.query.peak_senses import PeakSenses
 from fire_dist.query.sense import MARK, Sense, sense_id
 from fire_dist.query.senses import Senses
+from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.query.table import WordTable
 from fire_dist.query.vectors import WordVectors
-from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.model_folder import Contents, Vectors
-from fire_dist.storage.source import Source
+from fire_dist.storage.run import Run
+from fire_dist.storage.sense_files import Basis
+from fire_dist.storage.source import Source, source_of
+
+
+def _raise(error: UserError) -> None:
+    raise error
 
 
 class Parts:
@@ -41,19 +50,44 @@ class Parts:
     @cached_property
     def source(self) -> Source:
         """The corpus that the model was trained on. Raises `UserError` if that is not at hand."""
-        if not self.contents.dataset:
-            raise UserError("a model holds no text: open the run that trained it")
-        dataset = Dataset(self.contents.dataset)
-        if dataset.fingerprint != self.contents.history.get("fingerprint"):
-            raise UserError(f"{dataset.folder} no longer holds the text of this model")
-        return Source(dataset)
+        return source_of(self.contents)
+
+    def edited(self, contents: Contents, wanted: list[edits.Edit]) -> Contents:
+        """Return this model's contents, with the senses that they have after just these edits."""
+        assert contents.senses
+        if edits.are_made(wanted, contents.senses):
+            return contents
+        senses = self.editor(contents).updated(contents.senses, wanted, on_error=_raise)
+        has_examples = contents.history.get("settings", {}).get("examples", True)
+        return replace(contents, senses=senses if has_examples else senses.without_examples())
+
+    def editor(self, contents: Contents) -> edits.Editor:
+        """Return what edits the senses of this model's contents, with its corpus if at hand."""
+        assert contents.senses
+        source = None
+        with suppress(UserError):
+            source = self.source
+        return edits.Editor(self.vocabulary, contexts_of(contents, contents.senses.basis), source)
+
+    def with_edits(self) -> Contents:
+        """Return the contents, after whatever a user has written into its run's file of edits."""
+        if self.contents.awaits_senses:
+            raise UserError("this run's senses have not been found yet: run train on it again")
+        if self.contents.run and self.contents.senses:
+            file = Run(self.contents.run).edits
+            written = edits.read(file)
+            try:
+                self.contents = self.edited(self.contents, written)
+            except UserError as error:
+                raise UserError(f"{file} has an edit that cannot be made: {error}") from error
+        return self.contents
 
     def with_examples(self) -> Contents:
         """Return the contents, with the senses' examples as sentences."""
-        contents = self.contents
-        if not contents.senses or (places := contents.senses.places) is None:
+        contents = self.with_edits()
+        if not contents.senses or not len((places := contents.senses.senses["places"]).values):
             return contents
-        sentences = self.source.sentences(places.values.to_numpy()).cast(pa.large_string())
+        sentences = self.source.sentences(places.values.to_numpy())
         examples = pa.ListArray.from_arrays(places.offsets, sentences)
         return replace(contents, senses=contents.senses.with_examples(examples))
 
@@ -71,9 +105,10 @@ class Parts:
             return NeighborSenses(self.table)
         stored = self.contents.vectors
         vectors = self.vectors if stored and stored.biases is not None else None
-        if self.contents.senses:
+        if inventory := self.with_edits().senses:
+            vectors = self.vectors if isinstance(inventory.basis, Basis) else vectors
             return StoredSenses(
-                self.table, self.family, vectors, self.contents.senses, lambda: self.source
+                self.table, self.family, vectors, self.contents, lambda: self.source
             )
         return PeakSenses(self.table, self.family, vectors)
 
@@ -87,10 +122,15 @@ class Parts:
         return isinstance(self.family, HasVectors | HasPeaks)
 
     def split_id(self, text: object) -> tuple[int, int] | None:
-        """Return the word's row and the sense's index, if the text has the form of a sense's id."""
+        """Return the word's row and the sense's index, if the text is an id, or a word#name."""
         word, _, number = text.rpartition(MARK) if isinstance(text, str) else ("", "", "")
-        row = self.vocabulary.find(word) if word and number.isdecimal() else None
-        return None if row is None else (row, int(number[:9]) - 1)
+        if not word or (row := self.vocabulary.find(word)) is None:
+            return None
+        if number.isdecimal():
+            return row, int(number[:9]) - 1
+        inventory = self.senses.inventory if isinstance(self.senses, StoredSenses) else None
+        names = [sense.name.casefold() for sense in inventory[row]] if inventory and number else []
+        return (row, names.index(number.casefold())) if number.casefold() in names else None
 
     def row_and_sense(self, word: str | Sense) -> tuple[int, int | None]:
         """Return a word's row, and the index of the sense if a sense or its id is given."""

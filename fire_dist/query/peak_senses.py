@@ -1,35 +1,19 @@
 """Senses that are peaks of a field: each is a part of the word's own points."""
 
-import logging
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
-from fire_dist.induction.contexts import (
-    SENTENCE_REACH,
-    ContextSpace,
-    context_weights,
-    plain_contexts,
-    probabilities_of_senses,
-)
 from fire_dist.induction.peaks import find_peaks, heights
 from fire_dist.query.blend import Sum, Term
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.senses import Senses
 from fire_dist.query.table import WordTable, best_words
 from fire_dist.query.vectors import WordVectors
-from fire_dist.storage.dataset import Text
-from fire_dist.storage.sense_files import Inventory
-from fire_dist.storage.source import Source
-from fire_dist.text.quoting import CONTEXT
-
-log = logging.getLogger(__name__)
 
 _WORDS = 30  # of a sense at most. None is less than half as similar as the first
-_WORDS_OF_A_VECTOR = 10
+WORDS_OF_A_VECTOR = 10
 _RADIUS = 2.5  # of a peak that no corpus has confirmed
 _SMALLEST_SHARE = 0.1
 _MOST_POINTS = 2000  # of a long text, the heaviest
@@ -106,73 +90,9 @@ class PeakSenses(Senses):
         if (row, index) not in self._sums:
             points = self._points(row)
             part = self._part(self.table.sum_of(row), points[index])
-            nearest = self.table.nearest(part, _WORDS_OF_A_VECTOR) if len(points) > 1 else []
+            nearest = self.table.nearest(part, WORDS_OF_A_VECTOR) if len(points) > 1 else []
             near_rows = tuple(self.vocabulary.rows(_near_enough(nearest)).tolist())
             name = sense_id(self.vocabulary.words[row], index)
             term = Term(name, row, part.parameters[0], index, near_rows)
             self._sums[row, index] = Sum((term,), np.ones(1))
         return self._sums[row, index]
-
-
-class StoredSenses(PeakSenses):
-    """The peaks that the words' contexts in the corpus confirmed, at the end of training.
-
-    Args:
-        source: Opens the corpus for the senses' examples, or raises `UserError`.
-    """
-
-    reach = SENTENCE_REACH
-
-    def __init__(
-        self,
-        table: WordTable,
-        family: HasPeaks,
-        vectors: WordVectors | None,
-        inventory: Inventory,
-        source: Callable[[], Source],
-    ) -> None:
-        super().__init__(table, family, vectors)
-        self.inventory, self._source = inventory, source
-        self.space = ContextSpace(family, inventory.basis)
-        # What each word adds to a context. A row is worked out when a text first has the word.
-        self._vectors = np.zeros((len(table.rows), inventory.basis.projection.shape[1]), np.float32)
-        self._has_vector = np.zeros(len(table.rows), bool)
-
-    def count(self, row: int) -> int:
-        return max(len(self.inventory[row]), 1)
-
-    def _points(self, row: int) -> np.ndarray:
-        has_point = np.zeros((self.count(row), self.family.locations), bool)
-        for sense, points in enumerate(self.inventory[row]["points"].to_pylist()):
-            has_point[sense, points] = True
-        return has_point if has_point.any() else ~has_point
-
-    def _examples(self, places: list[int]) -> dict[str, Any]:
-        try:
-            uses = self._source().quoted(np.array(places, np.int64))
-        except (UserError, OSError) as error:
-            log.info("there are no examples: %s", error)
-            return {}
-        rows = uses.drop_columns(["sense", "probability"]).to_pylist()
-        sentences = ["".join(map(row.pop, CONTEXT)) for row in rows]
-        return {"examples": sentences, "sources": rows}
-
-    def _lines(self, row: int) -> list[dict[str, Any]]:
-        lines = self.inventory[row].select(["weight", "examples"]).to_pylist() or [{"weight": 1.0}]
-        for line, places in zip(lines, self.inventory.places_of(row), strict=False):
-            line |= self._examples(places)
-        return [line | {"share": line["weight"]} for line in lines]
-
-    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-        tokens, _ = text
-        new = np.unique(tokens[~self._has_vector[tokens]])
-        weights = context_weights(self.vocabulary.frequencies)[new, None]
-        self._vectors[new] = weights * self.space.of_rows(self.table.rows[new])
-        self._has_vector[new] = True
-
-        in_order = np.sort(np.concatenate([np.zeros(0, int), *places.values()]))
-        around = plain_contexts(text, in_order, self._vectors)
-        return {
-            row: probabilities_of_senses(around[in_order.searchsorted(its)], self.inventory[row])
-            for row, its in places.items()
-        }

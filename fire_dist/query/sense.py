@@ -21,6 +21,7 @@ class Sense:
         share: As `weight`, but of the whole: what belongs to no sense counts too.
         sources: For each example that comes from the corpus itself, its `file`, `record`, `start`
             and `end`, and its document's columns, as in `Model.uses`.
+        label: The name that you gave it, or else a few words that stand near it in the corpus.
     """
 
     words: list[str]
@@ -30,6 +31,7 @@ class Sense:
     examples: list[str] = field(default_factory=list)
     share: float = 1.0
     sources: list[dict[str, Any]] = field(default_factory=list, compare=False)
+    label: str = ""
 
 
 def sense_id(word: str, index: int) -> str:

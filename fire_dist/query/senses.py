@@ -6,16 +6,18 @@ from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
 from fire_dist import arrays
-from fire_dist.errors import require_one_text
+from fire_dist.errors import UserError
 from fire_dist.query.blend import Sum
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.table import WordTable
 from fire_dist.storage.dataset import Text
+from fire_dist.text.vocabulary import Use
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +31,14 @@ class Tags(NamedTuple):
     """The likeliest sense at some places of a text. Each field is [uses], in the text's order."""
 
     places: np.ndarray
-    ids: np.ndarray
+    ids: np.ndarray  # None where no sense is likely enough
+    labels: np.ndarray
     probabilities: np.ndarray
+
+    def put_into(self, words: np.ndarray) -> None:
+        """Replace a text's words [tokens] with the ids of their senses, where those are sure."""
+        is_sure = self.ids.astype(bool)
+        words[self.places[is_sure]] = self.ids[is_sure]
 
 
 class Senses(ABC):
@@ -52,12 +60,22 @@ class Senses(ABC):
     def of_word(self, row: int) -> list[Sense]:
         """Return a word's senses, heaviest first."""
         if row not in self._of_words:
-            word, senses = self.vocabulary.words[row], enumerate(self._find(row))
-            self._of_words[row] = [replace(each, id=sense_id(word, i)) for i, each in senses]
+            word, found = self.vocabulary.words[row], self._find(row)
+            self._of_words[row] = [
+                replace(
+                    each,
+                    id=sense_id(word, i),
+                    label=each.label or ", ".join(each.words[:3]) * (len(found) > 1),
+                )
+                for i, each in enumerate(found)
+            ]
         return deepcopy(self._of_words[row])
 
     def count(self, row: int) -> int:
         return len(self.of_word(row))
+
+    def labels(self, row: int) -> list[str]:
+        return [sense.label for sense in self.of_word(row)]
 
     def mean_of_words(self, sense: Sense) -> Sum:
         """Return the sum that stands for a sense which is no part of a word's field."""
@@ -100,8 +118,10 @@ class Senses(ABC):
             for row, its in places.items()
         }
 
-    def likeliest(self, text: Text, rows: Collection[int] = ()) -> Tags:
+    def likeliest(self, text: Text, rows: Collection[int] = (), min_probability: float = 0) -> Tags:
         """Tag each use of the words in `rows`, or else of all that have several senses."""
+        if not (isinstance(min_probability, Real) and 0 <= min_probability <= 1):
+            raise UserError(f"min_probability is from 0 to 1, not {min_probability!r:.100}")
         tokens, _ = text
         chosen = rows or [row for row in np.unique(tokens).tolist() if row and self.count(row) > 1]
         places = np.flatnonzero(np.isin(tokens, list(chosen)))
@@ -109,17 +129,17 @@ class Senses(ABC):
         present, firsts = np.unique(tokens[places[order]], return_index=True)
         uses = dict(zip(present.tolist(), np.split(order, firsts[1:]), strict=False))
 
-        ids, probabilities = np.empty(len(places), object), np.empty(len(places))
+        (ids, labels), probabilities = np.empty((2, len(places)), object), np.empty(len(places))
         for row, tags in self.tag(text, {row: places[its] for row, its in uses.items()}).items():
             names = [sense_id(self.vocabulary.words[row], index) for index in range(tags.shape[1])]
             ids[uses[row]] = np.array(names, object)[tags.argmax(1)]
+            labels[uses[row]] = np.array(self.labels(row), object)[tags.argmax(1)]
             probabilities[uses[row]] = tags.max(1)
-        return Tags(places, ids, probabilities)
+        ids[probabilities < min_probability] = labels[probabilities < min_probability] = None
+        return Tags(places, ids, labels, probabilities)
 
     def _read(self, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
         """Return each text's tokens, all texts as one, and each one's start [texts + 1]."""
-        for text in texts:
-            require_one_text(text)
         tokens = self.vocabulary.tokenize_each(texts).lists()
         rows = self.vocabulary.rows_or_zero(token for line in tokens for token in line)
         starts = np.cumsum([0, *map(len, tokens)])
@@ -127,23 +147,21 @@ class Senses(ABC):
         is_end[starts] = True
         return tokens, (rows.astype(np.int32), is_end[1:]), starts
 
-    def tag_word(self, row: int, sentences: Sequence[str]) -> np.ndarray:
-        """Return the probabilities [sentences, senses] of the word's first use in each, or NaN."""
-        _, text, starts = self._read(sentences)
-        places = np.flatnonzero(text[0] == row)
-        having, firsts = np.unique(starts.searchsorted(places, "right") - 1, return_index=True)
+    def tag_word(self, row: int, sentences: Sequence[Use]) -> np.ndarray:
+        """Return the probabilities [sentences, senses] of some `Vocabulary.uses_in`, or NaN."""
+        text, places = self.vocabulary.uses_in(row, sentences)
+        having = np.flatnonzero(places >= 0)
         tags = np.full((len(sentences), self.count(row)), np.nan)
         if len(having):
-            tags[having] = self.tag(text, {row: places[firsts]})[row]
+            tags[having] = self.tag(text, {row: places[having]})[row]
         if lacking := len(sentences) - len(having):
             word = self.vocabulary.words[row]
             log.warning("%d of %d sentences lack %r, and get NaN", lacking, len(sentences), word)
         return tags
 
-    def tag_texts(self, texts: Sequence[str]) -> list[list[str]]:
+    def tag_texts(self, texts: Sequence[str], min_probability: float) -> list[list[str]]:
         """Return each text's tokens, with the likeliest sense's id for each word of several."""
         tokens, text, starts = self._read(texts)
         flat = np.array([token for line in tokens for token in line], object)
-        tags = self.likeliest(text)
-        flat[tags.places] = tags.ids
+        self.likeliest(text, min_probability=min_probability).put_into(flat)
         return [flat[start:stop].tolist() for start, stop in pairwise(starts)]

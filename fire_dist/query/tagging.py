@@ -31,10 +31,12 @@ class Tagger:
     Attributes:
         senses: A model's.
         rows: Of the words to tag. Without any, all that have several senses are.
+        min_probability: Below it, a use gets no sense.
     """
 
     senses: Senses
     rows: Collection[int] = ()
+    min_probability: float = 0
 
     def _tagged(self, stretch: Stretch) -> _Tagged:
         vocabulary = self.senses.vocabulary
@@ -43,17 +45,21 @@ class Tagger:
         is_end = tokens.ends == PASSAGE_END
         is_end[-1:] = True
         assert tokens.spans is not None
-        return _Tagged(tokens, tokens.spans, self.senses.likeliest((rows, is_end), self.rows))
+        return _Tagged(
+            tokens,
+            tokens.spans,
+            self.senses.likeliest((rows, is_end), self.rows, self.min_probability),
+        )
 
     def table(self, stretch: Stretch, types: Types, with_context: bool) -> pa.Table:
         """Return a row for each use. `types` are those of the columns of the whole corpus."""
-        tokens, spans, (places, ids, probabilities) = self._tagged(stretch)
+        tokens, spans, (places, *tags) = self._tagged(stretch)
         written = quoting.Written(stretch.written, spans)
         if with_context:
             columns = written.in_sentences(places, tokens.ends > 0)
         else:
             columns = {"word": written.words(places)}
-        columns |= {"sense": ids, "probability": probabilities}
+        columns |= dict(zip(quoting.TAG, tags, strict=True))
         columns |= quoting.in_documents(stretch.documents, types, spans[places])
         return pa.table(columns, quoting.schema(types, with_context))
 
@@ -74,7 +80,7 @@ class Tagger:
         """Return the tokens with senses' ids among them, and a newline before each document."""
         tokens, spans, tags = self._tagged(stretch)
         words = np.array(tokens.words.to_pylist(), object)[tokens.ids]
-        words[tags.places] = tags.ids
+        tags.put_into(words)
         starts = np.unique(stretch.documents["start"].to_numpy())
         bounds = pairwise([*spans[:, 0].searchsorted(starts), len(words)])
         lines = "\n".join(" ".join(words[first:stop]) for first, stop in bounds)

@@ -59,7 +59,9 @@ class WordVectors:
         terms, weights = distinct_terms(sums, lambda term: (term.text,) if term.text else term.name)
         vectors = self.values[[term.row for term in terms]]
         for index, term in enumerate(terms):
-            if term.near_rows:
+            if term.vector is not None:
+                vectors[index] = term.vector
+            elif term.near_rows:
                 vectors[index] = arrays.unit(self.values[[term.row, *term.near_rows]]).sum(0)
         if texts := {index: term.text for index, term in enumerate(terms) if term.text}:
             vectors = np.pad(vectors, ((0, 0), (0, encoding.SPELLING_DIMENSIONS)))

@@ -25,6 +25,11 @@ def first_batch(data: bytes | pa.Buffer) -> pa.RecordBatch:
     return pa.ipc.open_file(data).get_batch(0)
 
 
+def batches(data: bytes | pa.Buffer) -> list[pa.RecordBatch]:
+    file = pa.ipc.open_file(data)
+    return list(map(file.get_batch, range(file.num_record_batches)))
+
+
 def vocabulary_bytes(vocabulary: Vocabulary) -> bytes:
     words = pa.array(vocabulary.words, pa.string())
     return to_bytes(pa.record_batch({"word": words, "count": vocabulary.counts}))

@@ -10,6 +10,8 @@ import pyarrow as pa
 from fire_dist.errors import DamagedError
 from fire_dist.storage import arrow_files, stored
 from fire_dist.storage.location import Location, PathLike, cache_folder
+from fire_dist.text import windows
+from fire_dist.text.tokenizer import PASSAGE_END
 from fire_dist.text.vocabulary import Vocabulary
 
 Text = tuple[np.ndarray, np.ndarray]  # token ids [n] int32, and whether a context ends after each
@@ -19,6 +21,12 @@ class Shard(NamedTuple):
     tokens: np.ndarray  # [tokens] int32
     offsets: np.ndarray  # [sentences + 1] int64
     ends: np.ndarray  # [sentences] uint8: what follows each; 0 if it goes on in the next shard
+
+    @property
+    def passage_bounds(self) -> np.ndarray:
+        """Where its passages start, and where the last stops."""
+        inner = self.offsets[1:-1][self.ends[:-1] == PASSAGE_END]
+        return np.concatenate([[0], inner, self.offsets[-1:]])
 
 
 def shard_name(index: int) -> str:
@@ -165,3 +173,14 @@ class Dataset:
             is_end[stops + (shift - 1)] = True
         is_end[-1:] = True
         return tokens, is_end
+
+    def windows(self, places: np.ndarray) -> np.ndarray:
+        """Return the tokens [uses, 2 REACH + 1] around some places, as far as their shards go."""
+        found = np.empty((len(places), len(windows.OFFSETS)), np.int32)
+        order = np.argsort(places)
+        edges = places[order].searchsorted(self.starts)
+        for index in np.flatnonzero(np.diff(edges)).tolist():
+            shard, inside = self.shard(index), order[edges[index] : edges[index + 1]]
+            local = places[inside] - self.starts[index]
+            found[inside] = windows.windows_in(shard.tokens, shard.passage_bounds, local)
+        return found

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 KINDS = ("model", "checkpoint", "run")
 TABLE, VECTORS, EXAMPLES = "table.safetensors", "vectors.safetensors", "examples.arrow"
-FILES = (MANIFEST, TABLE, VECTORS, VOCABULARY, SENSES, BASIS)
+FILES = (MANIFEST, TABLE, VECTORS, VOCABULARY, *SENSES, *BASIS)
 _HISTORY = ("step", "triples", "settings", "fingerprint")
 
 
@@ -53,6 +53,8 @@ class Contents:
     senses: Inventory | None = None
     vectors: Vectors | None = None
     dataset: str | None = None  # the path of its corpus, where that is known. It is never written
+    run: str | None = None  # the path of the run from which it was opened, which takes its edits
+    awaits_senses: bool = False  # whether that run's last stage is still to come
 
     @property
     def teacher(self) -> np.ndarray | None:
@@ -66,7 +68,9 @@ class Contents:
 
     def without_corpus(self) -> "Contents":
         """Return a copy that holds no sentence of the corpus, and not its path."""
-        return replace(self, senses=self.senses and self.senses.without_examples(), dataset=None)
+        return replace(
+            self, senses=self.senses and self.senses.without_examples(), dataset=None, run=None
+        )
 
 
 def _dataset_path(folder: Stored, run: Run) -> str | None:
@@ -104,14 +108,14 @@ def _read_run(run: Run) -> Contents:
             return contents
         raise UserError(f"{run.folder} has no checkpoint yet: wait for one, or train it")
     folder = Stored.open(run.model, "model")
-    model = read(folder)
+    model = replace(read(folder), run=run.folder.url)
     if model.senses and stored.is_committed(run.examples):
         examples = Stored.open(run.examples, "examples")
-        if examples["senses"] == folder["files"][SENSES]:
-            (column,) = arrow_files.first_batch(examples.read(EXAMPLES)).columns
+        if examples["senses"] == folder["files"][sense_files.name_in(folder, SENSES)]:
+            columns = [batch.column(0) for batch in arrow_files.batches(examples.read(EXAMPLES))]
             if examples["are_sentences"]:
-                return replace(model, senses=model.senses.with_examples(column))
-            return replace(model, senses=replace(model.senses, places=column))
+                return replace(model, senses=model.senses.with_examples(columns[0]))
+            return replace(model, senses=model.senses.with_places(columns))
     return model
 
 
@@ -130,6 +134,7 @@ def read(folder: Stored) -> Contents:
         {key: folder[key] for key in _HISTORY if key in folder.manifest},
         sense_files.read(folder),
         dataset=_dataset_path(folder, run),
+        awaits_senses=folder["awaits_senses"],
     )
     if VECTORS in folder["files"]:
         return replace(model, vectors=Vectors(**tensor_files.read(folder, VECTORS)))
@@ -140,19 +145,26 @@ def read_path(path: PathLike) -> Contents:
     return read(Stored.open(Location(path), *KINDS))
 
 
+def _vector_files(model: Contents) -> dict[str, bytes]:
+    if not model.vectors:
+        return {}
+    tensors = {name: each for name, each in model.vectors._asdict().items() if each is not None}
+    return {VECTORS: tensor_files.to_bytes(tensors)}
+
+
 def _files(model: Contents) -> dict[str, bytes]:
     files = {
         TABLE: tensor_files.to_bytes({"table": model.table}),
         VOCABULARY: arrow_files.vocabulary_bytes(model.vocabulary),
     }
-    if model.vectors:
-        tensors = {name: each for name, each in model.vectors._asdict().items() if each is not None}
-        files[VECTORS] = tensor_files.to_bytes(tensors)
-    return files | (sense_files.to_files(model.senses) if model.senses else {})
+    return (
+        files | _vector_files(model) | (sense_files.to_files(model.senses) if model.senses else {})
+    )
 
 
 def _facts(model: Contents) -> dict[str, Any]:
-    sizes = {"shape": model.shape, "vocab_size": len(model.vocabulary)}
+    sizes: dict[str, Any] = {"shape": model.shape, "vocab_size": len(model.vocabulary)}
+    sizes |= {"senses": model.senses.facts} if model.senses else {}
     return sizes | {"tokenizer": model.vocabulary.rules.to_dict()} | model.history
 
 
@@ -167,14 +179,37 @@ def require_room_in(run: Run) -> None:
         owned.require_free(folder, (*FILES, EXAMPLES))
 
 
-def write_into_run(model: Contents, run: Run) -> None:
-    """Write a run's model. Its examples go beside it, so that RUN/model can be given away."""
-    files = _files(model.without_corpus())
-    if model.senses and model.senses.places is not None:
-        examples = pa.record_batch({"places": model.senses.places})
-        data = {EXAMPLES: arrow_files.to_bytes(examples, compression="zstd")}
-        owned.store(run.examples, "examples", data, senses=stored.receipt(files[SENSES]))
-    owned.store(run.model, "model", files, **_facts(model))
+def write_into_run(model: Contents, run: Run, awaits_senses: bool) -> None:
+    """Write a run's model, which has no senses yet."""
+    owned.store(run.model, "model", _files(model), **_facts(model), awaits_senses=awaits_senses)
+
+
+def put_senses(model: Contents, run: Run) -> None:
+    """Give a held run's model the senses of `model`, in one step.
+
+    Their examples go beside it, so that RUN/model can be given away.
+    """
+    assert model.senses
+    folder, inventory = Stored.open(run.model, "model"), model.senses
+    if not model.history["settings"].get("examples", True):
+        inventory = inventory.without_examples()
+    files = sense_files.to_files(inventory.without_examples(), taken=folder["files"])
+    places = [pa.record_batch({"places": each["places"]}) for each in inventory.tables]
+    data = {EXAMPLES: arrow_files.to_bytes(*places, compression="zstd")}
+    files |= {} if VECTORS in folder["files"] else _vector_files(model)
+    owned.require_free(run.examples, [EXAMPLES, MANIFEST])
+
+    kept = {name: each for name, each in folder["files"].items() if name not in SENSES + BASIS}
+    owned.record(run.model, folder["files"])
+    receipts = owned.put(run.model, files)
+    owned.remove(run.examples)
+    owned.store(run.examples, "examples", data, senses=next(iter(receipts.values())))
+    facts = folder.facts | {"senses": inventory.facts, "awaits_senses": False}
+    stored.commit(run.model, "model", kept | receipts, **facts)
+    owned.remove(run.model, folder["files"].keys() - kept.keys())
+    owned.remove(
+        run.scores, [name for name in owned.listed(run.scores) if name.startswith("model")]
+    )
 
 
 def require_new(path: Location) -> None:
@@ -185,7 +220,7 @@ def require_new(path: Location) -> None:
     interrupted = () if stored.is_committed(path) else tuple(owned.listed(path) & set(FILES))
     stored.require_empty(path, but=interrupted)
     run = Run(path.parent)
-    if path.name in run.SUBFOLDERS and (run.fingerprint or is_held(run.folder)):
+    if path.name in run.OWN_NAMES and (run.fingerprint or is_held(run.folder)):
         raise UserError(f"{path} belongs to the run in {run.folder}: choose another folder")
 
 

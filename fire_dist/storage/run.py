@@ -28,10 +28,12 @@ def _changes(before: Stored, settings: dict[str, Any]) -> list[str]:
 
 
 class Run:
-    SUBFOLDERS = (
+    OWN_NAMES = (
         "model",
         "teacher",
         "examples",
+        "sense-work",
+        "edits.json",
         "dataset",
         "checkpoints",
         "tensorboard",
@@ -44,6 +46,8 @@ class Run:
         self.model = self.folder / "model"
         self.teacher = self.folder / "teacher"  # a model, in a run that has such a stage
         self.examples = self.folder / "examples"  # of the model's senses
+        self.sense_work = self.folder / "sense-work"  # of that stage, until it is done
+        self.edits = self.folder / "edits.json"  # a user's corrections of the senses
         self.dataset = self.folder / "dataset"  # where raw input is prepared
         self.checkpoints = self.folder / "checkpoints"
         self.tensorboard = self.folder / "tensorboard"
@@ -71,7 +75,7 @@ class Run:
         if self._manifest():
             return
         is_ours = self._latest_result() or stored.looks_ours(self.folder / MANIFEST)
-        may_hold = (MANIFEST, *self.SUBFOLDERS) if is_ours else (self.dataset.name,)
+        may_hold = (MANIFEST, *self.OWN_NAMES) if is_ours else (self.dataset.name,)
         stored.require_empty(self.folder, but=may_hold)
 
     def _refuse(self, changes: list[str], before: Stored, dataset: Dataset) -> None:
@@ -146,10 +150,16 @@ class Run:
     @property
     def is_whole(self) -> bool:
         """Whether it is finished, and has nothing to mend."""
-        return bool(self._manifest()) and self._has_sound_model
+        return bool(self._manifest()) and self._has_sound_model and not self.awaits_senses
+
+    @property
+    def awaits_senses(self) -> bool:
+        """Whether it is trained, and its last stage is still to come."""
+        return self.is_finished and Stored.open(self.model, "model")["awaits_senses"]
 
     @property
     def is_finished(self) -> bool:
+        """Whether its training is."""
         return stored.is_committed(self.model)
 
     @property
@@ -209,7 +219,13 @@ class Run:
 
     def remove_all_but_the_model(self) -> None:
         self.prune(newest=-1, keep=1)
-        for folder in self.teacher, self.examples, self.training_events, self.dataset:
+        for folder in (
+            self.teacher,
+            self.examples,
+            self.sense_work,
+            self.training_events,
+            self.dataset,
+        ):
             owned.remove(folder)
         for folder in self.checkpoints, self.tensorboard:
             folder.remove_files([])

@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from fire_dist.errors import UserError
 from fire_dist.storage import arrow_files
 from fire_dist.storage.dataset import Dataset, source_names
+from fire_dist.storage.model_folder import Contents
 from fire_dist.text import documents, quoting
 from fire_dist.text.masks import utf_8
 from fire_dist.text.quoting import Written
@@ -145,3 +147,13 @@ class Source:
         """Return the whole sentence at each of the places."""
         context = self.quoted(places).select(quoting.CONTEXT).columns
         return pc.binary_join_element_wise(*context, "").combine_chunks()
+
+
+def source_of(model: Contents) -> Source:
+    """Open the corpus that a model was trained on. Raises `UserError` if that is not at hand."""
+    if not model.dataset:
+        raise UserError("a model holds no text: open the run that trained it")
+    dataset = Dataset(model.dataset)
+    if dataset.fingerprint != model.history.get("fingerprint"):
+        raise UserError(f"{dataset.folder} no longer holds the text of this model")
+    return Source(dataset)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MANIFEST = "manifest.json"
-VERSION = 6
+VERSION = 7
 _MANIFEST_HEAD = b'{\n "kind": "'
 _ALTERED = "damaged (its checksum does not match)"
 

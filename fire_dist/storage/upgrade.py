@@ -25,7 +25,8 @@ def upgrade(manifest: Manifest) -> Manifest:
         return {"are_sentences": version == 5} | manifest
     if kind not in ("run", "checkpoint", "model"):
         return manifest
-    manifest = {"has_ledgers": version >= 5, "local_steps": 1} | manifest
+    of_senses: Manifest = {"senses": {}, "awaits_senses": False}
+    manifest = {"has_ledgers": version >= 5, "local_steps": 1} | of_senses | manifest
     if version == 1 and "settings" in manifest:
         manifest["settings"] = {"optimizer": "adamw"} | manifest["settings"]
     if version < 5 and manifest.get("start"):  # a run of `extend`, which trained no teacher

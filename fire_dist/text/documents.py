@@ -20,7 +20,10 @@ Types = dict[str, str]  # Arrow's name for the type of each column
 
 MAX_COLUMNS = 1000
 # The columns of our own tables. One of a user's with such a name gets a prefix.
-_OURS = {"left", "word", "right", "sense", "probability", "file", "record", "start", "end", "token"}
+_OURS = {
+    *("left", "word", "right", "sense", "sense_label", "probability"),
+    *("file", "record", "start", "end", "token"),
+}
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _FRACTION = re.compile(r"-?[\d.]{1,24}(e[-+]\d+)?", re.ASCII)
 

@@ -10,6 +10,7 @@ from fire_dist.text.documents import Types, typed_columns
 
 SENTENCE_REACH = 200  # tokens on each side, at which a sentence is cut off
 CONTEXT = ("left", "word", "right")
+TAG = ("sense", "sense_label", "probability")
 PLACE = ("file", "record", "start", "end")
 
 
@@ -53,7 +54,12 @@ def in_documents(documents: pa.Table, types: Types, spans: np.ndarray) -> dict[s
 def schema(types: Types, with_context: bool = True) -> pa.Schema:
     """Return the columns of a table of uses, given the types of its documents' own."""
     fields = dict.fromkeys(CONTEXT if with_context else ["word"], "string")
-    fields |= {"sense": "string", "probability": "double", "file": "string"}
+    fields |= {
+        "sense": "string",
+        "sense_label": "string",
+        "probability": "double",
+        "file": "string",
+    }
     fields |= dict.fromkeys(PLACE[1:], "int64")
     return pa.schema(
         fields | {name: kind.replace("null", "string") for name, kind in types.items()}
@@ -62,7 +68,7 @@ def schema(types: Types, with_context: bool = True) -> pa.Schema:
 
 def citation(use: Mapping[str, Any]) -> str:
     """Say in a few words where a use is from: by its document's columns, or else by its file."""
-    ours = {*CONTEXT, *PLACE, "sense", "probability"}
+    ours = {*CONTEXT, *TAG, *PLACE}
     own = [
         f"{name} {value!s:.40}"
         for name, value in use.items()

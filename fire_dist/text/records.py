@@ -28,9 +28,13 @@ def field_among(names: Sequence[str], field: str) -> str | None:
     return field if field in names else next(matches, None)
 
 
+class NoSuchFieldError(UserError):
+    """The records lack the field that is to have the text."""
+
+
 def no_such_field(names: Sequence[str], field: str) -> UserError:
     """Return the error for a missing text field, which lists the `names` to choose from."""
-    return UserError(
+    return NoSuchFieldError(
         f"it has no text in {field!r}: pass one of {list(names)!r:.300} as --text-field"
     )
 

@@ -20,6 +20,8 @@ _SIF_CONSTANT = 1e-3
 _COMMON_COUNT = 40
 _FEWEST_COMMON, _MOST_COMMON = 2000, 50_000
 
+Use = str | tuple[str, str]  # a sentence that has a word, or the text before and after it
+
 
 def sif(frequencies: np.ndarray, constant: float = _SIF_CONSTANT) -> np.ndarray:
     """Return the smooth inverse frequency a / (a + p): near 1 if rare, and small if common."""
@@ -170,3 +172,30 @@ class Vocabulary:
     def tokens(self, text: str) -> list[str]:
         (tokens,) = self.tokenize_each([text]).lists()
         return tokens
+
+    def uses_in(
+        self, row: int, uses: Sequence[Use]
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+        """Read some uses of a word as one text, in which each is a passage.
+
+        Args:
+            row: Of the word.
+            uses: In a sentence, the word's first use counts.
+
+        Returns:
+            The rows [n] int32 with whether a passage ends after each [n], and each use's place
+            [uses], which is -1 if the sentence lacks the word.
+        """
+        halves = [half for use in uses for half in ((use, "") if isinstance(use, str) else use)]
+        words, ids, starts = self.tokenize_each(halves)
+        rows = self.rows_or_zero(words.to_pylist()).astype(np.int32)[ids]
+        has_gap = np.array([not isinstance(use, str) for use in uses], bool)
+        rows = np.insert(rows, starts[1::2][has_gap], row)
+        bounds = starts[::2] + np.append(0, has_gap.cumsum())
+        is_end = np.zeros(len(rows) + 1, bool)
+        is_end[bounds] = True
+
+        found = np.append(np.flatnonzero(rows == row), len(rows))
+        firsts = found[found.searchsorted(bounds[:-1])]
+        places = np.where(has_gap, starts[1::2] + has_gap.cumsum() - 1, firsts)
+        return (rows, is_end[1:]), np.where(places < bounds[1:], places, -1)

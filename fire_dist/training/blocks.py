@@ -48,6 +48,11 @@ class Blocks:
         tokens, count = self.dataset.tokens, self.count
         return [(i * tokens // count, (i + 1) * tokens // count) for i in map(int, blocks)]
 
+    @property
+    def held_out_spans(self) -> np.ndarray:
+        """The start and the stop of each held-out block: [blocks, 2]"""
+        return np.array(self._spans(self.held_out), np.int64).reshape(-1, 2)
+
     def read(self, blocks: Iterable[int], end: int = PASSAGE_END) -> Text:
         """Read and concatenate blocks. Each ends a passage. `end` is as in `Dataset.read`."""
         texts = (self.dataset.read(*span, end) for span in self._spans(blocks))

@@ -8,13 +8,12 @@ from fire_dist.approximation import DIMENSIONS
 from fire_dist.config.settings import Execution
 from fire_dist.families.base import HasPeaks, HasVectors
 from fire_dist.storage.dataset import Dataset
-from fire_dist.training import senses
 from fire_dist.training.optimizers import OPTIMIZERS
 from fire_dist.training.plan import Plan
 from fire_dist.training.sampler import STRIPES, Sampler
 
 _LIBRARY_BYTES = 500_000_000  # Python, torch, numba and Ray, before any data
-_SENSE_BYTES_A_TOKEN, _SENSE_BYTES_A_WORD = 20, 5000
+_SENSE_BYTES_A_TASK, _SENSE_BYTES_A_WORD = 100_000_000, 5000
 _STORED_SENSE_BYTES_A_WORD = 250
 
 
@@ -44,8 +43,7 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
         disk += tables[0] if plan.teacher_steps else 4 * words * DIMENSIONS
     finding_senses = 0
     if isinstance(plan.settings.family, HasPeaks):
-        tokens = min(dataset.tokens, senses.MOST_TOKENS)
-        finding_senses = _SENSE_BYTES_A_TOKEN * tokens + _SENSE_BYTES_A_WORD * words
+        finding_senses = _SENSE_BYTES_A_TASK + _SENSE_BYTES_A_WORD * words
         disk += _STORED_SENSE_BYTES_A_WORD * words
     memory = _LIBRARY_BYTES + max(training, finding_senses)
     return {

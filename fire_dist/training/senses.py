@@ -1,105 +1,137 @@
-"""Uses the corpus's contexts to find a `HasPeaks` model's senses, and to place its new words."""
+"""A run's last stage, which can run again alone: which words get their senses found, and how."""
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
-import torch
 
-from fire_dist.arrays import unit
+from fire_dist.errors import UserError
+from fire_dist.executor import Executor, in_process
 from fire_dist.families.base import HasPeaks
-from fire_dist.induction.contexts import (
-    SENTENCE_REACH,
-    ContextSpace,
-    context_weights,
-    contexts,
-    find_basis,
-)
-from fire_dist.induction.inventory import find_inventory
-from fire_dist.induction.uses import Uses
-from fire_dist.storage.dataset import Dataset
+from fire_dist.families.settings import Shape
+from fire_dist.induction import edits
+from fire_dist.induction.field_contexts import contexts_of
+from fire_dist.induction.settings import SenseSettings
+from fire_dist.induction.stage import Stage
+from fire_dist.storage import model_folder, owned
 from fire_dist.storage.model_folder import Contents
-from fire_dist.storage.sense_files import Inventory
-from fire_dist.text.tokenizer import SENTENCE_END
+from fire_dist.storage.run import Run
+from fire_dist.storage.sense_files import Basis, Inventory
+from fire_dist.storage.source import source_of
 from fire_dist.training.blocks import Blocks
-from fire_dist.training.plan import Plan
 
 log = logging.getLogger(__name__)
 
-MOST_TOKENS = 100_000_000  # that are read, and held in memory
-_MOST_THREADS = 4  # more would only wait for Python's lock
-_CANDIDATE_WORDS = 20_000
-_WORDS_IN_A_MIXTURE = 3
+MOST_ENCODED_WORDS = 5000
+_FEW_TOKENS = 1_000_000
 
 
-def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
-    """Sample each word's uses from the `chosen` blocks, concatenated."""
-    tokens, passage_ends = blocks.read(chosen)
-    _, sentence_ends = blocks.read(chosen, SENTENCE_END)
-    words = len(blocks.dataset.vocabulary)
-    return Uses.sample((tokens, sentence_ends), (tokens, passage_ends), words, seed)
+def require_trained(run: Run) -> None:
+    if not (run.is_finished and run.settings):
+        raise UserError(f"{run.folder} is no finished run: senses are found in a run's own corpus")
 
 
-def _training_uses(dataset: Dataset, plan: Plan) -> Uses:
-    blocks = Blocks(dataset, plan.settings.holdout)
-    return sample_uses(blocks, blocks.sample(MOST_TOKENS), plan.settings.seed)
+def _trained_model(run: Run) -> Contents:
+    require_trained(run)
+    model = model_folder.read_path(run.folder)
+    if not isinstance(Shape.pick(model.shape).family, HasPeaks):
+        raise UserError(f"{run.folder} has no potential field: train with the default recipe")
+    if not model.vectors:
+        raise UserError(f"{run.folder} has lost its teacher, which senses need: train it anew")
+    return model
 
 
-def _space_of(family: HasPeaks, model: Contents) -> ContextSpace:
-    if model.senses:
-        return ContextSpace(family, model.senses.basis)
-    return ContextSpace(family, find_basis(family, model.table, model.vocabulary.frequencies))
+def _rows_to_find(model: Contents, words: Sequence[str], found: Inventory | None) -> np.ndarray:
+    """Return the rows of the named words, or of all. A word that was corrected keeps its senses."""
+    vocabulary = model.vocabulary
+    rows = vocabulary.rows(words) if words else np.arange(len(vocabulary))
+    corrected = vocabulary.rows(edit.word for edit in (edits.edits_of(found) if found else ()))
+    if len(kept := np.intersect1d(rows, corrected)):
+        names = ", ".join(vocabulary.words[row] for row in kept)
+        log.info("these words were corrected, and keep their senses: %.200s", names)
+    return np.setdiff1d(rows, [0, *kept])
+
+
+def _corrected(inventory: Inventory, model: Contents, run: Run, level: int) -> Inventory:
+    """Make the run's edits. One that cannot be made is logged at this level, and costs no more."""
+    wanted = edits.read(run.edits)
+    if edits.are_made(wanted, inventory):
+        return inventory
+    editor = edits.Editor(model.vocabulary, contexts_of(model, inventory.basis), source_of(model))
+    return editor.updated(inventory, wanted, partial(log.log, level, "%s: %s", run.edits))
+
+
+def _with_settings(
+    inventory: Inventory, settings: SenseSettings, words: list[str] | None
+) -> Inventory:
+    """Record how all senses were found, or how those of some words were."""
+    if words is None:
+        facts = {"settings": settings.as_facts(), "settings_by_word": {}}
+    else:
+        by_word = dict.fromkeys(words, settings.as_facts())
+        facts = {"settings_by_word": inventory.facts.get("settings_by_word", {}) | by_word}
+    return replace(inventory, facts={**inventory.facts, **facts})
+
+
+def _stage(run: Run, model: Contents, settings: SenseSettings, are_named: bool) -> Stage:
+    dataset, trained = source_of(model).dataset, model.history["settings"]
+    held_out = Blocks(dataset, trained["holdout"]).held_out_spans
+    return Stage(run, dataset.folder.url, held_out, trained["seed"], settings, are_named)
 
 
 def find_senses(
-    family: HasPeaks, dataset: Dataset, plan: Plan, model: Contents, earlier: Contents | None
-) -> Inventory:
-    """Find the senses of a newly trained model. The words of an `earlier` one keep theirs."""
-    log.info("finding the senses that the corpus confirms")
-    began = time.monotonic()
-    vocabulary = model.vocabulary
-    rows = np.arange(1, len(vocabulary))
-    if earlier and earlier.senses:
-        rows = rows[earlier.vocabulary.rows_of_all(vocabulary)[1:] == 0]
-    space = _space_of(family, earlier if earlier and earlier.senses else model)
-    uses = _training_uses(dataset, plan)
-    threads = min(torch.get_num_threads(), _MOST_THREADS)
-    inventory = find_inventory(space, model.table, vocabulary, uses, rows, threads)
-    seconds = time.monotonic() - began
-    log.info(f"{len(inventory.senses):,} senses of {len(rows):,} words, in {seconds:.0f} s")
-    if not plan.settings.examples or inventory.places is None:
-        return inventory.without_examples()
-    blocks = Blocks(dataset, plan.settings.holdout)
-    places = blocks.in_dataset(blocks.sample(MOST_TOKENS), inventory.places.values.to_numpy())
-    return replace(inventory, places=pa.ListArray.from_arrays(inventory.places.offsets, places))
+    run: Run,
+    executor: Executor = in_process,
+    settings: SenseSettings | None = None,
+    words: Sequence[str] = (),
+    earlier: Contents | None = None,
+    always_in_tasks: bool = False,
+) -> dict[str, int]:
+    """Find the senses of a held run's model, and store them in it.
 
+    Args:
+        run: It is trained.
+        executor: Runs the tasks. The senses do not depend on it.
+        words: Only these get new senses. By default all do.
+        earlier: The model that the run extends. Its words are left out, and its contexts are used.
+        always_in_tasks: Use the `executor` even for a corpus that is done before workers start.
 
-def _nearest_words(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pick a few unit vectors [n, D] whose sum fits the context; return indices and weights."""
-    chosen, weights = [], []
-    for _ in range(_WORDS_IN_A_MIXTURE):
-        similarities = candidates @ context
-        chosen.append(similarities.argmax())
-        weights.append(max(similarities.max(), 1e-9))
-        context = context - weights[-1] * candidates[chosen[-1]]
-    return np.array(chosen), np.array(weights) / np.linalg.norm(weights)
-
-
-def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Contents) -> np.ndarray:
-    """Return the initial rows [words, width] of a run that continues an earlier model.
-
-    A new word begins as a mixture of the old words that are most like its contexts, since training
-    could not carry its points there from elsewhere on the map.
+    Returns:
+        How many `words` were examined, and how many of them have `several` senses.
     """
-    rows = earlier.vocabulary.rows_of_all(dataset.vocabulary)
-    table, common = earlier.table[rows], earlier.table[1:_CANDIDATE_WORDS]
-    space, uses = _space_of(family, earlier), _training_uses(dataset, plan)
-    vectors = context_weights(earlier.vocabulary.frequencies)[rows, None] * space.of_rows(table)
-    candidates = unit(space.of_rows(common))
-    for new in np.flatnonzero(rows == 0)[1:]:
-        context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
-        chosen, weights = _nearest_words(candidates, context)
-        table[new] = family.mix_rows(common[chosen], weights)
-    return table
+    began, model, settings = time.monotonic(), _trained_model(run), settings or SenseSettings()
+    source = source_of(model)
+    if settings.encoder and not 0 < len(words) <= MOST_ENCODED_WORDS:
+        raise UserError(f"--encoder is slow, and needs a list of 1 to {MOST_ENCODED_WORDS:,} words")
+    if source.dataset.tokens < _FEW_TOKENS and not (always_in_tasks or settings.encoder):
+        executor = in_process
+    own = model.senses if model.senses and isinstance(model.senses.basis, Basis) else None
+    if words and not own:
+        raise UserError(f"{run.folder} has no senses of this release: first find all words' senses")
+    own = own and _corrected(own, model, run, logging.DEBUG)
+    rows = _rows_to_find(model, words, own)
+
+    log.info("finding senses")
+    stage = _stage(run, model, settings, bool(words))
+    if earlier and earlier.senses:
+        own = Inventory(earlier.senses.basis)
+        rows = rows[earlier.vocabulary.rows_of_all(model.vocabulary)[rows] == 0]
+    inventory = own or Inventory(stage.learn_contexts(executor))
+    inventory = inventory.with_words(*stage.find(executor, rows, inventory.basis))
+    named = [model.vocabulary.words[row] for row in rows] if words else None
+    inventory = _corrected(_with_settings(inventory, settings, named), model, run, logging.WARNING)
+    model_folder.put_senses(replace(model, senses=inventory), run)
+    owned.remove(run.sense_work)
+
+    several, seconds = np.count_nonzero(inventory.counts(rows) > 1), time.monotonic() - began
+    log.info(f"{several:,} of {len(rows):,} words have several senses, found in {seconds:.0f} s")
+    return {"words": len(rows), "several": int(several)}
+
+
+def finish(run: Run, executor: Executor = in_process, earlier: Contents | None = None) -> None:
+    """Find the senses of a held run that has just been trained, if its model is to have any."""
+    if run.awaits_senses:
+        find_senses(run, executor, earlier=earlier)

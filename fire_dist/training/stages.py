@@ -3,14 +3,15 @@
 import logging
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from fire_dist.approximation import approximate_vectors
+from fire_dist.approximation import approximate_vectors, regression
 from fire_dist.families.base import Distilled, HasPeaks, HasVectors
 from fire_dist.families.settings import Shape
 from fire_dist.storage import model_folder
-from fire_dist.training import senses
+from fire_dist.training import new_words
 from fire_dist.training.job import Job, initial_rows
 from fire_dist.training.plan import Stage
 
@@ -28,7 +29,7 @@ def _from_teacher(job: Job, family: Distilled) -> Tensor:
 def _from_model(job: Job, stage: Stage, earlier: model_folder.Contents) -> Tensor:
     settings, words = stage.settings, job.dataset.vocabulary.words
     if isinstance(settings.family, HasPeaks):
-        table = senses.extended_table(settings.family, job.dataset, job.plan, earlier)
+        table = new_words.extended_table(settings.family, job.dataset, job.plan, earlier)
         return torch.from_numpy(table)
     rows = earlier.vocabulary.rows_of_all(job.dataset.vocabulary)
     is_known = torch.from_numpy(rows > 0)[:, None]
@@ -47,20 +48,25 @@ def first_rows(job: Job, stage: Stage) -> Tensor:
     return initial_rows(stage.settings, len(job.dataset.vocabulary))
 
 
+def _approximation(job: Job, model: model_folder.Contents) -> np.ndarray:
+    """Return approximate vectors. Those of a model that goes on keep its axes, as its senses do."""
+    vectors = approximate_vectors(Shape.pick(model.shape).family, model.table)
+    if not (earlier := job.earlier_model()) or not earlier.vectors:
+        return vectors
+    rows = earlier.vocabulary.rows_of_all(model.vocabulary)
+    return vectors @ regression(vectors[rows > 0], earlier.vectors.values[rows[rows > 0]])
+
+
 def keep_model(job: Job, stage: Stage) -> None:
-    """Store the stage's last checkpoint as a model: without moments, with vectors and senses."""
+    """Store the stage's last checkpoint as a model: without moments, and with vectors."""
     model = model_folder.read_path(job.run.checkpoint(stage.steps.stop))
     family = stage.settings.family
     model.table[0] = family.unknown_row(model.table)
     if stage.is_teacher:
         model_folder.write(model, job.run.teacher)
         return
-    if not (model.vectors or isinstance(family, HasVectors) or job.initial_model):
+    is_approximated_later = job.initial_model and not isinstance(family, HasPeaks)  # by `extend`
+    if not (model.vectors or isinstance(family, HasVectors) or is_approximated_later):
         log.info("making vectors that approximate the model")
-        model = replace(
-            model, vectors=model_folder.Vectors(approximate_vectors(family, model.table))
-        )
-    if isinstance(family, HasPeaks):
-        found = senses.find_senses(family, job.dataset, job.plan, model, job.earlier_model())
-        model = replace(model, senses=found)
-    model_folder.write_into_run(model, job.run)
+        model = replace(model, vectors=model_folder.Vectors(_approximation(job, model)))
+    model_folder.write_into_run(model, job.run, awaits_senses=isinstance(family, HasPeaks))

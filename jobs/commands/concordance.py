@@ -99,6 +99,9 @@ def uses(
 @click.option(
     "--context/--no-context", default=None, help="Write each use's sentence. Default: with --word."
 )
+@options.flag(
+    "--min-probability", 0.0, "Below it, a use gets no sense.", type=click.FloatRange(0, 1)
+)
 @options.flags_of(Preparation, but=(*TOKENIZER_SETTINGS, "min_count", "source"))
 @options.task_workers
 @options.engine
@@ -108,6 +111,7 @@ def tag(
     out: str | None,
     words: tuple[str, ...],
     context: bool | None,
+    min_probability: float,
     workers: int | None,
     engine: str | None,
     **given: Any,
@@ -129,13 +133,15 @@ def tag(
     if is_stream and not (out or words or any(given[name] for name in ("format", "text_field"))):
         loaded = load_table_model(model)
         for lines in batches:
-            click.echo("\n".join(map(" ".join, loaded.tag_texts(lines))).encode())
+            click.echo("\n".join(map(" ".join, loaded.tag_texts(lines, min_probability))).encode())
         return
 
     corpus = chain.from_iterable(batches) if is_stream else map(Location, inputs)
     with TemporaryDirectory() as folder, as_files(corpus, Location(folder) / SPOOL) as files:
         settings = replace(settings, encoding="utf-8") if is_stream else settings
-        tagging = Tagging(Location(model).url, files.paths, settings, words, engine, workers)
+        tagging = Tagging(
+            Location(model).url, files.paths, settings, words, min_probability, engine, workers
+        )
         if out:
             tagging.write(Location(out), bool(words) if context is None else context)
             return

@@ -65,6 +65,7 @@ pairs = click.option("--pairs", multiple=True, metavar="FILE", help="Your own pa
 _RECIPES = f"{', '.join(recipe_names())} or a file. Default: potential, or the run's own."
 recipe = click.option("--recipe", metavar="NAME|FILE", help=_RECIPES)
 _TASKS = f"Some of {DEFAULT_TASKS} (the default) and {','.join(OTHER_TASKS)}."
+table_encoding = click.option("--encoding", help="Of a table of uses. Default: UTF-8.")
 tasks = click.option("--tasks", metavar="LIST", help=_TASKS)
 task_workers = click.option(
     "--workers", type=click.IntRange(1), help="Tasks at a time. Default: one for each core."

@@ -1,8 +1,7 @@
 """Commands that ask a model. A QUERY is a word, a sum such as river+0.5*bank, or a sentence."""
 
 import contextlib
-import dataclasses
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import Any
 
 import click
@@ -96,29 +95,6 @@ def search(model: str, file: str, query: str, count: int, encoding: str, as_json
         return
     for record in records:
         print("{cosine:.3f}\t{line}\t{text}".format_map(record))
-
-
-@click.command()
-@click.argument("model")
-@click.argument("word")
-@click.option("--sentence", help="Give only the sense that this sentence uses.")
-@options.as_json
-def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
-    """The senses of a word: id, weight, place, words and examples."""
-    from fire_dist.text.quoting import citation
-
-    loaded = _load(model)
-    found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(loaded.parse(word))
-    if as_json:
-        display.show_json({"senses": [dataclasses.asdict(sense) for sense in found]})
-        return
-    for sense in found:
-        place = f" at ({', '.join(f'{x:.1f}' for x in sense.place)})" if sense.place else ""
-        print(
-            f"{sense.id} {sense.share:4.0%}{place}: {' '.join(sense.words[:12])}".removeprefix(" ")
-        )
-        for example, source in zip_longest(sense.examples, map(citation, sense.sources)):
-            print("   ", display.one_line(f"{example} ({source})" if source else example))
 
 
 @click.command()

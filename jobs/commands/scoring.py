@@ -19,24 +19,33 @@ from jobs.engines.choice import engine_for_tasks
 if TYPE_CHECKING:
     from eval.results import Result
     from eval.suite import Benchmark
+    from fire_dist.text.labelled import Labelled
 
 log = logging.getLogger(f"fire_dist.{__name__}")
 
 _FEW_BENCHMARKS = 2  # are scored sooner than workers start
 
 
-def _benchmarks(folder: str | None, tasks: str | None, pairs: tuple[str, ...]) -> list["Benchmark"]:
-    """Read the benchmarks that the flags ask for. With --pairs alone, that is only those."""
+def _benchmarks(
+    folder: str | None, tasks: str | None, pairs: tuple[str, ...], has_uses: bool = False
+) -> list["Benchmark"]:
+    """Read the benchmarks that the flags ask for. With a user's files alone, only those."""
     from eval import download
     from eval.suite import PUBLIC_TASKS, gather_benchmarks, parse_tasks
     from fire_dist.storage.location import Location
 
-    usual_tasks = "" if pairs and not folder else options.DEFAULT_TASKS
-    chosen = parse_tasks(tasks or usual_tasks)
+    usual_tasks = "" if (pairs or has_uses) and not folder else options.DEFAULT_TASKS
+    chosen = [task for task in parse_tasks(tasks or usual_tasks) if task != "wsi" or not has_uses]
     location = Location(folder) if folder else None
     if not location and PUBLIC_TASKS.intersection(chosen):
         location = download.benchmarks()
     return gather_benchmarks(location, chosen, [Location(file) for file in pairs])
+
+
+def _labelled(files: tuple[str, ...], encoding: str | None) -> list[tuple[str, list["Labelled"]]]:
+    from preprocessing.labelled import read_labelled
+
+    return [table for file in files for table in read_labelled(file, "", encoding).items()]
 
 
 def _watch(run: str, benchmarks: list["Benchmark"], engine: Engine) -> list["Result"]:
@@ -52,6 +61,8 @@ def _watch(run: str, benchmarks: list["Benchmark"], engine: Engine) -> list["Res
 @options.benchmarks
 @options.tasks
 @options.pairs
+@click.option("--uses", multiple=True, metavar="FILE", help="Uses with senses, for the task wsi.")
+@options.table_encoding
 @click.option(
     "--watch", is_flag=True, help="Score a run's checkpoints as they appear, into its TensorBoard."
 )
@@ -64,21 +75,23 @@ def evaluate(
     benchmarks: str | None,
     tasks: str | None,
     pairs: tuple[str, ...],
+    uses: tuple[str, ...],
+    encoding: str | None,
     watch: bool,
     workers: int | None,
     engine: str | None,
     as_json: bool,
     as_csv: bool,
 ) -> None:
-    """Score a model under both protocols. With --pairs alone, on those pairs only."""
+    """Score a model under both protocols. With --pairs or --uses alone, on those only."""
     from eval.scorers import scorers_of
     from eval.suite import evaluate
     from fire_dist.storage import table_files
 
-    scorers = (
-        [] if watch else scorers_of(fire_dist.load(model))
-    )  # a wrong model is refused before downloads
-    found = _benchmarks(benchmarks, tasks, pairs)
+    # A wrong model is refused before any download.
+    scorers = [] if watch else scorers_of(fire_dist.load(model), with_contexts=True)
+    labelled = _labelled(uses, encoding)
+    found = _benchmarks(benchmarks, tasks, pairs, has_uses=bool(uses))
     with engine_for_tasks(engine) as opened:
         executor: Executor = partial(opened.execute, limit=workers)
         if workers == 1 or len(found) <= _FEW_BENCHMARKS:
@@ -86,6 +99,10 @@ def evaluate(
         results = _watch(model, found, opened) if watch else []
         for scorer in scorers:
             results += evaluate(scorer, found, executor)
+    for name, table in labelled:
+        from eval import wsi
+
+        results += wsi.score(fire_dist.load(model), name, table)
     if not results:
         log.warning(
             "no scores: heldout needs a run and its dataset, pairs need --pairs, profiles "

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from fire_dist.errors import UserError
-from fire_dist.text.records import field_among, no_such_field
+from fire_dist.text.records import NoSuchFieldError, field_among, no_such_field
 from preprocessing.readers.base import MAX_RECORD_CHARS, Records
 from preprocessing.readers.head import Head, most
 from preprocessing.settings import Preparation
@@ -101,7 +101,7 @@ def _layout(head: Head) -> _Layout:
     if field.isdecimal() and 0 < int(field[:9]) <= len(widest):
         return _Layout(separator, 0, int(field) - 1, len(widest))
     error = no_such_field([cell[:30] for cell in widest], field)
-    raise UserError(
+    raise NoSuchFieldError(
         f"it is a table, and {error}, or a column's number if it has no header; --format text "
         "reads all cells, and --format tokenized keeps each whole"
     )

@@ -10,33 +10,23 @@ from gensim.models.fasttext import FastText, save_facebook_model
 
 from eval.baselines import context_mover, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
-from eval.baselines.transformer import Encoder, TransformerScorer
+from eval.baselines.transformer import TransformerScorer
 from eval.compare import contest
 from eval.pair_files import Pairs, read_pairs
 from fire_dist import UserError
+from fire_dist.encoder import Encoder
 from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import read_vectors
 from fire_dist.query.model import parts_of
 from fire_dist.storage.location import Location
 from preprocessing.prepare import prepare
 from preprocessing.settings import Preparation
-from tests.fetch_models import FILES, SMALL_BERT
 from tests.helpers import first_scorer, separation, toy_text
 
 
 @pytest.fixture
 def training(dataset):
     return Training(dataset, Settings(subsample=1, holdout=0, triples=400_000), 5, 8)
-
-
-@pytest.fixture(scope="module")
-def bert():
-    from huggingface_hub import snapshot_download
-
-    try:
-        return snapshot_download(SMALL_BERT, allow_patterns=FILES, local_files_only=True)
-    except OSError:
-        pytest.skip(f"{SMALL_BERT} is not in the cache: run python -m tests.fetch_models")
 
 
 @pytest.mark.parametrize(

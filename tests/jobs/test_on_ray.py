@@ -194,3 +194,10 @@ def test_tag(fire, potential_run, potential, corpus, tmp_path):
     expected = potential.tag_table(corpus.read_text().splitlines())
     columns = ["record", "start", "sense"]
     assert pq.read_table(tmp_path / "a.parquet", columns=columns) == expected.select(columns)
+
+
+def test_find_senses(fire, banks):
+    before = fire_dist.load(banks).senses("bank")
+    fire("find-senses", banks, "--engine", "ray", "--granularity", "1.1")
+    after = fire_dist.load(banks)
+    assert (after.info()["sense_settings"], after.senses("bank")) == ({"granularity": 1.1}, before)

@@ -16,7 +16,18 @@ import fire_dist
 from fire_dist import UserError
 from tests.helpers import POTENTIAL, QUICK, toy_text
 
-COLUMNS = ["left", "word", "right", "sense", "probability", "file", "record", "start", "end"]
+COLUMNS = [
+    "left",
+    "word",
+    "right",
+    "sense",
+    "sense_label",
+    "probability",
+    "file",
+    "record",
+    "start",
+    "end",
+]
 
 
 @pytest.fixture(scope="module")

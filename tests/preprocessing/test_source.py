@@ -184,7 +184,7 @@ def test_a_column_of_lemmas_is_quoted_by_its_words(tmp_path, name):
 
 
 def own_columns(dataset):
-    ours = {"left", "word", "right", "sense", "probability", "file", "start", "end"}
+    ours = {"left", "word", "right", "sense", "sense_label", "probability", "file", "start", "end"}
     uses = all_uses(dataset)
     return [
         {k: v for k, v in use.items() if k not in ours} for use in uses if use["word"] == "Owls"

@@ -59,7 +59,7 @@ def write_text(folder):
 
 
 def stage_of(run):
-    if run.is_finished:
+    if run.is_finished and not run.awaits_senses:
         return "scoring"
     if STEPS in run.checkpoint_steps():
         return "senses"

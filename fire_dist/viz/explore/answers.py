@@ -56,6 +56,7 @@ def _card(model: Model, sense: Sense, index: int) -> Json:
     return {
         "name": sense.id or ", ".join(gloss),
         "query": sense.id or " + ".join(addable[:_GLOSS_WORDS]),
+        "label": sense.label if sense.id else "",
         "share": sense.share,
         "shareOf": _share_of(model, sense),
         "words": sense.words[:_CARD_WORDS],
@@ -118,7 +119,7 @@ class Answers:
 
         neighbors = [
             {"word": word, "similarity": similarity, "sense": sense_of(word)}
-            for word, similarity in model.neighbors(blend, _RANKED)
+            for word, similarity in model.neighbors(blend, _RANKED, senses=False)
         ]
         other, compared = None, None
         if over:

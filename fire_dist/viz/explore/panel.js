@@ -30,6 +30,8 @@ function card(sense, index) {
     " ",
     link(sense.query, "", sense.name),
     " ",
+    element("i", "", sense.label),
+    " ",
     element("small", "", `${Math.round(100 * sense.share)}% ${sense.shareOf}`),
   );
   const words = element("div", "words", ...sense.words.map((word) => link(word, "", word)));

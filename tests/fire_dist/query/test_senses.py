@@ -11,7 +11,7 @@ import fire_dist
 from fire_dist import UnknownWordError, UserError
 from fire_dist.query.model import parts_of
 from fire_dist.training.loop import train
-from tests.helpers import POTENTIAL, TOPICS, VECTORS, make_job, toy_text
+from tests.helpers import POTENTIAL, TOPICS, VECTORS, finish, make_job, toy_text
 
 RIVER, MONEY = "A boat by the Bank of the lake", "The bank gave a loan of cash."
 
@@ -129,7 +129,7 @@ def test_senses_need_no_corpus_and_survive_saving_and_pickling(potential, tmp_pa
 
 
 def test_no_examples_stores_no_text(dataset, potential, tmp_path):
-    train(make_job(dataset, tmp_path, **POTENTIAL, examples=False))
+    finish(make_job(dataset, tmp_path, **POTENTIAL, examples=False))
     bare = parts_of(fire_dist.load(tmp_path)).contents.senses
     assert bare.senses == parts_of(potential).contents.senses.without_examples().senses
     assert len(bare.senses["examples"].flatten()) == 0

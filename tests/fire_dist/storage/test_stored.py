@@ -198,7 +198,7 @@ def test_version_6_opens_whole():
         assert model.similarity("river", "banks") == pytest.approx(expected["similarity"], rel=1e-4)
         assert [sense.examples for sense in model.senses("bank")] == expected["examples"]
     for use, stored in zip(model.uses("banks", limit=5).to_pylist(), expected["uses"], strict=True):
-        assert use == pytest.approx(stored, abs=1e-4)
+        assert use == pytest.approx(stored | {"sense_label": ""}, abs=1e-4)
 
 
 def test_an_older_run_gives_its_tokens_for_text():

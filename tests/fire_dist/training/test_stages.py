@@ -8,11 +8,12 @@ import fire_dist
 from fire_dist import UserError
 from fire_dist.families.settings import Settings
 from fire_dist.query.model import parts_of
+from fire_dist.storage import model_folder
 from fire_dist.training import checkpoints, plan, senses, stages
 from fire_dist.training.job import initial_rows
 from fire_dist.training.loop import train
 from fire_dist.training.plan import make_plan
-from tests.helpers import POTENTIAL, VECTORS, flip_a_byte, make_job, separation, stop_at
+from tests.helpers import POTENTIAL, VECTORS, finish, flip_a_byte, make_job, separation, stop_at
 
 EVERY_100 = {"checkpoint_steps": 100}
 
@@ -64,7 +65,7 @@ def test_stops_in_each_stage_and_between_them_change_nothing(dataset, potential,
         stopped = fire_dist.load(tmp_path)
         assert (stopped.info()["model"] == "vectors") == (step <= 200)
         assert stopped.senses("bank")
-    train(job)
+    finish(job)
     assert_same_model(tmp_path, potential)
 
 
@@ -76,6 +77,7 @@ def test_stops_in_each_stage_and_between_them_change_nothing(dataset, potential,
         (stages, "_from_teacher", 1),
         (checkpoints, "_commit", 3),  # the fields' first
         (senses, "find_senses", 1),
+        (model_folder, "put_senses", 1),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -84,16 +86,16 @@ def test_a_kill_anywhere_changes_nothing(
 ):
     calls, real = iter(range(1, 99)), getattr(module, function)
 
-    def fatal(*arguments):
+    def fatal(*arguments, **options):
         if next(calls) == call:
             raise Killed
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(module, function, fatal)
     job = make_job(dataset, tmp_path, EVERY_100, **POTENTIAL)
     with pytest.raises(Killed):
-        train(job)
-    train(job)
+        finish(job)
+    finish(job)
     assert_same_model(tmp_path, potential)
 
 
@@ -101,7 +103,7 @@ def test_a_damaged_teacher_is_written_again(dataset, potential, tmp_path):
     job = make_job(dataset, tmp_path, **POTENTIAL)
     train(job, report=stop_at(200))
     flip_a_byte(tmp_path / "teacher/table.safetensors")
-    train(job)
+    finish(job)
     assert_same_model(tmp_path, potential)
 
 

@@ -10,7 +10,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fire_dist
-from fire_dist.training import loop
+from fire_dist.storage.run import Run
+from fire_dist.training import loop, senses
 from fire_dist.training.group import Group
 from fire_dist.training.loop import train
 from tests.helpers import POTENTIAL, VECTORS, make_job, separation, stop_at
@@ -132,6 +133,7 @@ def test_local_steps_have_a_gain_and_tensorboard_shows_it(folder):
 
 @pytest.mark.parametrize("name", ["staged", "staged-local"])
 def test_workers_go_through_the_stages_together(folder, name):
+    senses.finish(Run(folder / name))
     model = fire_dist.load(folder / name)
     assert separation(fire_dist.load(folder / name / "teacher").similarity) == 1
     assert (separation(model.similarity), model.count_senses("bank")) == (1, 2)

@@ -1,0 +1,194 @@
+"""Senses that were found in the corpus. Contexts decide what they are; the field shows where."""
+
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fire_dist.arrays import unit
+from fire_dist.errors import UserError
+from fire_dist.families.base import HasPeaks
+from fire_dist.induction.contexts import Contexts, LearnedContexts, Mixture
+from fire_dist.induction.field_contexts import contexts_of
+from fire_dist.query.blend import Sum
+from fire_dist.query.peak_senses import WORDS_OF_A_VECTOR, PeakSenses
+from fire_dist.query.sense import sense_id
+from fire_dist.query.table import WordTable, best_words
+from fire_dist.query.vectors import WordVectors
+from fire_dist.storage.dataset import Text
+from fire_dist.storage.model_folder import Contents
+from fire_dist.storage.source import Source
+from fire_dist.text import windows
+from fire_dist.text.quoting import CONTEXT, TAG
+
+log = logging.getLogger(__name__)
+
+
+def _owners(scores: np.ndarray) -> np.ndarray:
+    """Give each point to a sense, from their scores [senses, points]: [senses, points] bool
+
+    A sense that wins none takes its best from a sense that can spare it, or else shares one.
+    """
+    owners = scores.argmax(0)
+    for sense in range(len(scores)):
+        can_be_spared = np.bincount(owners)[owners] > 1
+        if sense not in owners and can_be_spared.any():
+            owners[np.where(can_be_spared, scores[sense], -np.inf).argmax()] = sense
+    has_point = owners == np.arange(len(scores))[:, None]
+    has_none = np.flatnonzero(~has_point.any(1))
+    has_point[has_none, scores[has_none].argmax(1)] = True
+    return has_point
+
+
+class StoredSenses(PeakSenses):
+    """The senses in a model's inventory.
+
+    Args:
+        source: Opens the corpus for the senses' examples, or raises `UserError`.
+    """
+
+    reach = windows.REACH
+
+    def __init__(
+        self,
+        table: WordTable,
+        family: HasPeaks,
+        vectors: WordVectors | None,
+        contents: Contents,
+        source: Callable[[], Source],
+    ) -> None:
+        super().__init__(table, family, vectors)
+        assert contents.senses
+        self.inventory, self._contents, self._source = contents.senses, contents, source
+        self._mixtures: dict[int, Mixture] = {}
+
+    @cached_property
+    def contexts(self) -> Contexts:
+        return contexts_of(self._contents, self.inventory.basis)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.inventory.counts(np.arange(len(self.vocabulary)))
+
+    def count(self, row: int) -> int:
+        return int(self._counts[row])
+
+    def labels(self, row: int) -> list[str]:
+        return self.inventory.labels(row)
+
+    def _mixture(self, row: int) -> Mixture:
+        if row not in self._mixtures:
+            self._mixtures[row] = Mixture.of(self.inventory[row])
+        return self._mixtures[row]
+
+    def _vectors(self, row: int) -> np.ndarray | None:
+        """Return the vectors [senses, D] of a word's senses, if they have their own."""
+        if self.count(row) < 2 or not isinstance(self.contexts, LearnedContexts):
+            return None
+        centres, shares, owners = self._mixture(row)
+        return self.contexts.vectors_of(
+            np.full(self.count(row), row), (owners.T * shares) @ centres
+        )
+
+    def _points(self, row: int) -> np.ndarray:
+        """A point belongs to the sense whose nearest words have the strongest field there."""
+        has_point = np.zeros((self.count(row), self.family.locations), bool)
+        for index, sense in enumerate(self.inventory[row]):
+            has_point[index, list(sense.points)] = True
+        if self.count(row) == 1 or has_point.any(1).all():
+            return has_point | (self.count(row) == 1)
+        locations, masses = self.family.measure(self.table.rows[row])
+        live = np.flatnonzero(masses) if masses.any() else np.arange(len(masses))
+        fields = np.array([self.table.field(each, locations[live]) for each in self._near(row)])
+        has_point[:, live] = _owners(unit(fields))
+        return has_point
+
+    def _near(self, row: int) -> list[Sum]:
+        """Return, for each of a word's senses, the sum of the words that are most like it."""
+        common = np.arange(self.vocabulary.common_words)
+        if (vectors := self._vectors(row)) is not None and self.vectors:
+            scores = vectors @ self.vectors.units[common].T
+        else:  # a word's context, as if it stood beside this one
+            beside = np.full((len(common), len(windows.OFFSETS)), windows.OUTSIDE)
+            beside[:, windows.REACH + 1] = common
+            centres, _, owners = self._mixture(row)
+            scores = owners.T @ centres @ self.contexts.of(beside).T
+        word = self.table.sum_of(row)
+        best = (best_words(self.vocabulary, each, WORDS_OF_A_VECTOR, word) for each in scores)
+        return [self.table.sum_of(self.vocabulary.rows(name for name, _ in some)) for some in best]
+
+    def as_sum(self, row: int, index: int) -> Sum:
+        if (row, index) not in self._sums and (vectors := self._vectors(row)) is not None:
+            word = self.table.sum_of(row)
+            for each, (points, vector) in enumerate(zip(self._points(row), vectors, strict=True)):
+                (term,) = self._part(word, points).terms
+                name = sense_id(term.name, each)
+                self._sums[row, each] = Sum(
+                    (term._replace(name=name, sense=each, vector=vector),), np.ones(1)
+                )
+        return super().as_sum(row, index)
+
+    @cached_property
+    def _all_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The word's row [n] and the unit vector [n, D] of each sense that has its own."""
+        if not isinstance(self.contexts, LearnedContexts):
+            return np.zeros(0, int), np.zeros((0, 0))
+        rows, centres = self.inventory.mean_centres(len(self.contexts.basis.to_vector))
+        return rows, unit(self.contexts.vectors_of(rows, centres))
+
+    def nearest_senses(
+        self, vector: np.ndarray, cosines: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Let senses stand for the first words, where they are nearer to a unit vector than those.
+
+        Returns the words' `cosines` [n] after that, and the index of each one's sense [n], or -1.
+        """
+        rows, vectors = self._all_vectors
+        rows = rows[: rows.searchsorted(len(cosines))]
+        of_senses = vectors[: len(rows)] @ vector if len(rows) else np.zeros(0)
+        best, indices = cosines.copy(), np.full(len(cosines), -1)
+        np.maximum.at(best, rows, of_senses)
+        lines = np.flatnonzero(of_senses == best[rows])
+        indices[rows[lines]] = lines - rows.searchsorted(rows[lines])
+        return best, indices
+
+    def _examples(self, places: list[int]) -> dict[str, Any]:
+        try:
+            uses = self._source().quoted(np.array(places, np.int64))
+        except (UserError, OSError) as error:
+            log.info("there are no examples: %s", error)
+            return {}
+        rows = uses.drop_columns(TAG).to_pylist()
+        sentences = ["".join(map(row.pop, CONTEXT)) for row in rows]
+        return {"examples": sentences, "sources": rows}
+
+    def _lines(self, row: int) -> list[dict[str, Any]]:
+        return [
+            {"weight": each.weight, "share": each.weight, "label": each.name or each.label}
+            | (
+                self._examples(each.places)
+                if len(each.places)
+                else {"examples": list(each.examples)}
+            )
+            for each in self.inventory[row]
+        ]
+
+    def tag_windows(self, row: int, around: np.ndarray) -> np.ndarray:
+        """Return the probabilities [uses, senses] of one word's uses, given as their windows."""
+        if self.count(row) == 1:
+            return np.ones((len(around), 1))
+        return self.contexts.probabilities(around, self.contexts.of(around), self._mixture(row))
+
+    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+        tags = {row: np.ones((len(its), 1)) for row, its in places.items()}
+        several = {row: its for row, its in places.items() if self.count(row) > 1}
+        tokens, is_end = text
+        all_places = np.concatenate([np.zeros(0, int), *several.values()])
+        around = windows.windows_in(tokens, windows.bounds_of(is_end), all_places)
+        contexts, done = self.contexts.of(around), 0
+        for row, its in several.items():
+            own = slice(done, done := done + len(its))
+            tags[row] = self.contexts.probabilities(around[own], contexts[own], self._mixture(row))
+        return tags
