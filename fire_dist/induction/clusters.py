@@ -9,7 +9,7 @@ it, and a cluster's mean is measured on pairs of different documents.
     gap(a, b)      = distance - 3.25 errors
 
 A word has several senses if its widest gap is over 0.18. So a sense needs documents, and no share
-of the word's uses. The other gaps must be within 0.42 of the widest, which keeps a word's senses at
+of the word's uses. The other gaps must be within 0.43 of the widest, which keeps a word's senses at
 one level: beside the river, two kinds of money bank are one sense. Granularity moves both bars.
 """
 
@@ -19,7 +19,7 @@ import numpy as np
 
 from fire_dist.arrays import unit
 
-_ERRORS, _GAP, _LEVEL = 3.25, 0.18, 0.42
+_ERRORS, _GAP, _LEVEL = 3.25, 0.18, 0.43
 _ERRORS_IN_THE_ORDER = 2.5  # fewer, or two small clusters would be joined first, however unlike
 _FEW_DIMENSIONS = 64  # in fewer, cosines vary more by chance
 _DOCUMENTS_A_CLUSTER, _MOST_CLUSTERS = 20, 16

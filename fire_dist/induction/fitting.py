@@ -18,7 +18,7 @@ from fire_dist.text.windows import REACH
 
 USES = 400_000  # that it is learned from
 _RIDGE = 0.1  # of each feature's mean variance
-_SMALLEST_VARIANCE = 0.01  # of the largest: whitening would amplify the vectors' noise below it
+_SMALLEST_VARIANCE = 0.002  # of the largest: whitening would amplify the noise below it
 _POWER = 0.1  # near 0, so that the weak directions, which tell senses apart, count too
 _SUBSAMPLE, _MOST_FREQUENT = 1e-4, 1e-3  # shares of the tokens
 _USES_AT_ONCE = 8192

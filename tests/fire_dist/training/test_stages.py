@@ -153,6 +153,6 @@ def test_another_stage_s_setting_is_refused_by_name(dataset, potential_run):
 
 def test_a_run_of_one_step_has_no_teacher(dataset, tmp_path):
     job = make_job(dataset, tmp_path, **POTENTIAL, triples=1)
-    train(job)
+    finish(job)
     assert not job.run.teacher.exists()
     assert fire_dist.load(tmp_path).senses("bank")[0].id == "bank#1"
