@@ -22,9 +22,10 @@ from benchmarks.sections import SECTIONS, USUAL, Inputs, section
 def main(sections: tuple[str, ...], corpus: str | None, data: Path | None) -> None:
     """Print the tables of docs/performance.md.
 
-    Four sections run only by name. `size` takes minutes and 15 GB of disk. `shift` and `new-words`
-    measure quality, and train for minutes. `gpu-check` tests and times all GPU code in under eight
-    minutes, and needs neither Ray nor a corpus.
+    Six sections run only by name. `size` takes minutes and 15 GB of disk. `shift`,
+    `graded-change`, `false-alarms` and `new-words` measure quality, and train for minutes.
+    `gpu-check` tests and times all GPU code in under eight minutes, and needs neither Ray nor a
+    corpus.
     """
     print(hardware(), end="\n\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch:

@@ -72,13 +72,10 @@ def by_procrustes(old: Dataset, new: Dataset, words: list[str], seed: int) -> li
     from scipy.linalg import orthogonal_procrustes
 
     both = _skip_gram(old, seed), _skip_gram(new, seed)
+    words = [word for word in words if all(word in vectors for vectors in both)]
     before, after = (np.array([vectors[word] for word in words]) for vectors in both)
     rotation, _ = orthogonal_procrustes(before, after)
     return [words[i] for i in np.argsort((before @ rotation * after).sum(1))]
-
-
-def _found_with_its_sense(change: fire_dist.Change) -> bool:
-    return change.old_share < 0.2 and change.new_share > 2 * change.old_share
 
 
 def changes(inputs: Inputs, seed: int = 0) -> None:
@@ -87,7 +84,6 @@ def changes(inputs: Inputs, seed: int = 0) -> None:
     changed, by_donor = plant(old, new, seed)
     planted, folder = set(by_donor.values()), inputs.scratch / f"shift-{seed}"
     found = fire_dist.shift(old, changed, folder, top=0, seed=seed)
-    unchanged = fire_dist.shift(old, new, seed=seed)
 
     ours = [change.word for change in found.changes]
     datasets = Dataset(folder / "old-dataset"), Dataset(folder / "new-dataset")
@@ -102,13 +98,12 @@ def changes(inputs: Inputs, seed: int = 0) -> None:
     table(["Ranking", f"Of {PLANTED} planted words, in the top {TOP}"], hits.items())
 
     significant = {change.word for change in found.significant}
-    with_sense = {change.word for change in found.changes if _found_with_its_sense(change)}
+    with_sense = {change.word for change in found.changes if change.kind == "sense gained"}
     rows = {
         "Words compared": len(ours),
         "Planted words that are significant": len(significant & planted),
         "Planted words with a new sense named": len(with_sense & planted),
         "Other words that are significant": len(significant - planted),
-        "Significant words, with nothing planted": len(unchanged.significant),
     }
     table(["What", "Words"], rows.items())
     inputs.targets.append(Target(f"Planted words in the top {TOP}", hits["`shift`"], at_least=18))

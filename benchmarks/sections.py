@@ -64,9 +64,12 @@ SECTIONS = {
     "scoring": "queries:scoring",
     "size": "at_size:time_and_memory",
     "shift": "planted:changes",
+    "graded-change": "change:against_people",
+    "false-alarms": "change:false_alarms",
     "new-words": "new_words:extend_and_infer",
 }
-USUAL = [name for name in SECTIONS if name not in ("size", "shift", "new-words")]
+_ONLY_BY_NAME = ("size", "shift", "graded-change", "false-alarms", "new-words")
+USUAL = [name for name in SECTIONS if name not in _ONLY_BY_NAME]
 
 
 def section(name: str) -> Callable[[Inputs], None]:

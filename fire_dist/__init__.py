@@ -8,7 +8,7 @@ from fire_dist.errors import UserError as UserError
 from fire_dist.packages import prefer_own_packages as prefer_own_packages
 
 if TYPE_CHECKING:
-    from fire_dist.change.shift import Change as Change
+    from fire_dist.change.ranking import Change as Change
     from fire_dist.change.shift import Shift as Shift
     from fire_dist.entry_points import find_senses as find_senses
     from fire_dist.entry_points import shift as shift
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Blend": "query.blend",
-    "Change": "change.shift",
+    "Change": "change.ranking",
     "Model": "query.model",
     "Profiles": "profiles.model",
     "Sense": "query.sense",

@@ -1,7 +1,8 @@
 """Whole jobs as Python functions. They run the command's pipeline, and so reach up to `jobs`."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from itertools import chain, count
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -17,6 +18,7 @@ from fire_dist.storage.corpus import SPOOL, Corpus, as_files
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.lock import exclusive
 from fire_dist.storage.run import Run
+from fire_dist.text.records import field_among
 
 
 @contextmanager
@@ -113,35 +115,65 @@ def find_senses(run: PathLike, words: str | Iterable[str] | None = None, **setti
 
 
 def shift(
-    old: Corpus, new: Corpus, out: PathLike | None = None, top: int = 20, **settings: Any
+    old: Corpus | Mapping[Any, Corpus],
+    new: Corpus | None = None,
+    out: PathLike | None = None,
+    top: int = 20,
+    *,
+    by: str | None = None,
+    every: int | str | None = None,
+    words: str | Sequence[str] | None = None,
+    pictures: str = "png",
+    **settings: Any,
 ) -> Shift:
-    """Find the words whose meaning moved between two corpora, as `fire-dist shift` does.
+    """Find the words whose meaning moved between periods or groups, as `fire-dist shift` does.
 
     Args:
-        old, new: Each in any form that `train` takes.
-        out: A folder for the run, the ranking and the pictures. The same call resumes it.
-        top: How many of the first words get a picture and examples in that folder.
-        settings: Of the one potential model that is trained on both, as for `train`.
+        old, new: Two corpora, each in any form that `train` takes. Or only the first: a dict of
+            corpora by name and in order; one corpus or a finished run, with `by`; or the folder of
+            an earlier call.
+        out: A folder for the run, the report, the tables and the pictures. The same call resumes.
+        top: How many of the first words get pictures in that folder.
+        by: The documents' column that has their date, number or group.
+        every: The length of a period, such as 10, "month" or "2 weeks".
+        words: These get pictures, and their whole history in the report, too.
+        pictures: The format of the fields: png, pdf or svg.
+        settings: Of the one potential model that is trained on all the text, as for `train`.
 
     Returns:
-        The ranked words, with the model.
+        The ranked words and their timelines, with the model.
 
     Example:
-        >>> found = shift("news-1995/", "news-2020/")
-        >>> [(change.word, change.sense) for change in found.changes[:10]]
+        >>> found = shift("speeches.csv", by="year", every=10)
+        >>> [(change.word, change.kind, change.turn) for change in found.changes[:10]]
     """
-    with _job_folder(out) as folder:
+    corpora: dict[str, Any] = {"old": old} if new is None else {"old": old, "new": new}
+    if (
+        new is None
+        and isinstance(old, Mapping)
+        and not (by and field_among(list(map(str, old)), by))
+    ):
+        corpora = {str(name): corpus for name, corpus in old.items()}
+    if not corpora:
+        raise UserError("there are no corpora to compare")
+    if words and out is None:
+        raise UserError("words are for the files of out=: without it, call timeline on the result")
+    asked = {"by": by, "every": every, "words": words or (), "pictures": pictures}
+    with _job_folder(out) as folder, ExitStack() as stack:
         with own_packages():
             from jobs import from_python
 
-            reading, compare = from_python.comparison(folder, top if out else None, settings)
-        with (
-            exclusive(folder) as folder,
-            as_files(old, folder / f"{SPOOL}-old", *reading) as old_text,
-            as_files(new, folder / f"{SPOOL}-new", *reading) as new_text,
-            own_packages(),
-        ):
-            found = compare(old_text, new_text, folder)
+            asked["top"] = None if out is None else top
+            reading, compare = from_python.comparison(folder, len(corpora), asked, settings)
+        folder = stack.enter_context(exclusive(folder))
+        texts = {
+            name: stack.enter_context(as_files(corpus, folder / f"{SPOOL}-{spool}", *reading))
+            for spool, (name, corpus) in zip(
+                chain(["old", "new"], count(3)), corpora.items(), strict=False
+            )
+        }
+        with own_packages():
+            found = compare(texts, folder)
         if out is None:
             parts_of(found.model).source.dataset.hold()
         return found

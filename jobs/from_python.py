@@ -17,7 +17,8 @@ from jobs import display, pipeline
 from jobs.engines.choice import open_engine
 from jobs.find_senses import find_in_run
 from jobs.request import RECIPE_KEYS, Request
-from jobs.shift import Folder
+from jobs.shift.call import Call
+from jobs.shift.folder import Question
 from preprocessing.settings import Preparation
 
 _SCORING = ("benchmarks", "tasks", "pairs")
@@ -78,22 +79,22 @@ def training(
 
 
 def comparison(
-    out: Location, top: int | None, settings: Mapping[str, Any]
+    out: Location, corpus_count: int, asked: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> tuple[Reading, Callable[..., Shift]]:
     """Check a call before its corpora are read, and return what compares them in a held folder.
 
-    `top` is None if the folder is temporary.
+    `asked` has its by, every, words, top and pictures. `top` is None if the folder is temporary.
     """
     _require_known(list(settings), RECIPE_KEYS)
-    request = Folder(out).request(only_set(settings))
+    every = None if asked["every"] is None else str(asked["every"])
+    question = Question(asked["by"], every, _listed(asked["words"]))
+    call = Call(question, asked["top"], asked["pictures"], only_set(settings))
 
-    def compare(old: Files, new: Files, held: Location) -> Shift:
+    def compare(texts: Mapping[str, Files], held: Location) -> Shift:
         with display.log_for_python():
-            found = Folder(held, is_temporary=top is None).compare(old, new, request)
-            Folder(held).write(found, found.changes[: top or 0], request.settings.examples)
-        return found
+            return call.run(texts, held)[0]
 
-    return _reading(request), compare
+    return _reading(call.check(out, corpus_count)), compare
 
 
 def find_senses(run: Location, words: Sequence[str], given: Mapping[str, Any]) -> None:

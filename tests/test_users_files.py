@@ -141,6 +141,10 @@ def test_shift_and_compare_take_up_results_that_have_no_ledger(run_command, tmp_
     for name in "shift", "compare":
         run_command(COMMANDS[name])
         (tmp_path / "out" / owned.LEDGER).unlink()
+        later = "shift.json", "report.html", "*-words.csv", "timelines.csv", "timelines/*"
+        for pattern in later if name == "shift" else ():
+            for file in (tmp_path / "out").glob(pattern):
+                file.unlink()
         assert run_command(COMMANDS[name])[0] == 0
         shutil.rmtree(tmp_path / "out")
 

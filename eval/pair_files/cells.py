@@ -44,13 +44,13 @@ def too_many() -> UserError:
     return UserError(f"it has more than the limit of {MAX_PAIRS:,} pairs")
 
 
-def lines_of(text: str) -> list[Line]:
+def lines_of(text: str, comment: str = "#") -> list[Line]:
     """Return the numbered lines, without comments and empty ones. Refuse an oversized file."""
     lines = []
     for number, line in enumerate(io.StringIO(text), 1):
         if len(line) > _MAX_LINE_CHARS:
             raise too_long(number)
-        if line.strip() and not line.lstrip().startswith("#"):
+        if line.strip() and not line.lstrip().startswith(comment):
             lines.append((number, line))
         if len(lines) > MAX_PAIRS + _SPARE_LINES:
             raise too_many()

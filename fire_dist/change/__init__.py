@@ -1,1 +1,1 @@
-"""What changed between two corpora: which words moved, and which of their senses."""
+"""Change of meaning between periods or groups: which words moved, how far, and in which way."""

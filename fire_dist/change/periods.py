@@ -1,122 +1,168 @@
-"""One of the two corpora, read through the model that was trained on both."""
+"""The documents of a corpus, each in its period. A group, such as a party, is a period too."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from fire_dist.arrays import unit
-from fire_dist.induction.contexts import context_weights
-from fire_dist.induction.field_contexts import SENTENCE_REACH, contexts
-from fire_dist.induction.uses import Uses
-from fire_dist.query.stored_senses import StoredSenses
+from fire_dist.change.grouping import Every, keys_of
+from fire_dist.errors import UserError
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.source import Source
-from fire_dist.text.tokenizer import SENTENCE_END
-from fire_dist.text.vocabulary import Vocabulary
-from fire_dist.text.windows import bounds_of, windows_in
-from fire_dist.training.blocks import Blocks
+from fire_dist.text.records import field_among
 
-MAX_TOKENS = 50_000_000  # read from each corpus, and held in memory
-
-# A stretch should be longer than most documents, since the uses within one are correlated.
-_STRETCH_TOKENS = 20_000
-_MIN_STRETCHES = 32
-
-_MARGIN = 4  # a word with an expected count of 16 hardly ever occurs fewer than 5 times
-_ADJACENT_DIMENSIONS = 48
-_MEANING_WEIGHT, _IDENTITY_WEIGHT = 0.7, 0.5  # for an adjacent word; a context has length 1
+MOST_PERIODS = 250
+FEWEST_TOKENS = 1000  # on each side of a comparison
+NO_PERIOD = -1
+_ENDINGS = re.compile(r"(\.(txt|csv|tsv|jsonl|parquet|gz|bz2|xz|zst|zip))+$", re.IGNORECASE)
 
 
-def is_in_both(old: Dataset, new: Dataset, vocabulary: Vocabulary) -> np.ndarray:
-    """Return a mask [words] of the words too frequent to be <unk> in either corpus.
+class Part(NamedTuple):
+    """One of the corpora that a dataset was joined from."""
 
-    The smaller corpus loses more words to its `min_count`, which must not look like a change.
-    """
-    is_sure = np.ones(len(vocabulary), bool)
-    for dataset in old, new:
-        expected_counts = vocabulary.frequencies * dataset.tokens
-        is_sure &= expected_counts >= _MARGIN * (dataset.stored["min_count"] - 1)
-    return is_sure
+    name: str
+    tokens: int
+    min_count: int  # by which it lost words that the other corpora may have kept
 
 
-class Features(NamedTuple):
-    """The vectors that each word adds to the context of another word. Each field is [words, D]."""
+def short_names(paths: Sequence[str]) -> list[str]:
+    """Return paths without their endings, and without the folders that all of them lie in."""
+    split = [path.rstrip("/").split("/") for path in paths]
+    folders = zip(*(parts[:-1] for parts in split), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+    names = [_ENDINGS.sub("", "/".join(parts[shared:])) for parts in split]
+    return names if all(names) and len(set(names)) == len(names) else list(paths)
 
-    in_sentence: np.ndarray  # captures the topic, so frequent words are weighted down
-    adjacent: np.ndarray  # captures the grammar, so frequent words count in full
 
-    @classmethod
-    def of(
-        cls, vectors: np.ndarray, frequencies: np.ndarray, is_used: np.ndarray, seed: int
-    ) -> "Features":
-        """Build features from the words' `ContextSpace` vectors, whose main dimensions come last.
+def _document_starts(source: Source) -> np.ndarray:
+    """Return the place of each document's first token. Without a source, a passage is one."""
+    dataset = source.dataset
+    return np.concatenate(
+        [
+            source.documents(shard)["token"].to_numpy()
+            if dataset.has_source
+            else dataset.shard(shard).passage_bounds[:-1] + dataset.starts[shard]
+            for shard in range(dataset.shard_count)
+        ]
+    )
 
-        A random direction for each word separates words with similar fields, like `a` and `the`.
-        """
-        meanings = unit(vectors)[:, -_ADJACENT_DIMENSIONS:]
-        identities = unit(np.random.default_rng(seed).standard_normal(meanings.shape, np.float32))
-        adjacent = _MEANING_WEIGHT * meanings + _IDENTITY_WEIGHT * identities
-        rows = np.where(is_used, np.arange(len(vectors)), 0)  # the others count as <unk>
-        return cls((context_weights(frequencies)[:, None] * vectors)[rows], adjacent[rows])
+
+def _column(source: Source, typed: str) -> tuple[list[str], np.ndarray]:
+    """Return a column's distinct texts, and the index of each document's: [documents]"""
+    if not source.dataset.has_source:
+        raise UserError("the dataset keeps no documents: prepare its text again, with its source")
+    names = [*source.types, "file"]
+    if not (name := field_among(names, typed) or field_among(names, f"document_{typed}")):
+        raise UserError(f"the documents have no column {typed!r}: they have {names!r:.300}")
+    parts = []
+    for table in map(source.documents, range(source.dataset.shard_count)):
+        cells = (
+            table[name] if name in table.column_names else pa.chunked_array([pa.nulls(len(table))])
+        )
+        parts += cells.cast(pa.large_string()).fill_null("").chunks
+    column = pa.concat_arrays(parts).dictionary_encode()
+    values = column.dictionary.to_pylist()
+    return short_names(values) if name == "file" else values, column.indices.to_numpy()
 
 
 @dataclass(frozen=True)
-class Period:
-    uses: Uses
-    counts: np.ndarray  # in the whole corpus, of each word of the model [words]
-    features: Features
-    stretches: int
-    source: Source
+class Periods:
+    """Periods in their order, or groups that have none.
+
+    A *contrast* sets some of them, the new side, against all others, the old side. With an order it
+    is a cut in time, and without one it is one group.
+    """
+
+    names: list[str]
+    is_ordered: bool
+    bounds: np.ndarray  # [documents + 1] where each starts in the dataset, and the last stops
+    of_documents: np.ndarray  # [documents] the index of each one's period, or NO_PERIOD
+    unseen: np.ndarray  # [periods] how many uses of a word each may have lost to a min_count
+
+    def __post_init__(self) -> None:
+        if len(self.names) < 2:
+            raise UserError(f"there is nothing to compare: the only period is {self.names!r:.100}")
+        if len(self.names) > MOST_PERIODS:
+            advice = "join them with --every" if self.is_ordered else "group by another column"
+            raise UserError(f"{len(self.names):,} periods are over {MOST_PERIODS}: {advice}")
+        self.require_enough(self.tokens)
+
+    def require_enough(self, tokens: np.ndarray, what: str = "tokens") -> None:
+        """Raise `UserError` if no contrast has enough on both sides, of each period's `tokens`."""
+        if self.sides(tokens).min(0).max() < FEWEST_TOKENS:
+            second = np.argsort(-tokens)[1]
+            raise UserError(
+                f"there is too little text to compare: {self.names[second]} has "
+                f"{tokens[second]:,} {what}, and each side needs {FEWEST_TOKENS:,}"
+            )
 
     @classmethod
-    def of(
-        cls, dataset: Dataset, vocabulary: Vocabulary, features: Features, seed: int
-    ) -> "Period":
-        """Sample the uses of each word in `vocabulary` from one corpus."""
-        rows = vocabulary.rows_of_all(dataset.vocabulary).astype(np.int32)
-        blocks = Blocks(dataset, holdout=0)
-        tokens, ends = blocks.read(blocks.sample(MAX_TOKENS), SENTENCE_END)
-        text = rows[tokens], ends
-        counts = np.bincount(rows, dataset.vocabulary.counts, len(vocabulary)).astype(np.int64)
-        stretches = max(len(tokens) // _STRETCH_TOKENS, _MIN_STRETCHES)
-        uses = Uses.sample(text, len(vocabulary), seed)
-        return cls(uses, counts, features, stretches, Source(dataset))
+    def of_corpora(cls, source: Source, corpora: Sequence[Part]) -> "Periods":
+        """Return the periods of a dataset that is some corpora, one after another."""
+        names, tokens, min_counts = zip(*corpora, strict=True)
+        starts = _document_starts(source)
+        of_documents = np.cumsum(tokens).searchsorted(starts, "right")
+        bounds = np.append(starts, source.dataset.tokens)
+        return cls(list(names), True, bounds, of_documents, np.array(min_counts) - 1)
 
-    def sentences(self, places: np.ndarray) -> list[str]:
-        """Return the sentences at some places of `uses`, as they were written."""
-        blocks = Blocks(self.source.dataset, holdout=0)
-        return self.source.sentences(
-            blocks.in_dataset(blocks.sample(MAX_TOKENS), places)
-        ).to_pylist()
-
-    def contexts(self, row: int) -> np.ndarray:
-        """Return the context vector of each of a word's uses: [uses, D]."""
-        vectors = self.features.in_sentence
-        return contexts(self.uses.sentences, self.uses[row], vectors, SENTENCE_REACH)
+    @classmethod
+    def of_column(cls, source: Source, by: str, every: int | str | None) -> "Periods":
+        """Return the periods that a column gives, each `every` long if it has numbers or dates."""
+        values, of_documents = _column(source, by)
+        keys, is_ordered = keys_of(values, None if every is None else Every.parse(str(every)))
+        names = {key.order: key.name for key in reversed(keys) if key}  # as first spelled
+        indices = {order: index for index, order in enumerate(sorted(names))}
+        of_values = np.array([indices[key.order] if key else NO_PERIOD for key in keys])
+        of_documents = of_values[of_documents]
+        bounds = np.append(_document_starts(source), source.dataset.tokens)
+        in_order = [names[order] for order in indices]
+        return cls(in_order, is_ordered, bounds, of_documents, np.zeros(len(in_order), int))
 
     @cached_property
-    def _bounds(self) -> np.ndarray:
-        return bounds_of(self.uses.sentences[1])
+    def tokens(self) -> np.ndarray:
+        """How many each period has: [periods]"""
+        with_none = np.bincount(self.of_documents + 1, np.diff(self.bounds), len(self.names) + 1)
+        return with_none[1:].astype(np.int64)
 
-    def tags(self, senses: StoredSenses, row: int) -> np.ndarray:
-        """Return the probabilities [uses, senses] of a word's uses."""
-        return senses.tag_windows(
-            row, windows_in(self.uses.sentences[0], self._bounds, self.uses[row])
-        )
+    def counts(self, dataset: Dataset, words: int) -> np.ndarray:
+        """Count the first words in each period: [periods, words]"""
+        counts = np.zeros((len(self.names) + 1) * words, np.int64)
+        edges = self.bounds.searchsorted(dataset.starts)
+        for shard, (first, stop) in enumerate(pairwise(edges)):
+            offsets = (self.of_documents[first:stop] + 1) * words
+            rows = dataset.shard(shard).tokens
+            cells = offsets.repeat(np.diff(self.bounds[first : stop + 1])) + rows * (rows < words)
+            np.add.at(counts, cells, 1)
+        return counts.reshape(-1, words)[1:]
 
-    def _adjacent(self, row: int) -> list[np.ndarray]:
-        """Return features [uses, D] of the words before and after each use, or row 0 if none."""
-        (tokens, is_end), places = self.uses.sentences, self.uses[row]
-        before = np.where(is_end[places - 1], 0, tokens[places - 1])
-        after = np.where(is_end[places], 0, tokens.take(places + 1, mode="clip"))
-        return [self.features.adjacent[before], self.features.adjacent[after]]
+    @property
+    def has_cuts(self) -> bool:
+        """Whether its contrasts are cuts. Two groups have one contrast, as two periods have."""
+        return self.is_ordered or len(self.names) == 2
 
-    def by_stretch(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the stretches in which a word occurs [n], and its mean context in each [n, D]."""
-        tokens, _ = self.uses.sentences
-        stretch_of_use = self.uses[row] * self.stretches // len(tokens)
-        stretches, firsts, sizes = np.unique(stretch_of_use, return_index=True, return_counts=True)
-        sums = np.add.reduceat(np.hstack([self.contexts(row), *self._adjacent(row)]), firsts)
-        return stretches, sums / sizes[:, None].astype(np.float32)
+    @cached_property
+    def is_new(self) -> np.ndarray:
+        """Whether each period is on the new side of each contrast: [contrasts, periods]"""
+        same = np.eye(len(self.names), dtype=bool)
+        return same.cumsum(1).astype(bool)[1:] if self.has_cuts else same
+
+    def sides(self, values: np.ndarray) -> np.ndarray:
+        """Sum values [periods, ...] on the old and the new side: [2, contrasts, ...]"""
+        new = values[::-1].cumsum(0)[-2::-1] if self.has_cuts else values
+        return np.stack([values.sum(0) - new, new])
+
+    def names_of_sides(self, contrast: int) -> tuple[str, str]:
+        if len(self.names) == 2:
+            return self.names[0], self.names[1]
+        if not self.is_ordered:
+            return "the others", self.turn(contrast)
+        return f"up to {self.names[contrast]}", f"from {self.turn(contrast)}"
+
+    def turn(self, contrast: int) -> str:
+        """Return the name of the first period on a contrast's new side."""
+        return self.names[contrast + self.has_cuts]

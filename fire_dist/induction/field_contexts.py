@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fire_dist.arrays import blocks, unit
+from fire_dist.arrays import blocks
 from fire_dist.families.base import HasPeaks
 from fire_dist.families.settings import Shape
 from fire_dist.induction.contexts import (
@@ -69,16 +69,6 @@ class ContextSpace:
         parts = blocks(rows, _WORDS_AT_ONCE)
         return np.concatenate([(field(part, landmarks) - centre) @ projection for part in parts])
 
-    def of_measures(self, locations: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        """Return a unit vector [parts, dimensions] for each part of a word, whatever its weight.
-
-        `masses` [parts, K] gives each part's mass at each of the `locations` [K, 2].
-        """
-        landmarks, centre, projection = self.basis
-        fields = masses @ self.family.kernel(locations, landmarks)
-        # A word's field is about three times as strong as the mean field, which is its background.
-        return unit((3 * np.linalg.norm(centre) * unit(fields) - centre) @ projection)
-
 
 def contexts(text: Text, places: np.ndarray, vectors: np.ndarray, reach: int) -> np.ndarray:
     """Return the unit context vectors [uses, D] at places [uses], from word vectors [words, D].
@@ -108,12 +98,6 @@ class FieldContexts:
         self, windows: np.ndarray, contexts: np.ndarray, senses: Mixture
     ) -> np.ndarray:
         return senses.posterior(contexts, _TAG_CONCENTRATION)
-
-
-def probabilities(contexts: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the probabilities [uses, n] of some unit centres [n, D], given their weights [n]."""
-    mixture = Mixture(centres, weights, np.eye(len(weights), dtype=np.float32))
-    return mixture.posterior(contexts, _TAG_CONCENTRATION)
 
 
 def contexts_of(model: Contents, basis: Basis | FieldBasis) -> Contexts:

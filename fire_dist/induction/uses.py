@@ -14,7 +14,6 @@ MOST_USES = 1000  # sampled for one word
 FREQUENT_WORDS = 50_000
 
 _USES_FOR_EXAMPLES = 12  # sampled for each of the other words
-_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 6, 40  # in tokens
 _TOKENS_AT_ONCE = 2**22
 
 
@@ -55,11 +54,6 @@ class Uses:
         starts = np.maximum(self._sentence_bounds[after - 1], places - reach)
         stops = np.minimum(self._sentence_bounds[after], places + reach + 1)
         return starts, stops
-
-    def is_good_example(self, places: np.ndarray) -> np.ndarray:
-        """Return whether each place's sentence is longer than a heading, yet not too long."""
-        starts, stops = self._spans(places, _LONGEST_EXAMPLE)
-        return (stops - starts >= _SHORTEST_EXAMPLE) & (stops - starts <= _LONGEST_EXAMPLE)
 
     def sentences_at(self, places: np.ndarray, words: list[str], reach: int) -> pa.Array:
         """Return the sentence at each place, cut to `reach`, as tokens joined by spaces."""

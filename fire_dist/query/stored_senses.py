@@ -83,6 +83,10 @@ class StoredSenses(PeakSenses):
             self._mixtures[row] = Mixture.of(self.inventory[row])
         return self._mixtures[row]
 
+    def shares(self, row: int) -> np.ndarray:
+        """Return the share [senses] of each of a word's several senses."""
+        return self._mixture(row).shares @ self._mixture(row).owners
+
     def _vectors(self, row: int) -> np.ndarray | None:
         """Return the vectors [senses, D] of a word's senses, if they have their own."""
         if self.count(row) < 2 or not isinstance(self.contexts, LearnedContexts):

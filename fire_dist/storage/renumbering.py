@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ def renumbered(
     vocabulary: Vocabulary,
     folder: Location,
     source: str,
+    **facts: Any,
 ) -> Dataset:
     """Write some datasets, one after another, as one, unless the folder already has that.
 
@@ -33,6 +35,7 @@ def renumbered(
         vocabulary: Of the new dataset.
         folder: For it.
         source: A checksum of what it is made from, for its manifest.
+        facts: For the manifest too, where they are not those of the first dataset.
     """
     with suppress(DamagedError):
         if stored.is_committed(folder) and Dataset(folder).stored["source"] != source:
@@ -69,13 +72,15 @@ def renumbered(
         "fingerprint": fingerprint,
         "source": source,
     }
-    stored.commit(folder, "dataset", receipts, **datasets[0].stored.facts | changed)
+    stored.commit(folder, "dataset", receipts, **datasets[0].stored.facts | changed | facts)
     return Dataset(folder)
 
 
-def joined(datasets: Sequence[Dataset], vocabulary: Vocabulary, folder: Location) -> Dataset:
-    """Write datasets as one, under a vocabulary that has all their words."""
+def joined(
+    datasets: Sequence[Dataset], vocabulary: Vocabulary, folder: Location, **facts: Any
+) -> Dataset:
+    """Write datasets as one, under one vocabulary."""
     words = stored.receipt(arrow_files.vocabulary_bytes(vocabulary))
     source = stored.digest([words, *(dataset.fingerprint for dataset in datasets)])
     parts = [(dataset, vocabulary.rows_of_all(dataset.vocabulary)) for dataset in datasets]
-    return renumbered(parts, vocabulary, folder, source)
+    return renumbered(parts, vocabulary, folder, source, **facts)

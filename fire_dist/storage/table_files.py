@@ -33,6 +33,12 @@ def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     return _csv_lines([*records[:1], *(record.values() for record in records)], "\n")
 
 
+def table_as_csv(table: pa.Table) -> str:
+    """Return CSV as `as_csv` does. An empty table has its header."""
+    rows = zip(*table.to_pydict().values(), strict=True)
+    return _csv_lines([table.column_names, *rows], "\n")
+
+
 def _records(tables: Iterable[pa.Table]) -> Iterable[list[dict[str, Any]]]:
     return (batch.to_pylist() for table in tables for batch in table.to_batches(_ROWS_AT_ONCE))
 

@@ -58,9 +58,3 @@ class Blocks:
         texts = (self.dataset.read(*span, end) for span in self._spans(blocks))
         ids, ends = zip(*texts, strict=True)
         return np.concatenate(ids), np.concatenate(ends)
-
-    def in_dataset(self, blocks: Iterable[int], places: np.ndarray) -> np.ndarray:
-        """Turn places in what `read` returns for these blocks into places in the dataset."""
-        starts, stops = np.array(self._spans(blocks)).T
-        stops_as_read = np.cumsum(stops - starts)
-        return places + (stops - stops_as_read)[stops_as_read.searchsorted(places, "right")]

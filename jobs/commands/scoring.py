@@ -56,12 +56,34 @@ def _watch(run: str, benchmarks: list["Benchmark"], engine: Engine) -> list["Res
     return watcher.finish(benchmarks, engine.execute)
 
 
+def _against_graded_change(path: str, files: tuple[str, ...]) -> list["Result"]:
+    from eval.graded_change import read_scores, score
+    from fire_dist.storage.location import Location
+    from jobs.shift.results import RANKING
+
+    file = Location(path) / RANKING if Location(path).is_folder() else Location(path)
+    ranking = read_scores(file)
+    return [each for name in files for each in score(ranking, name, read_scores(Location(name)))]
+
+
+def _show(results: list["Result"], as_json: bool, as_csv: bool) -> None:
+    from fire_dist.storage import table_files
+
+    if as_csv:
+        print(table_files.as_csv([vars(result) for result in results]), end="")
+    else:
+        display.show_results(results, as_json)
+
+
 @click.command("eval")
 @click.argument("model")
 @options.benchmarks
 @options.tasks
 @options.pairs
 @click.option("--uses", multiple=True, metavar="FILE", help="Uses with senses, for the task wsi.")
+@click.option(
+    "--change", multiple=True, metavar="FILE", help="Graded change. MODEL is then shift's folder."
+)
 @options.table_encoding
 @click.option(
     "--watch", is_flag=True, help="Score a run's checkpoints as they appear, into its TensorBoard."
@@ -76,6 +98,7 @@ def evaluate(
     tasks: str | None,
     pairs: tuple[str, ...],
     uses: tuple[str, ...],
+    change: tuple[str, ...],
     encoding: str | None,
     watch: bool,
     workers: int | None,
@@ -86,8 +109,12 @@ def evaluate(
     """Score a model under both protocols. With --pairs or --uses alone, on those only."""
     from eval.scorers import scorers_of
     from eval.suite import evaluate
-    from fire_dist.storage import table_files
 
+    if change:
+        if benchmarks or tasks or pairs or uses or watch:
+            raise click.UsageError("--change scores a ranking: score the model in another call")
+        _show(_against_graded_change(model, change), as_json, as_csv)
+        return
     # A wrong model is refused before any download.
     scorers = [] if watch else scorers_of(fire_dist.load(model), with_contexts=True)
     labelled = _labelled(uses, encoding)
@@ -108,10 +135,7 @@ def evaluate(
             "no scores: heldout needs a run and its dataset, pairs need --pairs, profiles "
             "take no sentences"
         )
-    if as_csv:
-        print(table_files.as_csv([vars(result) for result in results]), end="")
-    else:
-        display.show_results(results, as_json)
+    _show(results, as_json, as_csv)
 
 
 @click.command()

@@ -129,28 +129,42 @@ def extend(model: str, texts: tuple[str, ...], out: str, freeze: bool, **given: 
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new")
-@options.out("FOLDER")
+@click.argument("inputs", nargs=-1, required=True, metavar="CORPUS...|RUN|FOLDER")
+@click.option("--by", metavar="COLUMN", help="Compare the documents by a date, number or name.")
+@click.option("--every", metavar="LENGTH", help="Of a period, such as 10, month or '2 weeks'.")
+@click.option("--out", metavar="FOLDER", help="Default: the corpus's name, with -changes.")
 @options.number("--top", 20, "Words to show and to draw.", low=0)
 @click.option("--word", "words", multiple=True, help="Show and draw this word too.")
+@options.flag(
+    "--pictures", "png", "Format of the fields.", type=click.Choice(["png", "pdf", "svg"])
+)
 @options.flags_of(Hyperparameters, Budget, Execution, Preparation)
 @options.as_json
 def shift(
-    old: str, new: str, out: str, top: int, words: tuple[str, ...], as_json: bool, **given: Any
+    inputs: tuple[str, ...],
+    by: str | None,
+    every: str | None,
+    out: str | None,
+    top: int,
+    words: tuple[str, ...],
+    pictures: str,
+    as_json: bool,
+    **given: Any,
 ) -> None:
-    """Rank words by how far their meaning moved between two corpora. Run it again to resume.
+    """Rank words by how far their meaning moved, and write a report. Run it again to resume.
 
-    OLD and NEW are each a file, a folder, a glob or a dataset.
+    Give two or more corpora in their order, each a file, a folder, a glob or a dataset. Or give one
+    corpus, or a finished run, with --by. The FOLDER of an earlier call needs no flags.
     """
-    from jobs.shift import as_table, run_shift
+    from jobs.shift.call import Call, run_shift
+    from jobs.shift.folder import Question
+    from jobs.shift.results import as_table
 
-    report = run_shift(old, new, out, top, words, given)
+    report = run_shift(inputs, out, Call(Question(by, every, list(words)), top, pictures, given))
     if as_json:
         display.show_json(report)
     else:
         display.show(as_table(report))
-    log.info("the whole ranking, the examples and the pictures are in %s", out)
 
 
 @click.command()

@@ -1,11 +1,13 @@
 import csv
 import json
 import re
+import shutil
 
 import pytest
 
 import fire_dist
 from fire_dist.errors import UnknownWordError, UserError
+from preprocessing.prepare import prepare
 from tests.helpers import QUICK, TOPICS, toy_text
 
 SETTINGS = QUICK | {"learning_rate": 0.1}
@@ -35,7 +37,10 @@ def test_the_planted_word_leads_with_its_new_sense(found):
     assert (change.old_count, change.new_count) == (OLD.count("@drum"), NEW.count("@drum"))
     assert change.old_share < 0.05 and change.new_share == pytest.approx(0.5, abs=0.1)
     assert found.model.senses(change.sense)[0].words[0] in TOPICS["food"]
-    assert not found["bank"].is_significant
+    assert (change.kind, change.turn) == ("sense gained", "new")
+    assert 0 < change.low < change.score < change.high
+    assert [each.word for each in found.significant] == ["@drum"]
+    assert [each.word for each in found.vanished_words] == ["cheese"] and not found.new_words
 
 
 def test_each_side_has_its_own_neighbours_and_examples(found):
@@ -75,7 +80,7 @@ def test_the_command_takes_up_the_folder_and_writes_the_results(command, texts, 
     words = "--top=1", "--word=Bank", "--word=cheese"
     status, printed, _ = command("shift", old, new, "--out", out, *words, *FLAGS)
     assert status == 0
-    assert re.search(r"1 +@drum .* @drum#\d \(.*\) grew from \d% to \d\d%", printed)
+    assert re.search(r"1 +@drum .* sense gained .* @drum#\d \(.*\) grew from \d% to \d\d%", printed)
     assert "'cheese' was not compared" in caplog.text
     assert (out / "run/model/manifest.json").stat().st_mtime_ns == trained_at
 
@@ -127,8 +132,64 @@ def test_a_ranking_can_be_gone_through(found):
     assert ("BANK" in found, "zzz" in found) == (True, False)
 
 
-def test_the_rare_words_that_a_small_corpus_loses_are_no_change():
+def test_a_small_corpus_keeps_the_rare_words_that_a_large_one_has():
+    lines = [f"of rare{n % 200} {line}" for n, line in enumerate(toy_text(3000).splitlines())]
+    found = fire_dist.shift(lines[:500], lines[500:], **SETTINGS)
+    assert (found.significant, found.new_words) == ([], [])
+    assert [each.count for each in found.usage("rare7")] == [3, 12]
+
+
+def test_the_rare_words_that_a_small_dataset_lost_are_no_change(tmp_path):
+    lines = [f"of rare{n % 200} {line}\n" for n, line in enumerate(toy_text(3000).splitlines())]
+    for name, part in {"a": lines[:500], "b": lines[500:]}.items():
+        (tmp_path / f"{name}.txt").write_text("".join(part))
+        prepare([str(tmp_path / f"{name}.txt")], tmp_path / name)
+    found = fire_dist.shift(tmp_path / "a", tmp_path / "b", **SETTINGS)
+    assert (found.significant, found.new_words) == ([], [])
+
+
+def test_ten_sentences_are_refused_before_training(tmp_path):
     lines = toy_text(3000).splitlines()
-    with_rare_words = [f"of rare{number % 200} {line}" for number, line in enumerate(lines)]
-    found = fire_dist.shift(with_rare_words[:500], with_rare_words[500:], **SETTINGS)
-    assert not found["of"].is_significant
+    with pytest.raises(UserError, match="too little text to compare: old has 110 tokens"):
+        fire_dist.shift(lines[:10], lines[10:], tmp_path, **SETTINGS)
+    assert not (tmp_path / "run/checkpoints").exists()
+
+
+def test_a_footer_and_a_copied_document_are_no_change():
+    footer = "song tax mud soup flute cash reed cake opera"
+    copied = "piano river water stream boat. fish piano flood lake shore mud."
+    new = [f"{line} {footer} page {n}" for n, line in enumerate(toy_text(1500, 2).splitlines())]
+    found = fire_dist.shift(toy_text(1500, 1).splitlines(), new + 300 * [copied], **SETTINGS)
+    assert found.significant == []
+    assert {found[word].kind for word in ["piano", *footer.split()]} == {"stable"}
+
+
+def test_several_corpora_are_periods_in_their_order(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(["spring", "summer", "autumn"]):
+        text = toy_text(700, seed)
+        (tmp_path / f"{name}.txt").write_text(text.replace("cheese", "drum") if seed == 2 else text)
+    _, printed, _ = command(
+        "shift", "spring.txt", "summer.txt", "autumn.txt", "--top=1", "--json", *FLAGS
+    )
+    report = json.loads(printed)
+    assert report["periods"] == ["spring", "summer", "autumn"]
+    assert [(each["word"], each["turn"]) for each in report["words"]] == [("drum", "autumn")]
+    assert json.loads(command("shift", "spring-autumn-changes", "--top=1", "--json")[1]) == report
+
+
+def test_a_ranking_is_scored_against_graded_change(command, texts, found, tmp_path):
+    graded = {change.word.upper(): -rank for rank, change in enumerate(found.changes[:9])}
+    (tmp_path / "graded.txt").write_text(
+        "".join(f"{w}_nn\t{n}\n" for w, n in (graded | {"zebra": -4.5}).items())
+    )
+    _, printed, _ = command("eval", texts[2], "--change", tmp_path / "graded.txt", "--json")
+    with_all, strict = json.loads(printed)["results"]
+    assert (strict["score"], strict["covered"], strict["pairs"]) == (pytest.approx(100), 9, 10)
+    assert 95 < with_all["score"] < 100
+
+
+def test_a_folder_that_remembers_nothing_opens_by_its_datasets(found, texts, tmp_path):
+    out = shutil.copytree(texts[2], tmp_path / "out")
+    (out / "shift.json").unlink()
+    assert fire_dist.shift(out).changes == found.changes

@@ -120,5 +120,3 @@ def test_uses_are_capped_and_drawn_from_all_of_the_text(monkeypatch):
         "b ? a",
         "a a a a a",
     ]
-    short = tokens, np.isin(np.arange(50_000), [2, 120, 160, 49_999])
-    assert Uses.sample(short, 4, seed=0).is_good_example(places).tolist() == [False, True]

@@ -26,6 +26,7 @@ V2 = V1.with_name("v2")
 V3 = V1.with_name("v3")
 V5 = V1.with_name("v5")
 V6 = V1.with_name("v6")
+V7 = V1.with_name("v7")
 WORDS = [f"w{i}" for i in range(12)]
 
 
@@ -199,6 +200,22 @@ def test_version_6_opens_whole():
         assert [sense.examples for sense in model.senses("bank")] == expected["examples"]
     for use, stored in zip(model.uses("banks", limit=5).to_pylist(), expected["uses"], strict=True):
         assert use == pytest.approx(stored | {"sense_label": ""}, abs=1e-4)
+
+
+def test_version_7_opens_whole(tmp_path):
+    expected = json.loads((V7 / "expected.json").read_text())
+    folder = shutil.copytree(V7 / "shift", tmp_path / "shift")
+    for model in fire_dist.load(V7 / "model.zip"), fire_dist.load(folder / "run"):
+        assert [sense.label for sense in model.senses("bank")] == ["finance", "shore"]
+        tags = model.tag("bank", ["bank loan cash", "bank water boat"])
+        np.testing.assert_allclose(tags, expected["tags"], atol=1e-4)
+        model.undo("bank")
+        assert [sense.label for sense in model.senses("bank")] == expected["labels before"]
+    found = fire_dist.shift(folder)
+    assert (found.periods, found["bank"].old_count) == (
+        ["1990–1991", "1992–1993"],
+        expected["uses"],
+    )
 
 
 def test_an_older_run_gives_its_tokens_for_text():

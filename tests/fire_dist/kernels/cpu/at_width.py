@@ -12,9 +12,10 @@ from fire_dist.kernels.cpu import simd  # noqa: E402
 
 simd.threaded = simd.jit  # threads have no bearing on the width, and are slow to compile
 
+from fire_dist.kernels.cpu.clusters import softmax_in_place  # noqa: E402
+
 from fire_dist.arrays import softmax, unit  # noqa: E402
 from fire_dist.families.settings import Settings  # noqa: E402
-from fire_dist.kernels.cpu.clusters import softmax_in_place  # noqa: E402
 from fire_dist.kernels.cpu.context_sums import context_sums  # noqa: E402
 from tests.fire_dist.kernels import checks  # noqa: E402
 
