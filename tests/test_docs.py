@@ -96,9 +96,9 @@ def test_the_examples_of_uses_run(run_examples, potential_run):
 
 
 def test_the_examples_of_senses_run(run_examples, banks):
+    (edits,) = blocks(Path("docs/senses.md"), "json")
     model = run_examples("docs/senses.md", Run(banks))["model"]
     assert model.count_senses("bank") == 2
-    (edits,) = blocks(Path("docs/senses.md"), "json")
     assert len(msgspec.json.decode(edits, type=list[Edit])) == 5
 
 

@@ -12,11 +12,10 @@ from fire_dist.kernels.cpu import simd  # noqa: E402
 
 simd.threaded = simd.jit  # threads have no bearing on the width, and are slow to compile
 
-from fire_dist.kernels.cpu.clusters import softmax_in_place  # noqa: E402
-
-from fire_dist.arrays import softmax, unit  # noqa: E402
+from fire_dist.arrays import unit  # noqa: E402
 from fire_dist.families.settings import Settings  # noqa: E402
 from fire_dist.kernels.cpu.context_sums import context_sums  # noqa: E402
+from fire_dist.kernels.cpu.group_sums import squared_sums  # noqa: E402
 from tests.fire_dist.kernels import checks  # noqa: E402
 
 for family in checks.FUSED:
@@ -28,7 +27,6 @@ vectors = np.random.default_rng(0).normal(size=(3, 96)).astype(np.float32)
 text = np.arange(3, dtype=np.int32), np.array([False, False, True])
 context = context_sums(*text, np.array([1]), vectors, 5)
 np.testing.assert_allclose(context, unit(vectors[:1] + vectors[2:]), atol=1e-6)
-scores = vectors[:, :37].copy()
-softmax_in_place(scores, np.zeros(3, np.float32))
-np.testing.assert_allclose(scores.T, softmax(vectors[:, :37].T), atol=1e-5)
+squares = squared_sums(vectors, np.array([2]), False, 0, 0)
+np.testing.assert_allclose(squares, [[np.square(vectors[:2].sum(0)).sum()]], rtol=1e-5)
 print(simd.WIDTH)
