@@ -112,9 +112,15 @@ def test_a_bare_job_grows_the_cluster_from_zero_and_the_nodes_go_away(corpus, tm
 
         assert states() == []
         submit = [sys.executable, BIN / "ray", "job", "submit", "jobs/train_wacky.py"]
-        result = subprocess.run(
-            submit, env=environment, capture_output=True, text=True, timeout=400
-        )
+
+        def submitted():
+            """On a busy machine, the dashboard answers before the head's job agent is up."""
+            result = subprocess.run(
+                submit, env=environment, capture_output=True, text=True, timeout=400
+            )
+            return "No available agent" not in result.stderr and result
+
+        result = wait_for(submitted)
         assert result.returncode == 0, result.stdout + result.stderr
         assert "training from step 0" in result.stdout
         assert separation(fire_dist.load(tmp_path / "run").similarity) > 0.99

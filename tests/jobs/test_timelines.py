@@ -99,8 +99,9 @@ def test_the_tables_are_those_in_the_folder(found, out):
 
     tables = {"changes": found.table(), "new-words": found.table("new_words")}
     for name, table in (tables | {"timelines": found.timeline_table("drum", "web")}).items():
-        written = pd.read_csv(out / f"{name}.csv").fillna("")
-        pd.testing.assert_frame_equal(written, table.to_pandas().fillna(""), check_dtype=False)
+        written = pd.read_csv(out / f"{name}.csv", float_precision="round_trip")
+        cells = [each.astype(object).fillna("") for each in (written, table.to_pandas())]
+        pd.testing.assert_frame_equal(*cells)
     assert (out / "timelines/00001-drum.pdf").read_bytes().startswith(b"%PDF")
     assert b"<svg" in (out / "timelines/00001-drum.svg").read_bytes()
 

@@ -153,8 +153,8 @@ def test_offsets_hold_in_the_source(tmp_path_factory, format, texts, options, pi
             and unicodedata.is_normalized("NFKC", use["word"])
         ):
             assert letters(use["word"], rules) == letters(word, rules)
-        elif word in ("bank", "be"):
-            assert letters(use["word"], rules) in ("banks", "were")
+        elif use["word"] in ("banks", "were"):
+            assert word in (use["word"], "bank", "be")
 
 
 @given(TEXTS, st.sampled_from([1, 2, 3]))
