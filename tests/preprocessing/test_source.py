@@ -153,8 +153,9 @@ def test_offsets_hold_in_the_source(tmp_path_factory, format, texts, options, pi
             and unicodedata.is_normalized("NFKC", use["word"])
         ):
             assert letters(use["word"], rules) == letters(word, rules)
-        elif use["word"] in ("banks", "were"):
-            assert word in (use["word"], "bank", "be")
+        elif word in ("bank", "be"):
+            form = letters(use["word"], rules)
+            assert form in ("banks", "were") or rules.lemma(form) == word  # a drawn M is "be"
 
 
 @given(TEXTS, st.sampled_from([1, 2, 3]))
