@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fire_dist.change.grouping import Every, keys_of
 from fire_dist.errors import UserError
+from fire_dist.storage.corpus import FILE_ENDINGS
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.source import Source
 from fire_dist.text.records import field_among
@@ -19,7 +20,7 @@ from fire_dist.text.records import field_among
 MOST_PERIODS = 250
 FEWEST_TOKENS = 1000  # on each side of a comparison
 NO_PERIOD = -1
-_ENDINGS = re.compile(r"(\.(txt|csv|tsv|jsonl|parquet|gz|bz2|xz|zst|zip))+$", re.IGNORECASE)
+_ENDINGS = re.compile(f"({'|'.join(map(re.escape, FILE_ENDINGS))})+$", re.IGNORECASE)
 
 
 class Part(NamedTuple):
@@ -41,15 +42,7 @@ def short_names(paths: Sequence[str]) -> list[str]:
 
 def _document_starts(source: Source) -> np.ndarray:
     """Return the place of each document's first token. Without a source, a passage is one."""
-    dataset = source.dataset
-    return np.concatenate(
-        [
-            source.documents(shard)["token"].to_numpy()
-            if dataset.has_source
-            else dataset.shard(shard).passage_bounds[:-1] + dataset.starts[shard]
-            for shard in range(dataset.shard_count)
-        ]
-    )
+    return np.concatenate(list(map(source.document_starts, range(source.dataset.shard_count))))
 
 
 def _column(source: Source, typed: str) -> tuple[list[str], np.ndarray]:

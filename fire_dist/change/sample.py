@@ -78,10 +78,8 @@ def _read(dataset: Dataset, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
     for index in np.flatnonzero(np.diff(edges)).tolist():
         shard, inside = dataset.shard(index), slice(edges[index], edges[index + 1])
         local = _ranges(pieces.starts[inside] - dataset.starts[index], pieces.lengths[inside])
-        its_ends = np.zeros(len(shard.tokens), np.uint8)
-        its_ends[shard.offsets[1:] - 1] = shard.ends
         tokens.append(shard.tokens[local])
-        ends.append(its_ends[local])
+        ends.append(shard.token_ends[local])
     all_ends = np.concatenate(ends)
     all_ends[pieces.lengths.cumsum() - 1] = PASSAGE_END
     return np.concatenate(tokens), all_ends
@@ -97,7 +95,7 @@ class Uses(NamedTuple):
     @property
     def sizes(self) -> np.ndarray:
         """How many uses each stretch has: [stretches]"""
-        return np.append(self.firsts[1:], len(self.places))[: len(self.firsts)] - self.firsts
+        return np.diff(self.firsts, append=len(self.places))
 
     def by_stretch(self, values: np.ndarray) -> np.ndarray:
         """Return the mean of some values [uses, D] in each stretch: [stretches, D]"""

@@ -50,11 +50,7 @@ def draw(
 
 def _documents(source: Source, shard: int, places: np.ndarray) -> np.ndarray:
     """Number the documents of some places. Without a source, a passage stands for one."""
-    dataset = source.dataset
-    if dataset.has_source:
-        starts = source.documents(shard)["token"].to_numpy()
-    else:
-        starts = dataset.shard(shard).passage_bounds + dataset.starts[shard]
+    dataset, starts = source.dataset, source.document_starts(shard)
     first = starts[starts.searchsorted(places, "right") - 1]
     longest = min(max(dataset.tokens // _FEWEST_DOCUMENTS, 100), _LONGEST_DOCUMENT)
     return places - (places - first) % longest - dataset.starts[shard]

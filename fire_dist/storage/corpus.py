@@ -23,7 +23,7 @@ SPOOL = ".fire-dist-corpus"  # begins the name of the file into which a stream i
 _ITEMS_LOOKED_AT = 100  # to tell paths from texts
 _OF_RECORDS = ("auto", "text", "tokenized")  # the formats that can be said of a record's text
 _LONGEST_PATH = 1024
-_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
+FILE_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _is_path(item: object) -> bool:
     if "\n" in item or len(item) > _LONGEST_PATH:
         return False
     is_one_word = item.split() == [item] and not segmenting.is_needed(segmenting.measure(item))
-    looks_so = is_one_word or item.endswith(_FILE_ENDINGS)
+    looks_so = is_one_word or item.endswith(FILE_ENDINGS)
     return looks_so or os.path.exists(item) or os.path.isdir(os.path.dirname(item))
 
 

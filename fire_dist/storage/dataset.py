@@ -23,6 +23,13 @@ class Shard(NamedTuple):
     ends: np.ndarray  # [sentences] uint8: what follows each; 0 if it goes on in the next shard
 
     @property
+    def token_ends(self) -> np.ndarray:
+        """What kind of end follows each token, or 0: [tokens] uint8"""
+        ends = np.zeros(len(self.tokens), np.uint8)
+        ends[self.offsets[1:] - 1] = self.ends
+        return ends
+
+    @property
     def passage_bounds(self) -> np.ndarray:
         """Where its passages start, and where the last stops."""
         inner = self.offsets[1:-1][self.ends[:-1] == PASSAGE_END]

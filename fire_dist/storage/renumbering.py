@@ -16,9 +16,7 @@ from fire_dist.text.vocabulary import Vocabulary
 
 def _shard(dataset: Dataset, index: int, new_rows: np.ndarray) -> bytes:
     shard = dataset.shard(index)
-    ends = np.zeros(len(shard.tokens), np.uint8)
-    ends[shard.offsets[1:] - 1] = shard.ends
-    return shard_bytes(new_rows[shard.tokens], ends)
+    return shard_bytes(new_rows[shard.tokens], shard.token_ends)
 
 
 def renumbered(

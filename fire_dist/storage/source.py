@@ -101,6 +101,12 @@ class Source:
         table = documents.shifted(file.read(use_threads=False), "start", int(self._origins[shard]))
         return documents.shifted(table, "token", int(self.dataset.starts[shard]))
 
+    def document_starts(self, shard: int) -> np.ndarray:
+        """Return the first place of each of a shard's documents, or else of its passages."""
+        if self.dataset.has_source:
+            return self.documents(shard)["token"].to_numpy()
+        return self.dataset.shard(shard).passage_bounds[:-1] + self.dataset.starts[shard]
+
     def _of_tokens(self, start: int, stop: int) -> Written:
         known = self.dataset.vocabulary.words
         words = [known[row] for row in self.dataset.read(start, stop, 0)[0].tolist()]
