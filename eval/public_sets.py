@@ -16,6 +16,7 @@ CHECKSUMS: dict[str, str] = json.loads(Path(__file__).with_name("checksums.json"
 
 PAPER_WORD_SETS = [path for path in CHECKSUMS if path.startswith("word-similarity/")]
 WORD_SETS = [*PAPER_WORD_SETS, "iot/en-mc-30.csv", "iot/en-iot-30.csv"]
+RARE_WORDS = [path for path in PAPER_WORD_SETS if path.endswith("/rw.csv")]
 STS_SETS = [path for path in CHECKSUMS if "/STS.input." in path]
 WIC_SPLITS = ["WiC/train/train.data.txt", "WiC/dev/dev.data.txt"]
 SENSES = "wordnet-542.txt"

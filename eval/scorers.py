@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eval import clusters
+from eval.task_names import OTHER_TASKS, USUAL_TASKS
 from fire_dist import arrays
 from fire_dist.families.base import HasField, HasPeaks, HasVectors, require_field
 from fire_dist.families.settings import Shape
@@ -48,7 +49,7 @@ class Scorer(ABC):
     vocabulary: Vocabulary
     part = ""
     parameters: int | None = None
-    tasks = frozenset({"words", "sts", "wic", "senses", "pairs", "heldout", "analogies", "search"})
+    tasks = frozenset({"pairs", *USUAL_TASKS, *OTHER_TASKS})
 
     @abstractmethod
     def words(self, words: Sequence[str]) -> Encoded:
@@ -88,6 +89,14 @@ class Scorer(ABC):
 
     def afresh(self) -> "Scorer":
         """Return the same scorer with empty caches, for timing."""
+        return self
+
+    def guessing(self) -> "Scorer":
+        """Return a scorer that also knows the words which the model can guess."""
+        return self
+
+    def without_subwords(self) -> "Scorer":
+        """Return a scorer that is lighter to send to a task, and guesses nothing."""
         return self
 
     def sample(self) -> list[str]:
@@ -265,6 +274,12 @@ class VectorScorer(CosineScorer):
         self.model, self.vocabulary, self.part = model, model.vocabulary, part
         self.parameters = model.family.width
 
+    def guessing(self) -> Scorer:
+        return _GuessingScorer(self.model, self.part)
+
+    def without_subwords(self) -> Scorer:
+        return VectorScorer(Parts(replace(self.model.contents, subwords=None)), self.part)
+
     def words(self, words: Sequence[str]) -> Encoded:
         return self.model.vectors.units[self.vocabulary.rows_or_zero(words)]
 
@@ -276,6 +291,15 @@ class VectorScorer(CosineScorer):
         (unit,) = self.words([word])
         best = arrays.highest(self.model.vectors.units[:SENSE_AMONG] @ unit, SENSE_POINTS)
         return [self.vocabulary.words[row] for row in best], self.model.vectors.units[best]
+
+
+class _GuessingScorer(VectorScorer):
+    def words(self, words: Sequence[str]) -> Encoded:
+        spelled = [w if w in self.vocabulary else self.vocabulary.spelled(w) for w in words]
+        return self.model.vectors.of_tokens(spelled)[0]
+
+    def knows(self, texts: Sequence[str], are_sentences: bool) -> np.ndarray:
+        return self.words(texts).any(1)
 
 
 class ContextScorer(CosineScorer):
@@ -294,7 +318,7 @@ class ContextScorer(CosineScorer):
     def sentences(self, sentences: Sequence[str], focus: Sequence[int] | None = None) -> Encoded:
         split = list(zip(map(str.split, sentences), focus or (), strict=True))
         uses = [(" ".join(words[:at]), " ".join(words[at + 1 :])) for words, at in split]
-        (tokens, is_end), places = self.vocabulary.uses_in(0, uses)
+        (tokens, is_end), places, _ = self.vocabulary.uses_in(0, uses)
         tokens[places] = self.vocabulary.rows_or_zero(words[at] for words, at in split)
         contexts = self.contexts.of(windows_in(tokens, bounds_of(is_end), places))
         return arrays.unit(contexts @ self.contexts.basis.to_vector)
@@ -353,12 +377,17 @@ def scorers_of(
         return [FieldScorer(parts) if isinstance(parts.family, HasField) else RowScorer(parts)]
     # Each scorer is sent to every task, so it holds only the data that it scores.
     field = replace(
-        parts.with_edits().without_corpus(), vectors=None, dataset=parts.contents.dataset
+        parts.with_edits().without_corpus(),
+        vectors=None,
+        subwords=None,
+        dataset=parts.contents.dataset,
     )
     scorers: list[Scorer] = [PeakScorer(Parts(field))]
     if with_vectors:
         shape = Shape(model="vectors", dim=parts.vectors.dim).to_dict()
-        vectors = Contents(parts.vectors.values, parts.vocabulary, shape)
+        vectors = Contents(
+            parts.vectors.values, parts.vocabulary, shape, subwords=parts.contents.subwords
+        )
         scorers.insert(0, VectorScorer(Parts(vectors), "vectors"))
     senses = parts.senses
     if (

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from eval import public_sets, retrieval, tasks
+from eval import public_sets, retrieval, tasks, unknown_words
 from eval.held_out import held_out_loss
 from eval.pair_files import Pairs, read_pairs
 from eval.protocols import PROTOCOLS
@@ -30,6 +31,7 @@ PUBLIC_TASKS = frozenset(TASKS) - {
     "wsi",
 }  # those that need the downloaded files
 _SLOWEST_TASKS = ("senses", "wic", "analogies", "search")
+_GUESSING_TASKS = ("pairs", "search", "spelling")
 _PAPER_WORD_SETS = {
     path.rpartition("/")[2].removesuffix(".csv") for path in public_sets.PAPER_WORD_SETS
 }
@@ -68,6 +70,18 @@ def _on_pairs(task: str, pairs: Pairs) -> Benchmark:
     return Benchmark(task, partial(tasks.similarity, task=task, pairs=pairs), pairs)
 
 
+def _score_own_pairs(scorer: Scorer, pairs: Pairs, bootstrap: bool) -> list[Result]:
+    results = tasks.similarity(scorer, "pairs", pairs, bootstrap)
+    if pairs.are_sentences:
+        return results
+    return [*results, unknown_words.all_pairs(scorer, "pairs", pairs, bootstrap)]
+
+
+def _score_spelling(scorer: Scorer, pairs: Pairs, bootstrap: bool) -> list[Result]:
+    of_pairs = unknown_words.all_pairs(scorer, "spelling", pairs, bootstrap)
+    return [of_pairs, *unknown_words.misspellings(scorer)]
+
+
 def _score_whole_model(score: Callable[[Parts], list[Result]], scorer: Scorer) -> list[Result]:
     """Run a task that needs the model itself. A scorer without one gets no results."""
     return score(scorer.model) if isinstance(scorer, TableScorer | VectorScorer) else []
@@ -78,7 +92,8 @@ def _own_pairs(files: Sequence[Location]) -> Iterator[Benchmark]:
     read = {file.url: read_pairs(file) for file in files}
     stems = Counter(pairs.name for pairs in read.values())
     for url, pairs in read.items():
-        yield _on_pairs("pairs", replace(pairs, name=url) if stems[pairs.name] > 1 else pairs)
+        named = replace(pairs, name=url) if stems[pairs.name] > 1 else pairs
+        yield Benchmark("pairs", partial(_score_own_pairs, pairs=named), named)
 
 
 def _public(folder: Location, chosen: Sequence[str]) -> Iterator[Benchmark]:
@@ -102,6 +117,8 @@ def _public(folder: Location, chosen: Sequence[str]) -> Iterator[Benchmark]:
     for file in present("senses", [public_sets.SENSES]):
         counts = public_sets.read_senses(file)
         yield Benchmark("senses", partial(tasks.senses, name="wordnet-542", gold_counts=counts))
+    for pairs in map(read_pairs, present("spelling", public_sets.RARE_WORDS)):
+        yield Benchmark("spelling", partial(_score_spelling, pairs=pairs), pairs)
     if files := present("search", public_sets.STS_SETS):
         score = partial(retrieval.search, sets=list(map(public_sets.read_sts, files)))
         yield Benchmark("search", partial(_score_whole_model, score))
@@ -184,8 +201,12 @@ def evaluate(
     """
     supported = [benchmark for benchmark in benchmarks if benchmark.task in scorer.tasks]
     supported.sort(key=lambda benchmark: benchmark.task not in _SLOWEST_TASKS)
-    parts = executor(partial(_score, scorer, bootstrap), supported, "score")
-    results = [result for part in parts for result in part]
+    results: list[Result] = []
+    for guesses, sent in (False, scorer.without_subwords()), (True, scorer):
+        if some := [each for each in supported if (each.task in _GUESSING_TASKS) == guesses]:
+            results += chain.from_iterable(
+                executor(partial(_score, sent, bootstrap), some, "score")
+            )
     results.sort(key=lambda result: ("pairs", *TASKS).index(result.task))
     results += _means(results)
     return [replace(each, part=scorer.part, parameters=scorer.parameters) for each in results]

@@ -130,7 +130,7 @@ class _OfModel:
     def figures(self, labelled: Labelled) -> Figures:
         if (row := labelled.row_in(self.parts.vocabulary)) is None:
             return {}
-        text, places = self.parts.vocabulary.uses_in(row, labelled.uses)
+        text, places, unknown = self.parts.vocabulary.uses_in(row, labelled.uses)
         if lacking := np.count_nonzero(places < 0):
             log.warning("%d texts lack their word %r, and are left out", lacking, labelled.word)
         having = np.flatnonzero(places >= 0)
@@ -140,7 +140,7 @@ class _OfModel:
         labels = np.array(labelled.labels)[scored]
         if len(set(labels)) < 2:
             return {}
-        probabilities = self.parts.senses.tag(text, {row: places[scored]})[row]
+        probabilities = self.parts.senses.tag(text, {row: places[scored]}, unknown)[row]
         return (
             _with_one_sense(labels, probabilities.argmax(1))
             | _agreement(labels, self._k_means(around)[is_labelled], "_of_k_means")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fire_dist.query.blend import Blend as Blend
     from fire_dist.query.model import Model as Model
     from fire_dist.query.sense import Sense as Sense
+    from fire_dist.scikit_learn import TextEncoder as TextEncoder
 
 _HOMES = {
     "Blend": "query.blend",
@@ -26,6 +27,7 @@ _HOMES = {
     "Profiles": "profiles.model",
     "Sense": "query.sense",
     "Shift": "change.shift",
+    "TextEncoder": "scikit_learn",
     "find_senses": "entry_points",
     "load": "loading",
     "shift": "entry_points",

@@ -53,6 +53,17 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
     return best[np.argsort(-scores[best], kind="stable")]
 
 
+def mixture_for(vector: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pick three of some unit vectors [n, D] whose sum fits a vector: their indices and weights."""
+    chosen, weights = [], []
+    for _ in range(3):
+        similarities = units @ vector
+        chosen.append(similarities.argmax())
+        weights.append(max(similarities.max(), 1e-9))
+        vector = vector - weights[-1] * units[chosen[-1]]
+    return np.array(chosen), np.array(weights) / np.linalg.norm(weights)
+
+
 def paired_sums(
     a: SparseRows, b: SparseRows, similarity: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from fire_dist.approximation import approximate_vectors, regression
 from fire_dist.config.recipes import overridden
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasVectors, Trainable
-from fire_dist.families.settings import Settings
+from fire_dist.families.settings import Settings, Shape
 from fire_dist.loading import load_table_model
 from fire_dist.query.model import parts_of
 from fire_dist.query.parts import Parts
@@ -19,14 +16,15 @@ from fire_dist.storage import model_folder, owned, stored
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import exclusive
-from fire_dist.storage.model_folder import Contents, Vectors
+from fire_dist.storage.model_folder import Contents
 from fire_dist.storage.renumbering import joined
 from fire_dist.storage.run import Run
-from fire_dist.storage.sense_files import Inventory
-from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training import senses
+from fire_dist.training.foreign import calibrate
 from fire_dist.training.job import Job
+from fire_dist.training.merging import merged, with_text
 from fire_dist.training.plan import make_plan
+from jobs.engines.base import Engine
 from jobs.engines.choice import open_engine
 from jobs.pipeline import check_inputs, train_on
 from jobs.request import Request
@@ -34,48 +32,14 @@ from preprocessing.prepare import prepare
 
 log = logging.getLogger(f"fire_dist.{__name__}")
 
-_AMONG_OLD_WORDS = "among-old-words"
+_AMONG_OLD_WORDS, _CALIBRATED = "among-old-words", "calibrated"
 _NOT_INHERITED = ("triples", "epochs", "batch", "holdout")
 
 
-def _joined_senses(old: Contents, trained: Contents, vocabulary: Vocabulary) -> Inventory | None:
-    """Join the old words' senses, which keep their ids, with those of the new words."""
-    parts = [
-        model.senses.renumbered(vocabulary.rows_of_all(model.vocabulary))
-        for model in (old, trained)
-        if model.senses
-    ]
-    return parts[0].with_words(*(part.senses for part in parts[1:])) if parts else None
-
-
-def merged(old: Parts, trained: Contents, freeze: bool, of_text: Vocabulary) -> Contents:
-    """Return a model with all words of both. Old words that the text lacks keep their rows.
-
-    Args:
-        old: The model that was trained further.
-        trained: What that training gave.
-        freeze: Whether all old words keep their rows and their vectors.
-        of_text: The new text's own counts, which are added to the old ones.
-    """
-    before, vocabulary = old.contents, old.vocabulary + of_text
-    old_rows = old.vocabulary.rows_of_all(vocabulary)
-    new_rows = trained.vocabulary.rows_of_all(vocabulary)
-    stays = ((new_rows == 0) | (freeze & (old_rows > 0)))[:, None]
-    table = np.where(stays, before.table[old_rows], trained.table[new_rows])
-    history = {key: before.history[key] + trained.history[key] for key in ("step", "triples")}
-    history["settings"] = trained.history["settings"]
-    senses = _joined_senses(before, trained, vocabulary)
-    model = Contents(table, vocabulary, before.shape, history, senses)
-    if before.teacher is not None and trained.teacher is not None:
-        return model.with_teacher(
-            np.where(stays, before.teacher[old_rows], trained.teacher[new_rows])
-        )
-    if isinstance(old.family, HasVectors):
-        return model
-    # A new approximation has axes of its own, so it is mapped onto those of the old vectors.
-    fresh, kept = approximate_vectors(old.family, table), old.vectors.values[old_rows]
-    mapped = fresh @ regression(fresh[old_rows > 0], kept[old_rows > 0])
-    return replace(model, vectors=Vectors(np.where(stays, kept, mapped)))
+def _is_foreign(model: Contents) -> bool:
+    """Return whether a model is vectors that were trained elsewhere."""
+    is_vectors = isinstance(Shape.pick(model.shape).family, HasVectors)
+    return is_vectors and "settings" not in model.history
 
 
 def _fixed_path(path: str, model: Contents) -> str:
@@ -89,8 +53,8 @@ def _fixed_path(path: str, model: Contents) -> str:
 def _request(old: Contents, run: Run, given: dict[str, Any]) -> Request:
     before = Settings.pick(old.history["settings"]).to_dict() if "settings" in old.history else {}
     inherited = {key: value for key, value in before.items() if key not in _NOT_INHERITED}
-    inherited |= old.shape | {"holdout": 0}
-    if old.teacher is None:
+    inherited |= old.shape | {"holdout": 0} | ({"bias": True} if _is_foreign(old) else {})
+    if not old.has_teacher:
         inherited["teacher_share"] = 0
     if old.vocabulary.rules.kind == "whitespace" and not given.get("format"):
         log.info(
@@ -108,7 +72,28 @@ def _among_old_words(text: Dataset, old: Parts, run: Run) -> Dataset:
     """
     if run.fingerprint == text.fingerprint:  # a run that began on the bare text goes on so
         return text
-    return joined([text], old.vocabulary + text.vocabulary, run.dataset / _AMONG_OLD_WORDS)
+    return joined(
+        [text], with_text(old.vocabulary, text.vocabulary), run.dataset / _AMONG_OLD_WORDS
+    )
+
+
+def _trained(engine: Engine, job: Job, old: Contents) -> Contents:
+    job.begin()
+    train_on(engine, job)
+    senses.finish(job.run, engine.execute, earlier=old)
+    return model_folder.read_path(job.run.folder)
+
+
+def _trained_from_foreign(engine: Engine, job: Job, old: Contents) -> Contents:
+    """Train on a calibrated copy of the vectors, and return the result in their own scale."""
+    settings, folder = job.plan.settings, job.run.dataset / _CALIBRATED
+    foreign = calibrate(old, job.dataset, settings)
+    copy = Contents(foreign.rows(old.table), old.vocabulary, settings.shape.to_dict())
+    if not stored.is_sound(folder, "model"):
+        model_folder.write(copy, folder)
+    trained = _trained(engine, replace(job, initial_model=folder.url), copy)
+    history = {key: trained.history[key] for key in ("step", "triples")}
+    return Contents(foreign.vectors(trained.table), trained.vocabulary, old.shape, history)
 
 
 def extend(
@@ -120,11 +105,7 @@ def extend(
     the old model's.
     """
     old = Parts(parts_of(load_table_model(model)).with_edits())
-    # Vectors from elsewhere were trained against a second table, which is lost.
-    are_foreign_vectors = (
-        isinstance(old.family, HasVectors) and "settings" not in old.contents.history
-    )
-    if are_foreign_vectors or not isinstance(old.family, Trainable):
+    if not isinstance(old.family, Trainable):
         raise UserError(f"{model} holds {old.shape.model} that cannot be trained further here")
     result = Location(out)
     run = Run(result / "training")
@@ -150,15 +131,14 @@ def extend(
         job = Job(
             dataset, run, plan, execution, _fixed_path(model, old.contents), freeze, is_anchored
         )
-        job.begin()
-        train_on(engine, job)
-        senses.finish(run, engine.execute, earlier=old.contents)
-        trained = model_folder.read_path(run.folder)
+        train = _trained_from_foreign if _is_foreign(old.contents) else _trained
+        trained = train(engine, job, old.contents)
         if given.get("examples"):
             old, trained = Parts(old.with_examples()), Parts(trained).with_examples()
-        new = merged(old, trained, freeze, text.vocabulary)
+        new = merged(old.with_vectors(), trained, freeze, text.vocabulary)
         model_folder.write(new if given.get("examples") else new.without_corpus(), held)
         owned.remove(run.dataset / _AMONG_OLD_WORDS)
+        owned.remove(run.dataset / _CALIBRATED)
         run.remove()
         owned.drop_ledgers(held)
     added = len(new.vocabulary) - len(old.vocabulary)

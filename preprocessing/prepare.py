@@ -19,7 +19,7 @@ from fire_dist.text.lemmas import require_lemmatizer
 from fire_dist.text.rules import NLTK_VERSION, Rules
 from preprocessing import collocations
 from preprocessing.inputs import InputFile, find_files, without_clutter
-from preprocessing.settings import Preparation
+from preprocessing.settings import SMALLEST_USUAL_COUNT, Preparation
 from preprocessing.spans import Span, divide
 from preprocessing.stages import Stages
 from preprocessing.survey import Survey
@@ -64,6 +64,7 @@ def prepare(
     listing = checksum or [vars(file) for file in files]
     settings = replace(settings, encoding="utf-8") if checksum else settings
     before = _finished_before(folder)
+    settings = _with_count_of(before, settings) if before else settings
     identified = _as_identified(settings, before, is_stream=bool(checksum))
     identity = replace(
         identified, phrase_list=stored.digest(phrases) if phrases else None
@@ -104,6 +105,15 @@ def prepare(
     if before and before.fingerprint != Dataset(folder).fingerprint:
         log.warning("the files are now read otherwise, so runs on the old shards cannot resume")
     return Dataset(folder)
+
+
+def _with_count_of(before: Dataset, settings: Preparation) -> Preparation:
+    """Name the `min_count` as a dataset that exists named it, where both mean the same."""
+    used = before.stored["min_count"]
+    meant = settings.min_count_for(before.tokens)
+    is_same = meant == used or (settings.min_count is None and used == SMALLEST_USUAL_COUNT)
+    named = before.stored["preparation"]["min_count"]
+    return replace(settings, min_count=named) if is_same else settings
 
 
 def _as_identified(settings: Preparation, before: Dataset | None, is_stream: bool) -> Preparation:

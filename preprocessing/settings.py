@@ -25,6 +25,8 @@ TOKENIZER_SETTINGS = (
     *("tokenizer", "language", "keep_case", "lemmas"),
     *("phrases", "phrase_threshold", "phrase_list"),
 )
+SMALLEST_USUAL_COUNT = 5
+_TOKENS_A_COUNT = 30_000_000
 _ALWAYS_IN_THE_CHECKSUM = ("format", "encoding", "text_field", "min_count")
 
 
@@ -40,7 +42,9 @@ class Preparation(Declared):
     text_field: str = setting(
         "text", "The field or column that holds the text; in a table with no header, its number."
     )
-    min_count: int = setting(5, "Words seen fewer times become <unk>.", low=1)
+    min_count: int | None = setting(
+        None, "Words seen fewer times become <unk>. Default: 5, or more past 150M tokens.", low=1
+    )
     column: str = setting(
         "word", "What to read where each line is a token: word, lemma, or a column's number."
     )
@@ -65,6 +69,10 @@ class Preparation(Declared):
         is_number = self.column.isdecimal() and 0 < int(self.column[:9]) < 1000
         if self.column not in ("word", "lemma") and not is_number:
             raise UserError(f"column must be word, lemma or a number from 1, not {self.column!r}")
+
+    def min_count_for(self, tokens: int) -> int:
+        """Return the `min_count`, which by default rises to the paper's 100 at 3B tokens."""
+        return self.min_count or max(SMALLEST_USUAL_COUNT, tokens // _TOKENS_A_COUNT)
 
     def identity(self) -> dict[str, Any]:
         """Return the settings that identify a dataset. Most count only if they are changed."""

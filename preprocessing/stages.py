@@ -76,7 +76,9 @@ class Stages:
     def _merge(self, pieces: Pieces) -> tuple[Vocabulary, int]:
         """Return the vocabulary, and the number of distinct words that are too rare for it."""
         keep = pa.array(self.keep_words, pa.string())
-        merge = partial(self.tasks.merge, pieces=list(pieces), keep=keep)
+        tokens = sum(piece["tokens"] for piece in pieces.values())
+        min_count = self.tasks.settings.min_count_for(tokens)
+        merge = partial(self.tasks.merge, pieces=list(pieces), keep=keep, min_count=min_count)
         frequent, rare_words = [], 0
         for words, rare in self.executor(merge, _bucket_ranges(pieces), "merge"):
             frequent.append(words)
@@ -86,11 +88,10 @@ class Stages:
                     f"the vocabulary exceeds {vocabulary.MAX_WORDS:,} words: raise --min-count"
                 )
         counts = pa.concat_tables(frequent)
-        tokens = sum(piece["tokens"] for piece in pieces.values())
         if not len(counts):
             raise CorpusError(
-                f"no word occurs {self.tasks.settings.min_count} times in {tokens:,} tokens: lower "
-                "--min-count, or add text"
+                f"no word occurs {min_count} times in {tokens:,} tokens: lower --min-count, "
+                "or add text"
             )
         rare_tokens = tokens - int(counts["count"].to_numpy().sum())
         return Vocabulary.from_counts(counts, rare_tokens), rare_words
@@ -195,7 +196,7 @@ class Stages:
             tokens=int(words.counts.sum()),
             sentences=sum(piece["sentences"] for piece in pieces.values()),
             vocab_size=len(words),
-            min_count=settings.min_count,
+            min_count=settings.min_count_for(int(words.counts.sum())),
             dropped={reason: count for reason, count in survey.dropped.items() if count},
             formats=survey.formats,
             tokenizer=rules.to_dict(),

@@ -217,10 +217,12 @@ class Tasks:
                 merged_rows = len(pile[0])
         return _summed(pile)
 
-    def merge(self, buckets: range, pieces: list[str], keep: pa.Array) -> tuple[pa.Table, int]:
+    def merge(
+        self, buckets: range, pieces: list[str], keep: pa.Array, min_count: int
+    ) -> tuple[pa.Table, int]:
         """Return these buckets' words that are frequent or in `keep`, and the number of others."""
         totals = self._totals(buckets, pieces)
-        is_frequent = pc.greater_equal(totals["count"], self.settings.min_count)
+        is_frequent = pc.greater_equal(totals["count"], min_count)
         kept = totals.filter(pc.or_(is_frequent, pc.is_in(totals["word"], keep)))
         return kept, len(totals) - len(kept)
 
@@ -237,7 +239,7 @@ class Tasks:
 
     def score(self, buckets: range, pieces: list[str]) -> collocations.Pairs:
         counts = self._load(SINGLE_WORDS)["count"].to_numpy()
-        limits = self.settings.min_count, self.settings.phrase_threshold
+        limits = self.settings.min_count_for(int(counts.sum())), self.settings.phrase_threshold
         return collocations.strong_pairs(self._totals(buckets, pieces), counts, *limits)
 
     def join(self, task: tuple[str, str]) -> Marker:

@@ -11,8 +11,9 @@ from fire_dist.errors import UserError, require
 from fire_dist.families.settings import Settings
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
+from fire_dist.storage.subword_files import Subwords
+from fire_dist.text.ngrams import Ngrams
 
-DEFAULT_EPOCHS = 5  # gensim's
 _MAX_BUCKETS = 2_000_000  # fastText's default
 _BUCKETS_PER_WORD = 25
 
@@ -28,9 +29,10 @@ def skip_gram_options(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _options(training: Training, has_defaults: bool) -> dict[str, Any]:
+def _options(training: Training, sampling: dict[str, Any] | None) -> dict[str, Any]:
+    """Return gensim's options. Without a `sampling` of its own, a model takes ours."""
     always = {"min_count": 1, "workers": 1, "seed": training.settings.seed}
-    return always if has_defaults else always | skip_gram_options(training.settings)
+    return always | (skip_gram_options(training.settings) if sampling is None else sampling)
 
 
 class _Passages:
@@ -43,26 +45,27 @@ class _Passages:
         return self.training.passages(self.training.epochs)
 
 
-def _train(model: Any, training: Training) -> Model:
+def _train(model: Any, training: Training) -> np.ndarray:
+    """Train a model, and return the vectors of the corpus's words [words - 1, D]."""
     counts = training.dataset.vocabulary.counts_by_word()
     tokens = training.epochs * (1 - training.settings.holdout) * sum(counts.values())
     model.train(_Passages(training), total_words=max(int(tokens), 1), epochs=1)
-    return training.model(model.wv[list(counts)])
+    return model.wv[list(counts)]
 
 
 def word2vec(
-    training: Training, pretrained: str | None = None, has_defaults: bool = False
+    training: Training, pretrained: str | None = None, sampling: dict[str, Any] | None = None
 ) -> Model:
     """Train Word2Vec from scratch, or from a file of vectors and with that file's dimension."""
     models = require("gensim.models", "baselines")
     initial = training.pretrained(pretrained) if pretrained else None
     size = initial.table.shape[1] if initial else training.dimensions
-    model = models.Word2Vec(vector_size=size, **_options(training, has_defaults))
+    model = models.Word2Vec(vector_size=size, **_options(training, sampling))
     model.build_vocab_from_freq(training.dataset.vocabulary.counts_by_word())
     if initial:
         # Such a file has no context vectors, so gensim's begin at zero.
         model.wv.vectors[[model.wv.key_to_index[w] for w in initial.words[1:]]] = initial.table[1:]
-    return _train(model, training)
+    return training.model(_train(model, training))
 
 
 def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
@@ -82,7 +85,7 @@ def _pretrained_vectors(path: str, training: Training) -> dict[str, np.ndarray]:
 
 
 def fasttext(
-    training: Training, pretrained: str | None = None, has_defaults: bool = False
+    training: Training, pretrained: str | None = None, sampling: dict[str, Any] | None = None
 ) -> Model:
     """Train fastText from scratch, or from a .bin model or vector file and with its dimension."""
     module = require("gensim.models.fasttext", "baselines")
@@ -91,14 +94,16 @@ def fasttext(
     model = module.FastText(
         vector_size=len(next(iter(initial.values()))) if initial else training.dimensions,
         bucket=min(_MAX_BUCKETS, _BUCKETS_PER_WORD * len(counts)),
-        **_options(training, has_defaults),
+        **_options(training, sampling),
     )
     model.build_vocab_from_freq(counts)
     for word, vector in initial.items():
         # A word is the mean of its own vector and its n-grams', which begin near zero.
         index = model.wv.key_to_index[word]
         model.wv.vectors_vocab[index] = vector * (1 + len(model.wv.buckets_word[index]))
-    return _train(model, training)
+    vectors, keyed = _train(model, training), model.wv
+    ngrams = Ngrams(keyed.min_n, keyed.max_n, keyed.bucket)
+    return training.model(vectors, Subwords.of_all_buckets(ngrams, keyed.vectors_ngrams))
 
 
 def lsi(training: Training) -> Model:

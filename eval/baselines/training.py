@@ -10,6 +10,7 @@ from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import model_of_vectors, read_vectors
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset, Text
+from fire_dist.storage.subword_files import Subwords
 from fire_dist.training.blocks import Blocks
 
 _PART_TOKENS = 1_000_000
@@ -48,6 +49,6 @@ class Training:
         """Read a file of vectors, and keep only the dataset's words."""
         return read_vectors(path, self.dataset.vocabulary)
 
-    def model(self, vectors: np.ndarray) -> Model:
+    def model(self, vectors: np.ndarray, subwords: Subwords | None = None) -> Model:
         """Return a model with these vectors [words - 1, D], one for each row but <unk>."""
-        return model_of_vectors(vectors, self.dataset.vocabulary)
+        return model_of_vectors(vectors, self.dataset.vocabulary, subwords)

@@ -43,6 +43,26 @@ _HEADLINES = [
         ("senses", "wordnet-542", "paper", "accuracy"),
         "How often it tells whether WordNet gives a word several senses. Chance is about 50.",
     ),
+    Score(
+        "analogies: meaning",
+        ("analogies", "google-semantic", "strict", "accuracy"),
+        "How often it completes an analogy such as Paris : France :: Rome : Italy.",
+    ),
+    Score(
+        "analogies: grammar",
+        ("analogies", "google-syntactic", "strict", "accuracy"),
+        "The same for forms of words, such as walk : walked :: go : went.",
+    ),
+    Score(
+        "Rare Words, all",
+        ("spelling", "rw", "strict", "spearman_all"),
+        "Spearman's correlation on all pairs of that set, with unknown words guessed if it can.",
+    ),
+    Score(
+        "misspellings",
+        ("spelling", "misspellings", "strict", "accuracy"),
+        "How often a word with one slip has the right word among its ten nearest.",
+    ),
     Score("MC-30", ("words", "en-mc-30", "strict", "pearson_raw"), f"30 everyday pairs: {_DPWC}"),
     Score(
         "IoT-30", ("words", "en-iot-30", "strict", "pearson_raw"), f"30 technical pairs: {_DPWC}"
@@ -97,4 +117,7 @@ def scores(entries: Sequence[Entry]) -> list[Score]:
         if (task, protocol, metric) == ("pairs", "strict", "spearman"):
             meaning = "Your own pairs: Spearman's correlation, on those that the model knows."
             columns.append(Score(f"{dataset} (strict)", (task, dataset, protocol, metric), meaning))
+        if (task, metric) == ("pairs", "spearman_all"):
+            meaning = "The same on all your pairs, with unknown words guessed if it can."
+            columns.append(Score(f"{dataset} (all)", (task, dataset, protocol, metric), meaning))
     return columns

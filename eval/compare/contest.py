@@ -103,6 +103,7 @@ class Contest:
         models: str,
         benchmarks: Sequence[Benchmark],
         parameters: int = 50,
+        dimensions: int | None = None,
         triples: str | None = None,
         budget: Sequence[str] = (),
         words_only: str = "",
@@ -128,7 +129,12 @@ class Contest:
         data = Dataset(dataset)
         conditions = Conditions(
             dataset=data,
-            given={"seed": seed, "triples": triples, "parameters": parameters},
+            given={
+                "seed": seed,
+                "triples": triples,
+                "parameters": parameters,
+                "dimensions": dimensions,
+            },
             # Few models have a held-out loss.
             benchmarks=[benchmark for benchmark in benchmarks if benchmark.task != "heldout"],
             tune_on=read_pairs(Location(tune_on)) if tune_on else None,

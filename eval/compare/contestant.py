@@ -22,7 +22,7 @@ from fire_dist.training.plan import Plan, make_plan
 # These settings decide the training triples, which our families and the skip-grams all share.
 LENGTH = frozenset({"triples", "epochs"})
 SHARED_SETTINGS = LENGTH | {"subsample", "window", "negatives", "noise_power", "holdout", "seed"}
-TEACHER_SETTINGS = frozenset({"teacher_share", "teacher_dim", "atoms", "examples"})
+TEACHER_SETTINGS = frozenset({"teacher_share", "teacher_dim", "subwords", "atoms", "examples"})
 # No model takes these from `Conditions`, so a change in them does not call for retraining.
 _UNUSED_SETTINGS = TEACHER_SETTINGS | {"bias", "optimizer"}
 
@@ -32,7 +32,7 @@ class Conditions:
     """The data and settings that all compared models share."""
 
     dataset: Dataset
-    given: dict[str, Any]  # the flags that set the seed, the triples and the parameters
+    given: dict[str, Any]  # the flags that set the seed, the triples and the sizes
     benchmarks: list[Benchmark]
     tune_on: Pairs | None
     words: list[str]  # whose neighbours are drawn
@@ -41,6 +41,11 @@ class Conditions:
     @property
     def parameters(self) -> int:
         return (self.given | self.swept)["parameters"]
+
+    @property
+    def dimensions(self) -> int | None:
+        """The dimension of all vectors, if one is asked for."""
+        return (self.given | self.swept)["dimensions"]
 
     @property
     def settings(self) -> Settings:
@@ -75,13 +80,20 @@ class Contestant(ABC):
 
     @property
     def sweepable_settings(self) -> frozenset[str]:
-        """The settings that it can be swept over. Pretrained vectors fix the `parameters`."""
-        return self.takes - {"parameters"} if self.argument else self.takes
+        """The settings that it can be swept over. Pretrained vectors fix its size."""
+        return self.takes - {"parameters", "dimensions"} if self.argument else self.takes
 
     @property
     def settings(self) -> Declared:
         """Its settings, before the corpus fills them in. Incompatible swept values are refused."""
         return self.conditions.settings
+
+    @property
+    def size(self) -> int:
+        """Its parameters a word: the dimension of a model of vectors."""
+        dimensions = self.conditions.dimensions if "dimensions" in self.sweepable_settings else None
+        is_overridden = "parameters" in self.conditions.swept
+        return dimensions if dimensions and not is_overridden else self.conditions.parameters
 
     def own_inputs(self) -> list[Any]:
         """Return the inputs that only this model depends on, for the checksum in `home`."""
@@ -97,7 +109,7 @@ class Contestant(ABC):
             self.budget,
             conditions.dataset.fingerprint,
             {name: value for name, value in settings.items() if name not in _UNUSED_SETTINGS},
-            conditions.parameters,
+            self.size,
         ]
         if self.argument and (source := Location(self.argument)).exists():
             inputs.append([source.fs.ukey(path) for path in source.fs.find(source.url)])
@@ -120,7 +132,7 @@ class Contestant(ABC):
         triples = self.budget * plan.triples
         epochs = triples / plan.triples_a_token / dataset.tokens
         settings = replace(plan.settings, triples=math.ceil(triples), batch=None)
-        return Training(dataset, settings, epochs, self.conditions.parameters)
+        return Training(dataset, settings, epochs, self.size)
 
     @abstractmethod
     def train(self) -> None: ...

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from eval.baselines import context_mover, gensim_models, glove, transformer_training
+from eval.baselines import context_mover, fasttext_cpp, gensim_models, glove, transformer_training
 from eval.baselines.training import Training
 from eval.baselines.transformer import TransformerScorer
 from eval.compare.contestant import LENGTH, SHARED_SETTINGS, TEACHER_SETTINGS, Contestant
@@ -21,7 +21,7 @@ from eval.suite import Benchmark
 from fire_dist.config.settings import Execution
 from fire_dist.encoder import Encoder
 from fire_dist.errors import UserError, suggestion
-from fire_dist.families.base import Distilled, MarginTrained, Trainable
+from fire_dist.families.base import Distilled, HasVectors, MarginTrained, Trainable
 from fire_dist.families.settings import Budget, Settings
 from fire_dist.families.table import FAMILIES, family_class, split_name
 from fire_dist.kernels.cpu.threads import use_threads
@@ -39,11 +39,12 @@ from fire_dist.training import loop, senses
 from fire_dist.training.job import Job
 from fire_dist.training.plan import make_plan
 
-_BASIC_SETTINGS = frozenset({"parameters", "holdout", "seed"})
+_BASIC_SETTINGS = frozenset({"parameters", "dimensions", "holdout", "seed"})
 _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets this small are used
 _PUBLISHED = "vectors"
 _LOSSES = "losses.json"
 _GENSIM_TRAINERS = {"word2vec": gensim_models.word2vec, "fasttext": gensim_models.fasttext}
+_DEFAULT_EPOCHS = 5  # of gensim and of fastText
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
@@ -77,20 +78,28 @@ class OwnFamily(Contestant):
     def sweepable_settings(self) -> frozenset[str]:
         family = family_class(**self._name)
         names = frozenset({*Settings.names(), "parameters"})
+        names |= {"dimensions"} if issubclass(family, Distilled | HasVectors) else set()
         if not issubclass(family, Distilled):
             names -= TEACHER_SETTINGS
         return names if issubclass(family, MarginTrained) else names - {"margin"}
 
     @property
     def _own_settings(self) -> dict[str, Any]:
-        swept = self.conditions.swept
-        return {name: swept[name] for name in sorted(set(swept) - SHARED_SETTINGS - {"parameters"})}
+        own = dict(sorted(self.conditions.swept.items()))
+        if self.conditions.dimensions and "dimensions" in self.sweepable_settings:
+            own["dimensions"] = self.conditions.dimensions
+        return {name: own[name] for name in own if name not in SHARED_SETTINGS | {"parameters"}}
+
+    @property
+    def size(self) -> int:
+        return self.conditions.parameters
 
     @property
     def settings(self) -> Settings:
-        """Its settings. A swept size overrides `--parameters`, but not swept `parameters`."""
-        budget = {"parameters": self.conditions.parameters}
-        sized = Budget.applied(self._name | budget)
+        """Its settings. A swept size overrides the flags, but not swept `parameters`."""
+        sized = Budget.applied(self._name | {"parameters": self.conditions.parameters})
+        if "dimensions" in self.sweepable_settings:
+            sized |= Budget.applied(self._name | {"dimensions": self.conditions.dimensions})
         return Settings.pick(sized | Budget.applied(self._name | self.conditions.swept))
 
     def own_inputs(self) -> list[Any]:
@@ -156,21 +165,44 @@ class Gensim(Contestant):
         _GENSIM_TRAINERS[self.kind](self.training, self.argument).save(self.folder)
 
 
-class GensimDefaults(Contestant):
-    """Word2Vec or fastText with gensim's defaults (CBOW, 5 negatives, 5 epochs) at our size."""
+class FastText(Contestant):
+    """fastText's own skip-gram, with our settings."""
+
+    takes = (SHARED_SETTINGS | _BASIC_SETTINGS) - {"noise_power"}
+
+    def train(self) -> None:
+        fasttext_cpp.train(self.training).save(self.folder)
+
+
+class _WithDefaults(Contestant):
+    """A model with its library's own window, negatives, subsampling and epochs, at our size."""
 
     takes = _BASIC_SETTINGS
 
     @property
     def training(self) -> Training:
-        return replace(super().training, epochs=self.budget * gensim_models.DEFAULT_EPOCHS)
+        return replace(super().training, epochs=self.budget * _DEFAULT_EPOCHS)
 
     def notes(self) -> list[str]:
-        return [f"its full length is gensim's own, {gensim_models.DEFAULT_EPOCHS} epochs"]
+        return [f"its full length is its library's own, {_DEFAULT_EPOCHS} epochs"]
+
+
+class GensimDefaults(_WithDefaults):
+    """gensim's Word2Vec or fastText as it comes, which is CBOW."""
 
     def train(self) -> None:
         trainer = _GENSIM_TRAINERS[self.kind.removesuffix("-defaults")]
-        trainer(self.training, has_defaults=True).save(self.folder)
+        trainer(self.training, sampling={}).save(self.folder)
+
+
+class SkipGramDefaults(_WithDefaults):
+    def train(self) -> None:
+        gensim_models.word2vec(self.training, sampling={"sg": 1}).save(self.folder)
+
+
+class FastTextDefaults(_WithDefaults):
+    def train(self) -> None:
+        fasttext_cpp.train(self.training, has_defaults=True).save(self.folder)
 
 
 class Lsi(Contestant):
@@ -364,6 +396,9 @@ KINDS: dict[str, type[Contestant]] = {
     **dict.fromkeys(_OWN_FAMILIES, OwnFamily),
     **dict.fromkeys(["word2vec", "fasttext"], Gensim),
     **dict.fromkeys(["word2vec-defaults", "fasttext-defaults"], GensimDefaults),
+    "skipgram-defaults": SkipGramDefaults,
+    "fasttext-cpp": FastText,
+    "fasttext-cpp-defaults": FastTextDefaults,
     "lsi": Lsi,
     "glove": Glove,
     "context-mover": ContextMover,

@@ -11,7 +11,7 @@ BIAS_HELP = "Vectors have a bias, which only training uses."
 ENGINES = ("auto", "ray", "local")
 OPTIMIZER_DEFAULTS = {
     "adamw": {"learning_rate": 0.01, "weight_decay": 1e-6},
-    "adagrad": {"learning_rate": 0.15, "weight_decay": 0.02},
+    "adagrad": {"learning_rate": 0.3, "weight_decay": 0.06},
 }
 
 
@@ -71,12 +71,12 @@ class Hyperparameters(Declared):
         choices=list(OPTIMIZER_DEFAULTS),
     )
     learning_rate: float | None = setting(
-        None, "The highest rate. Default: 0.01 for adamw, 0.15 for adagrad.", low=1e-12, high=1e6
+        None, "The highest rate. Default: 0.01 for adamw, 0.3 for adagrad.", low=1e-12, high=1e6
     )
     final_divisor: float = setting(20.0, "The rate ends at learning_rate over this.", low=1)
     beta2: float = setting(0.999, "Decay of AdamW's second moment.", high=0.999999)
     weight_decay: float | None = setting(
-        None, "Weight decay. Default: 1e-6 for adamw (decoupled), 0.02 for adagrad.", high=1
+        None, "Weight decay. Default: 1e-6 for adamw (decoupled), 0.06 for adagrad.", high=1
     )
     start: str = setting(
         "shared",
@@ -87,13 +87,16 @@ class Hyperparameters(Declared):
     margin: float = setting(1.0, "Margin of the loss of Word2Gauss, Word2GM and Word2Cloud.")
     seed: int = setting(0, "Seed of the initialisation and of the triples.")
     teacher_share: float = setting(
-        0.5, "Potential fields: the teacher's share of the triples. 0: start at random.", high=0.99
+        0.8, "Potential fields: the teacher's share of the triples. 0: start at random.", high=0.99
     )
     teacher_dim: int | None = setting(
         None,
         "Potential fields: the teacher's dimension. Default: from the corpus.",
         low=2,
         high=1024,
+    )
+    subwords: bool = setting(
+        True, "Potential fields: fit n-grams, which improve rare words and guess unknown ones."
     )
     atoms: int | None = setting(
         None, "Potential fields: places on the map. Default: from the corpus.", low=1, high=512

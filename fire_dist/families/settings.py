@@ -14,7 +14,7 @@ from fire_dist.config.settings import (
     Sizes,
 )
 from fire_dist.errors import UserError
-from fire_dist.families.base import Family, Trainable
+from fire_dist.families.base import Distilled, Family, HasVectors, Trainable
 from fire_dist.families.table import FIELDS, MODELS, family_class
 
 
@@ -74,7 +74,7 @@ class Settings(Hyperparameters, Shape):
 
 @dataclass(frozen=True)
 class Budget(Declared):
-    """A number of parameters, in place of a family's sizes."""
+    """A number of parameters or of dimensions, in place of a family's sizes."""
 
     parameters: int | None = setting(
         None,
@@ -82,17 +82,36 @@ class Budget(Declared):
         low=4,
         high=MAX_PARAMETERS,
     )
+    dimensions: int | None = setting(
+        None,
+        "Of the vectors of a potential or a vector model, such as 300.",
+        low=2,
+        high=1024,
+    )
+
+    def _for_parameters(self, family: type[Family]) -> dict[str, int]:
+        if not self.parameters or not issubclass(family, Trainable):
+            return {}
+        sizes = family.sizes_for(self.parameters)
+        if min(sizes.values()) < 1:
+            raise UserError(f"{self.parameters} parameters are too few for this model")
+        return sizes
+
+    def _for_dimensions(self, family: type[Family]) -> dict[str, int]:
+        if not self.dimensions:
+            return {}
+        if not issubclass(family, Distilled | HasVectors):
+            raise UserError("--dimensions is for vectors, which this model lacks: use --parameters")
+        return {"teacher_dim" if issubclass(family, Distilled) else "dim": self.dimensions}
 
     @classmethod
     def applied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the values, plus the sizes that their `parameters` budget implies."""
-        budget, name = cls.pick(values), _FamilyName.pick(values)
+        """Return the values, plus the sizes that their `parameters` and `dimensions` imply."""
+        budget, name, sized = cls.pick(values), _FamilyName.pick(values), dict(values)
         family = family_class(name.model, name.field)
-        if not budget.parameters or not issubclass(family, Trainable):
-            return dict(values)
-        sizes = family.sizes_for(budget.parameters)
-        if given := [name for name in sizes if values.get(name) is not None]:
-            raise UserError(f"--parameters chooses --{given[0]}: give only one of them")
-        if min(sizes.values()) < 1:
-            raise UserError(f"{budget.parameters} parameters are too few for this model")
-        return {**values, **sizes}
+        implied = budget._for_parameters(family), budget._for_dimensions(family)
+        for flag, sizes in zip(cls.names(), implied, strict=True):
+            if given := [size.replace("_", "-") for size in sizes if sized.get(size) is not None]:
+                raise UserError(f"--{flag} chooses --{given[0]}: give only one of them")
+            sized |= sizes
+        return sized

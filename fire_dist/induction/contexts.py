@@ -5,6 +5,7 @@ around it, shows the topic. The others are the vectors of the two words on each 
 order, and show the grammar. One linear map, which `fitting` learns, turns them into the context.
 """
 
+from copy import copy
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -63,8 +64,16 @@ class Surroundings:
 
     def __init__(self, frequencies: np.ndarray) -> None:
         weights = context_weights(frequencies)
-        typical = np.float32(max(np.sqrt(frequencies @ weights**2), 1e-9))
-        self._weights = np.append(weights / typical, np.float32(0))  # the last is of OUTSIDE
+        self._unseen = 1 / np.float32(max(np.sqrt(frequencies @ weights**2), 1e-9))
+        self._weights = np.append(weights * self._unseen, np.float32(0))  # the last is of OUTSIDE
+
+    def among(self, rows: np.ndarray, new_words: int) -> "Surroundings":
+        """Return a copy for the words in some rows, followed by some that the corpus lacks."""
+        few = copy(self)
+        few._weights = np.concatenate(
+            [self._weights[rows], [self._unseen] * new_words, [0]], dtype="f"
+        )
+        return few
 
     def weights(self, windows: np.ndarray) -> np.ndarray:
         """Return the weight of each token of some windows. Rare and near words count most."""
@@ -84,6 +93,13 @@ class Features:
     def __init__(self, vectors: np.ndarray, frequencies: np.ndarray, centre: np.ndarray) -> None:
         self.frequencies, self.surroundings = frequencies, Surroundings(frequencies)
         self.units = unit(np.vstack([vectors - centre, np.zeros_like(centre)]))
+
+    def among(self, rows: np.ndarray, new_units: np.ndarray) -> "Features":
+        """Return a copy for the words in some rows, followed by new ones with these vectors."""
+        few = copy(self)
+        few.surroundings = self.surroundings.among(rows, len(new_units))
+        few.units = np.vstack([self.units[rows], new_units, self.units[-1]])
+        return few
 
     def topics(self, windows: np.ndarray) -> np.ndarray:
         """Return the first feature: [uses, D]"""
@@ -112,6 +128,12 @@ class LearnedContexts:
     def __init__(self, vectors: np.ndarray, frequencies: np.ndarray, basis: Basis) -> None:
         self.features = Features(vectors, frequencies, basis.centre)
         self.vectors, self.basis = vectors, basis
+
+    def among(self, rows: np.ndarray, new_units: np.ndarray) -> Contexts:
+        """Return the contexts of a text whose tokens number these rows, and then these vectors."""
+        few = copy(self)
+        few.features = self.features.among(rows, new_units)
+        return few
 
     def of(self, windows: np.ndarray) -> np.ndarray:
         mean, projection = self.basis.mean, self.basis.projection

@@ -157,7 +157,7 @@ class Editor:
     def _contexts_in(self, row: int, name: str, sentences: list[Use] | str) -> np.ndarray:
         if isinstance(sentences, str):
             raise UserError("a saved model has no sentences to teach again: open the run")
-        (tokens, is_end), places = self.vocabulary.uses_in(row, sentences)
+        (tokens, is_end), places, _ = self.vocabulary.uses_in(row, sentences)
         if not sentences or (places < 0).any():
             lacking = f": {sentences[places.argmin()]!r:.100} lacks it" if sentences else ""
             word = self.vocabulary.words[row]

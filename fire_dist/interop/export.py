@@ -18,6 +18,7 @@ from fire_dist.families.base import HasVectors
 from fire_dist.query.model import Model, parts_of
 from fire_dist.storage import archives, stored
 from fire_dist.storage.location import Location, PathLike
+from fire_dist.storage.subword_files import Subwords
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def _parquet(model: Model) -> bytes:
     parts = parts_of(model)
     columns: dict[str, Any] = {"word": model.words, "count": model.counts}
     columns |= zip(parts.family.column_names, model.table.T, strict=True)
-    if parts.contents.teacher is not None:
+    if parts.contents.has_teacher:
         columns |= {f"vector{index}": column for index, column in enumerate(model.vectors.T)}
     metadata = {name: str(value) for name, value in parts.shape.to_dict().items()}
     sink = pa.BufferOutputStream()
@@ -55,10 +56,10 @@ def _word2vec(words: list[str], vectors: np.ndarray, binary: bool) -> bytes:
     return b"".join([b"%d %d\n" % vectors.shape, *lines])
 
 
-def _require_single_words(words: list[str]) -> None:
+def _require_single_words(words: list[str], format: str) -> None:
     for word in words:
-        if word and word.split() != [word]:
-            raise UserError(f"the word2vec format cannot hold the word {word!r}: export as parquet")
+        if word and (word.split() != [word] or "\0" in word):
+            raise UserError(f"the {format} format cannot hold the word {word!r}: export as parquet")
 
 
 def _write_projector(words: list[str], vectors: np.ndarray, folder: Location) -> None:
@@ -73,22 +74,28 @@ def _write_projector(words: list[str], vectors: np.ndarray, folder: Location) ->
     )
 
 
-def _vectors(model: Model, dimensions: int | None) -> np.ndarray:
+def _vectors(model: Model, dimensions: int | None) -> tuple[np.ndarray, Subwords | None]:
     parts = parts_of(model)
+    subwords = parts.contents.subwords
     if not dimensions or isinstance(parts.family, HasVectors):
-        return model.vectors
-    if parts.contents.teacher is None:
-        return approximate_vectors(parts.family, model.table, dimensions)
+        return model.vectors, subwords
+    if not parts.contents.has_teacher:
+        return approximate_vectors(parts.family, model.table, dimensions), None
     _, axes = np.linalg.eigh(parts.vectors.units.T @ parts.vectors.units)
-    return model.vectors @ axes[:, ::-1][:, :dimensions]
+    axes = axes[:, ::-1][:, :dimensions]
+    return model.vectors @ axes, subwords and subwords._replace(values=subwords.values @ axes)
 
 
 def _write_vectors(model: Model, format: str, out: Location, dimensions: int | None) -> None:
     if format != "projector":
-        _require_single_words(model.words)
-    vectors = _vectors(model, dimensions)
+        _require_single_words(model.words, format.removesuffix("-binary"))
+    vectors, subwords = _vectors(model, dimensions)
     if format == "projector":
         _write_projector(model.words, vectors, out)
+    elif format == "fasttext":
+        from fire_dist.interop import fasttext_files  # which needs scipy
+
+        out.write(fasttext_files.to_bytes(model.words[1:], model.counts[1:], vectors[1:], subwords))
     else:
         out.write(_word2vec(model.words, vectors, format == "word2vec-binary"))
     if not parts_of(model).has_cosine:
@@ -112,22 +119,24 @@ def _require_free(out: Location, format: str) -> None:
 
 
 def export(
-    model: Model, format: str, path: PathLike, dimensions: int | None = None, examples: bool = False
+    model: Model, format: str, path: PathLike, dimensions: int | None = None, **saving: Any
 ) -> None:
     """Write a model for another tool. Nothing is overwritten.
 
     Args:
         model: A model of any family, but `firelang` holds only planar FIRE.
         format: `zip`, `parquet` or `firelang`, which are exact; or `word2vec`, `word2vec-binary`
-            or `projector`, which hold its vectors.
+            or `projector`, which hold its vectors; or `fasttext`, which holds its subwords too.
         path: A folder for `firelang` and `projector`, else a file.
         dimensions: The size of those vectors, if not the model's own. A vector model ignores it.
-        examples: Whether a zip includes the senses' examples.
+        saving: For a zip, the keywords of `Model.save`.
     """
+    if format != "zip" and (saving.get("small") or saving.get("words")):
+        raise UserError("--small and --words are for --format zip")
     out = Location(path)
     _require_free(out, format)
     if format == "zip":
-        model.save(out, examples=examples)
+        model.save(out, **saving)
     elif format == "firelang":
         from fire_dist.interop import firelang  # the only format that needs torch
 

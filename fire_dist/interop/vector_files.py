@@ -4,35 +4,29 @@ import struct
 
 import numpy as np
 
-from fire_dist.errors import UserError, require
+from fire_dist.errors import UserError
 from fire_dist.families.settings import Shape
-from fire_dist.interop import vector_rows
+from fire_dist.interop import fasttext_files, vector_rows
 from fire_dist.query.model import Model
 from fire_dist.storage.location import Location
 from fire_dist.storage.model_folder import Contents
+from fire_dist.storage.subword_files import Subwords
 from fire_dist.storage.text_files import DECOMPRESSION_ERRORS
 from fire_dist.text.rules import VERSION, Rules, composed
 from fire_dist.text.vocabulary import UNKNOWN, Vocabulary, zipf_counts
 
 _MIN_SORTED_WORDS = 20  # fewer words may be in alphabetical order by chance
-_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _PICKLE_MAGIC = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _OF_GENSIM = (AssertionError, NotImplementedError, struct.error)  # for a .bin that it cannot read
 
-Vectors = tuple[list[str], np.ndarray]
-
-
-def _of_fasttext(file: Location) -> Vectors:
-    """Read the vectors of a model's words, which are sums over their subwords."""
-    keyed = require("gensim.models.fasttext", "baselines").load_facebook_vectors(file.url)
-    return keyed.index_to_key, keyed.vectors
+Vectors = tuple[list[str], np.ndarray, Subwords | None]
 
 
 def _vectors(file: Location) -> Vectors:
     with file.fs.open(file.url, "rb", compression="infer") as stream:
         head = stream.read(100_000)
-    if head.startswith(_FASTTEXT_MAGIC):
-        return _of_fasttext(file)
+    if head.startswith(fasttext_files.MAGIC):
+        return fasttext_files.read(file)
     if head.startswith(_PICKLE_MAGIC):
         raise UserError(
             f"{file} is a pickle, as gensim's .model and .kv files are, and loading one runs code. "
@@ -44,7 +38,7 @@ def _vectors(file: Location) -> Vectors:
         rows = vector_rows.binary_rows(stream) if is_binary else vector_rows.text_rows(stream)
     if not rows:
         raise ValueError("it holds no vectors")
-    return [word for word, _ in rows], np.stack([vector for _, vector in rows])
+    return [word for word, _ in rows], np.stack([vector for _, vector in rows]), None
 
 
 def _checked_vectors(file: Location) -> Vectors:
@@ -53,7 +47,7 @@ def _checked_vectors(file: Location) -> Vectors:
     if file.name.lower().endswith(".zip"):
         raise UserError(f"{file} is an archive: unpack it, and name one of its files")
     try:
-        spellings, vectors = _vectors(file)
+        spellings, vectors, subwords = _vectors(file)
     except UserError:
         raise
     except (ValueError, OSError, MemoryError, *_OF_GENSIM, *DECOMPRESSION_ERRORS) as error:
@@ -64,13 +58,18 @@ def _checked_vectors(file: Location) -> Vectors:
     if not is_finite.all():
         word = spellings[is_finite.argmin()]
         raise UserError(f"{file}: the vector of {word[:100]!r} is not finite: remove it")
-    return spellings, vectors
+    if subwords and not np.isfinite(subwords.values).all():
+        raise UserError(f"{file}: the vector of an n-gram is not finite")
+    return spellings, vectors, subwords
 
 
-def model_of_vectors(vectors: np.ndarray, vocabulary: Vocabulary) -> Model:
+def model_of_vectors(
+    vectors: np.ndarray, vocabulary: Vocabulary, subwords: Subwords | None = None
+) -> Model:
     """Return a model with vectors [words - 1, D] for all rows but <unk>, which gets their mean."""
     table = np.vstack([vectors.mean(0), vectors])
-    return Model(Contents(table, vocabulary, Shape(model="vectors", dim=table.shape[1]).to_dict()))
+    shape = Shape(model="vectors", dim=table.shape[1]).to_dict()
+    return Model(Contents(table, vocabulary, shape, subwords=subwords))
 
 
 def _stand_in_counts(words: list[str]) -> np.ndarray:
@@ -90,7 +89,7 @@ def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
             vector of its first spelling in another case.
     """
     file = Location(path)
-    spellings, vectors = _checked_vectors(file)
+    spellings, vectors, subwords = _checked_vectors(file)
     first_rows: dict[str, int] = {}
     for row, spelling in enumerate(spellings):
         if spelling and spelling.lower() != UNKNOWN:
@@ -106,4 +105,4 @@ def read_vectors(path: str, within: Vocabulary | None = None) -> Model:
         vocabulary = Vocabulary([UNKNOWN, *words], [0, *within.counts[known + 1]], within.rules)
     if not words:
         raise UserError(f"{file} has no word of the vocabulary")
-    return model_of_vectors(vectors[rows], vocabulary)
+    return model_of_vectors(vectors[rows], vocabulary, subwords)

@@ -12,7 +12,7 @@ class Term(NamedTuple):
     """A word or a sense, as a part of a sum."""
 
     name: str  # the word, or the sense's id
-    row: int  # of the word
+    row: int  # of the word. A word that was guessed has 0, and a `vector`
     parameters: np.ndarray  # [width]. A sense has no mass at the points of the word's other senses
     sense: int | None = None  # its index among the word's senses
     near_rows: tuple[int, ...] = ()  # of the words whose vectors lead from the word to the sense
@@ -46,6 +46,12 @@ class Sum:
     def words(self) -> list[str]:
         """The word, or the sense's id, of each term."""
         return [term.name for term in self.terms]
+
+    @property
+    def guessed(self) -> list[str]:
+        """The words that the model lacks, whose vectors it guessed from their spelling."""
+        names = (term.name for term in self.terms if term.row == 0 and term.vector is not None)
+        return list(dict.fromkeys(names))
 
     def with_parameters(self, parameters: np.ndarray) -> Self:
         """Return a copy whose terms have other parameters [terms, width]."""

@@ -57,7 +57,7 @@ class Concordance:
             windows = (dataset.read(*span, PASSAGE_END) for span in zip(starts, stops, strict=True))
             tokens, is_end = map(np.concatenate, zip(*windows, strict=True))
             inside = np.cumsum(stops - starts) - (stops - some)
-            tags.append(self.senses.tag((tokens, is_end), {self.row: inside})[self.row])
+            tags.append(self.senses.tag((tokens, is_end), {self.row: inside}, {})[self.row])
         return np.concatenate(tags)
 
     def places(

@@ -7,18 +7,22 @@ texts are on one scale.
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable
 from hashlib import blake2b
 
 import numpy as np
 
 from fire_dist import arrays
-from fire_dist.text.vocabulary import Vocabulary, sif
+from fire_dist.text.tokenizer import Many
+from fire_dist.text.vocabulary import sif
 
 SPELLING_DIMENSIONS = 416  # half are of the whole word, and half of its stem
 _STEM_LETTERS = 5
 _SPELLING_WEIGHT = 2.0  # the squared length of a word's hash in a long text. Its vector's is 1
 _SIF_CONSTANT = 3e-3
+
+# From n words to their unit vectors [n, D], which may be zero, and their frequencies [n].
+LookUp = Callable[[list[str]], tuple[np.ndarray, np.ndarray]]
 
 
 def is_word(token: str) -> bool:
@@ -40,29 +44,29 @@ def _hashes(words: list[str]) -> np.ndarray:
     return (2 * bits.view(np.int8) - 1).astype(np.float32)
 
 
-def encode(vocabulary: Vocabulary, vectors: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """Encode texts with the words' vectors [words, D]: [texts, D + SPELLING_DIMENSIONS]"""
-    distinct, ids, starts = vocabulary.tokenize_each(texts)
-    words = distinct.to_pylist()
-    rows = vocabulary.rows_or_zero(words)
+def encode(tokens: Many, look_up: LookUp) -> np.ndarray:
+    """Encode tokenised texts: [texts, D + SPELLING_DIMENSIONS]"""
+    distinct, ids, starts = tokens
+    words, texts = distinct.to_pylist(), len(starts) - 1
+    units, frequencies = look_up(words)
     are_words = np.array(list(map(is_word, words)), bool)
-    is_known = are_words & (rows > 0)
+    has_vector = are_words & units.any(1)
 
     # A word counts once in a text.
-    text_of = np.repeat(np.arange(len(texts)), np.diff(starts))
+    text_of = np.repeat(np.arange(texts), np.diff(starts))
     text_of, ids = np.divmod(np.unique(text_of * len(words) + ids), max(len(words), 1))
-    weights = (are_words * sif(vocabulary.frequencies[rows] * is_known, _SIF_CONSTANT))[ids]
-    matrix = arrays.SparseRows(weights, ids, text_of.searchsorted(np.arange(len(texts) + 1)))
-    sums = matrix @ np.hstack([arrays.unit(vectors[rows]) * is_known[:, None], _hashes(words)])
+    weights = (are_words * sif(frequencies, _SIF_CONSTANT))[ids]
+    matrix = arrays.SparseRows(weights, ids, text_of.searchsorted(np.arange(texts + 1)))
+    sums = matrix @ np.hstack([units, _hashes(words)])
 
     def by_text(values: np.ndarray) -> np.ndarray:
-        return np.bincount(text_of, values, len(texts))[:, None]
+        return np.bincount(text_of, values, texts)[:, None]
 
     # Simpson's diversity: 0 for one word, and 1 - 1/n for n words of equal weight.
     diversity = 1 - by_text(weights**2) / np.maximum(by_text(weights) ** 2, 1e-30)
     scale = np.sqrt(_SPELLING_WEIGHT * diversity.clip(0) / SPELLING_DIMENSIONS)
     sums[:, -SPELLING_DIMENSIONS:] *= scale.astype(np.float32)
-    sums[by_text(is_known[ids])[:, 0] == 0] = 0
+    sums[by_text(has_vector[ids])[:, 0] == 0] = 0
     return arrays.unit(sums)
 
 

@@ -1,7 +1,7 @@
-"""A new word's place, from a few sentences.
+"""A new word's place, from a few sentences and from its spelling.
 
-It is the sum of some known words that points where its contexts do. A sum has a field and senses
-in any family, so nothing needs to be trained.
+It is the sum of some known words that points where those do. A sum has a field and senses in any
+family, so nothing needs to be trained.
 """
 
 from collections.abc import Sequence
@@ -10,25 +10,28 @@ import numpy as np
 
 from fire_dist import arrays
 from fire_dist.errors import UserError
-from fire_dist.text.vocabulary import Vocabulary, sif
+from fire_dist.query.vectors import WordVectors
+from fire_dist.text.vocabulary import sif
 
 _REACH = 30  # tokens on each side
 _DISTANCE_POWER = 0.7
 _WHITENING_POWER = 0.25  # 0.5 would whiten wholly
 _SMALLEST_VARIANCE = 5e-3  # of the largest
 _COMMON_PART = 1.5  # times the mean context, which every word has in it
+_SPELLING_WEIGHT = 0.5  # against 1 for a great many sentences
+_HALF_EVIDENCE = 3  # contexts with this much weight count half. A long sentence has about as much
 _STAND_INS = 32
 _RIDGE = 0.02
 
 
 class Placer:
-    """Places new words among a vocabulary's unit vectors [words, D]."""
+    """Places new words among a model's vectors."""
 
-    def __init__(self, vocabulary: Vocabulary, units: np.ndarray) -> None:
-        self.vocabulary, self.units = vocabulary, units
-        self.weights = sif(vocabulary.frequencies)  # of each word in a context [words]
-        self.weights[0] = 0
-        shares = (self.weights * vocabulary.frequencies)[: vocabulary.common_words]
+    def __init__(self, vectors: WordVectors) -> None:
+        vocabulary, units = vectors.vocabulary, vectors.units
+        self.vectors, self.vocabulary, self.units = vectors, vocabulary, units
+        shares = (sif(vocabulary.frequencies) * vocabulary.frequencies)[: vocabulary.common_words]
+        shares[0] = 0
         shares /= shares.sum()
         self.centre = shares @ units[: len(shares)]  # the mean context [D]
         centred = units[: len(shares)] - self.centre
@@ -38,15 +41,16 @@ class Placer:
         self.whitening = (directions / variances**_WHITENING_POWER) @ directions.T
 
     def _context(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows [n] and the weights [n] of the words around the word."""
-        all_tokens = self.vocabulary.tokenize_each(sentences).lists()
-        if not any(word in tokens for tokens in all_tokens):
+        """Return the unit vectors [n, D] and the weights [n] of the words around the word."""
+        tokens = self.vocabulary.tokenize_each(sentences)
+        all_tokens = tokens.lists()
+        if not any(word in some for some in all_tokens):
             raise UserError(f"no sentence has the word {word!r:.100}, as one token in that form")
-        rows, weights = [], []
-        for tokens in all_tokens:
-            rows.append(self.vocabulary.rows_or_zero(tokens))
-            weights.append(self.weights[rows[-1]] * _nearness(word, tokens))
-        return np.concatenate(rows), np.concatenate(weights)
+        units, frequencies = self.vectors.of_tokens(tokens.words.to_pylist())
+        nearness = np.concatenate([_nearness(word, some) for some in all_tokens])
+        return units, np.bincount(tokens.ids, nearness, len(units)) * sif(frequencies) * units.any(
+            1
+        )
 
     def _stand_ins(self, target: np.ndarray, but: int) -> tuple[np.ndarray, np.ndarray]:
         """Find rows and weights whose sum is near a unit vector, by matching pursuit."""
@@ -65,11 +69,16 @@ class Placer:
 
     def place(self, word: str, sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows and weights of the words that stand in for it, the heaviest first."""
-        rows, weights = self._context(self.vocabulary.spelled(word), sentences)
-        if not weights.any():
+        spelled = self.vocabulary.spelled(word)
+        units, weights = self._context(spelled, sentences)
+        # A known word is asked about for its use in these very sentences.
+        guess = self.vectors.guess([spelled])[0] * (word not in self.vocabulary)
+        if not (weights.any() or guess.any()):
             raise UserError(f"no known word stands near {word!r:.100}, so it cannot be placed")
-        target = weights @ (self.units[rows] - self.centre) @ self.whitening
-        (target,) = arrays.unit(arrays.unit(target[None]) + _COMMON_PART * self.centre)
+        (context,) = arrays.unit(weights[None] @ (units - self.centre) @ self.whitening)
+        evidence = weights.sum() / (weights.sum() + _HALF_EVIDENCE) if guess.any() else 1
+        target = evidence * (context + _COMMON_PART * self.centre) + _SPELLING_WEIGHT * guess
+        (target,) = arrays.unit(target[None])
         target = target.astype(np.float32)
         rows, weights = self._stand_ins(target, but=self.vocabulary.find(word) or 0)
         heaviest = np.argsort(-weights, kind="stable")

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from fire_dist.errors import UserError, refuse_one_text, require, require_one_text
 from fire_dist.families.base import require_field
+from fire_dist.query import pruning
 from fire_dist.query.blend import Blend, Query, Sum
 from fire_dist.query.concordance import Concordance
 from fire_dist.query.corrections import Corrections
@@ -60,7 +61,8 @@ class Model:
     """A trained or imported model, as `fire_dist.load` and `fire_dist.train` return it.
 
     Wherever a method takes a word, it also takes a `Blend`, a `Sense`, or a sense's id such as
-    `bank#2`. Letter case does not matter, unless the model kept it and has both spellings.
+    `bank#2`. Letter case does not matter, unless the model kept it and has both spellings. A model
+    with subwords guesses the vector of a word that it lacks; `word in model` is then still false.
 
     Attributes:
         words: The word of each row. Row 0 is <unk>, and the others go by falling count.
@@ -80,17 +82,32 @@ class Model:
         shape = self._parts.shape
         return f"<{shape.model} model: {len(self):,} words x {shape.width} parameters>"
 
-    def save(self, path: PathLike, *, examples: bool = False) -> None:
+    def save(
+        self,
+        path: PathLike,
+        *,
+        examples: bool = False,
+        small: bool = False,
+        words: int | None = None,
+    ) -> None:
         """Write a folder, or one .zip file, that `fire_dist.load` opens.
 
         Args:
             path: A new or empty folder, or a new name that ends in .zip, on a disk or in a bucket.
             examples: Include the senses' examples, which are sentences of the corpus.
+            small: Store numbers in 4 or 8 bits, and leave out the rarer half of the words.
+            words: Keep so many of the most frequent words, in place of all or of that half.
         """
+        if words is not None and not (isinstance(words, Integral) and words >= 2):
+            raise UserError(f"words is how many to keep, from 2, not {words!r:.100}")
+        if small and not self._parts.has_cosine:
+            raise UserError("only potential fields and vectors can be saved small")
         model_folder.require_new(Location(path))
         self._parts.with_vectors()
         contents = self._parts.with_edits().without_corpus()
-        model_folder.save(self._parts.with_examples() if examples else contents, Location(path))
+        contents = self._parts.with_examples() if examples else contents
+        words = words or (pruning.usual_words(contents.vocabulary) if small else len(self))
+        model_folder.save(pruning.pruned(contents, words), Location(path), quantized=small)
 
     def info(self) -> dict[str, Any]:
         """Return its sizes, shape and history, as `fire-dist info --json` prints them."""
@@ -98,6 +115,8 @@ class Model:
         facts: dict[str, Any] = {"vocab_size": len(self), "parameters": shape.width}
         if contents.vectors:
             facts["vector_dimensions"] = contents.vectors.values.shape[1]
+        if contents.subwords:
+            facts["subwords"] = len(contents.subwords.buckets)
         if contents.senses:
             facts["senses"] = len(contents.senses.senses)
             facts |= {
@@ -121,7 +140,11 @@ class Model:
         return named is not None and named[1] in range(self._parts.senses.count(named[0]))
 
     def __getitem__(self, query: Query) -> Blend:
-        """Return a word or a sense as a `Blend`, ready for sums. Raises `UnknownWordError`."""
+        """Return a word or a sense as a `Blend`, ready for sums.
+
+        A model with subwords guesses a word that it lacks, and the blend's `guessed` names it. One
+        that cannot be guessed, such as an id, raises `UnknownWordError`.
+        """
         if not isinstance(query, Blend):
             return self._blend(self._parts.look_up(query))
         if query.model is not self:
@@ -140,21 +163,16 @@ class Model:
         return self._parts.vocabulary.tokens(text)
 
     def sentence(self, text: str) -> Blend:
-        """Read a text as the sum of its known words, with SIF weights that favour rare ones."""
+        """Read a text as the sum of its known and guessed words, in which rare ones count most."""
         require_one_text(text)
-        rows = self._parts.vocabulary.rows_or_zero(self.tokens(text))
-        known = rows[rows > 0]
-        if not len(known):
-            raise UserError(f"no word of {text[:100]!r} is in the vocabulary")
-        words = self._parts.table.sum_of(known, self._parts.vocabulary.sif_weights(known))
-        return self._blend(words, terms=tuple(term._replace(text=text) for term in words.terms))
+        return self._blend(self._parts.sentence(text))
 
     def parse(self, text: str) -> Blend:
         """Read a word, a sum such as `river + 0.5*bank` or a sentence, as the command line does."""
         return parse_query(self, text.strip())
 
     def infer(self, word: str, sentences: Iterable[str]) -> Blend:
-        """Place a word that the model lacks. The model does not change.
+        """Place a word that the model lacks, by its uses and its spelling. The model is unchanged.
 
         Args:
             word: One token.
@@ -309,7 +327,7 @@ class Model:
 
         Returns:
             [texts, D + 416] float32: the words' vectors, and a hash of their spellings. A row has
-            length 1, or is zero if the text has no known word.
+            length 1, or is zero if no word of the text is known or can be guessed.
         """
         return self._parts.vectors.encode(texts)
 
@@ -382,7 +400,7 @@ class Model:
         the peaks of its field. In any other they are groups of neighbours.
         """
         blend = self[query]
-        if len(blend.terms) > 1 or blend.weights[0] != 1:
+        if len(blend.terms) > 1 or blend.weights[0] != 1 or blend.guessed:
             return self._parts.senses.of_sum(blend)
         (term,) = blend.terms
         senses = self._parts.senses.of_word(term.row)

@@ -63,19 +63,27 @@ def read_query(model: Lexicon, text: str) -> Reading:
     return Reading("sentence", model.sentence(text))
 
 
-def unknown_words(model: Lexicon, text: str) -> list[str]:
-    """Return the distinct words of a text that the model lacks."""
-    return list(dict.fromkeys(word for word in model.tokens(text) if word not in model))
+def left_out(sentence: Blend, text: str) -> list[str]:
+    """Return the distinct words of a text that its model lacks, and could not guess."""
+    model, guessed = sentence.model, set(sentence.guessed)
+    words = dict.fromkeys(model.tokens(text))
+    return [word for word in words if word not in model and word not in guessed]
+
+
+def log_guesses(blend: Sum) -> None:
+    if blend.guessed:
+        log.info("not in the vocabulary, so guessed from spelling: %.100s", " ".join(blend.guessed))
 
 
 def parse_query(model: Lexicon, text: str) -> Blend:
-    """Read a query, and log what a sentence lost, so that no mistyped sum passes unseen."""
+    """Read a query, and log what was left out or guessed, so that no slip passes unseen."""
     kind, blend = read_query(model, text)
     if kind == "sentence":
         if "+" in text or _MINUS.search(text):
             log.info("%.100r is read as a sentence: a sum is like river + 0.5*bank - money", text)
-        if unknown := unknown_words(model, text):
+        if unknown := left_out(blend, text):
             log.info("left out, since the model lacks them: %.100s", " ".join(unknown))
+    log_guesses(blend)
     return blend
 
 

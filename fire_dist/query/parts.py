@@ -3,16 +3,19 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
+import numpy as np
 import pyarrow as pa
 
 from fire_dist.approximation import approximate_vectors
+from fire_dist.arrays import mixture_for
 from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.families.base import HasPeaks, HasVectors
 from fire_dist.families.settings import Shape
 from fire_dist.induction import edits
 from fire_dist.induction.field_contexts import contexts_of
-from fire_dist.query.blend import Sum
+from fire_dist.query.blend import Sum, Term
 from fire_dist.query.inference import Placer
 from fire_dist.query.neighbor_senses import NeighborSenses
 from fire_dist.query.peak_senses import PeakSenses
@@ -25,6 +28,8 @@ from fire_dist.storage.model_folder import Contents, Vectors
 from fire_dist.storage.run import Run
 from fire_dist.storage.sense_files import Basis
 from fire_dist.storage.source import Source, source_of
+from fire_dist.subwords.guessing import LONGEST_WORD
+from fire_dist.text.vocabulary import sif
 
 
 def _raise(error: UserError) -> None:
@@ -93,18 +98,17 @@ class Parts:
 
     @cached_property
     def vectors(self) -> WordVectors:
-        if isinstance(self.family, HasVectors):
-            return WordVectors(self.family.vectors(self.table.rows), self.vocabulary)
-        vectors = self.with_vectors().vectors
-        assert vectors
-        return WordVectors(vectors.values, self.vocabulary)
+        if stored := self.with_vectors().vectors:
+            return WordVectors(stored.values, self.vocabulary, self.contents.subwords)
+        assert isinstance(self.family, HasVectors)
+        values = self.family.vectors(self.table.rows)
+        return WordVectors(values, self.vocabulary, self.contents.subwords)
 
     @cached_property
     def senses(self) -> Senses:
         if not isinstance(self.family, HasPeaks):
             return NeighborSenses(self.table)
-        stored = self.contents.vectors
-        vectors = self.vectors if stored and stored.biases is not None else None
+        vectors = self.vectors if self.contents.has_teacher else None
         if inventory := self.with_edits().senses:
             vectors = self.vectors if isinstance(inventory.basis, Basis) else vectors
             return StoredSenses(
@@ -114,7 +118,7 @@ class Parts:
 
     @cached_property
     def placer(self) -> Placer:
-        return Placer(self.vocabulary, self.vectors.units)
+        return Placer(self.vectors)
 
     @property
     def has_cosine(self) -> bool:
@@ -148,9 +152,43 @@ class Parts:
             raise UnknownWordError(f"{word!r} has no sense {index + 1}: it has {ids}")
         return named
 
+    def _parameters_for(self, vector: np.ndarray) -> np.ndarray:
+        """Return a row [width] for a word of which only the unit vector [D] is known."""
+        if isinstance(self.family, HasPeaks):
+            common = self.vectors.units[1 : self.vocabulary.common_words]
+            rows, weights = mixture_for(vector, common)
+            return self.family.mix_rows(self.table.rows[1 + rows], weights)
+        return np.append(vector, self.table.rows[0, len(vector) :])  # and the mean bias
+
+    def guesses(self, tokens: list[str]) -> dict[str, Term]:
+        """Return a term for each of some unknown tokens whose vector can be guessed."""
+        return {
+            token: Term(token, 0, self._parameters_for(vector), vector=vector)
+            for token, vector in zip(tokens, self.vectors.guess(tokens), strict=True)
+            if vector.any()
+        }
+
+    def sentence(self, text: str) -> Sum:
+        """Return the sum of a text's known and guessed words, with SIF weights that sum to 1."""
+        tokens = self.vocabulary.tokens(text)
+        rows = self.vocabulary.rows_or_zero(tokens)
+        guesses = self.guesses(list({tokens[at]: None for at in np.flatnonzero(rows == 0)}))
+        is_taken = (rows > 0) | np.array([token in guesses for token in tokens], bool)
+        if not is_taken.any():
+            raise UserError(f"no word of {text[:100]!r} is in the vocabulary")
+        pairs = zip(tokens, self.table.sum_of(rows).terms, strict=True)
+        terms = [guesses.get(token, term)._replace(text=text) for token, term in pairs]
+        weights = sif(self.vocabulary.frequencies[rows] * (rows > 0))[is_taken]
+        return Sum(tuple(compress(terms, is_taken)), weights / weights.sum())
+
     def look_up(self, word: str | Sense) -> Sum:
-        """Return a word, a sense or a sense's id as a sum."""
+        """Return a word, a sense or a sense's id as a sum. An unknown word may be guessed."""
         if isinstance(word, Sense) and not self.split_id(word.id):
             return self.senses.mean_of_words(word)
+        if isinstance(word, str) and word not in self.vocabulary and self.contents.subwords:
+            tokens = self.vocabulary.tokens(word) if len(word) <= LONGEST_WORD else []
+            if len(tokens) == 1 and tokens[0] not in self.vocabulary:
+                for guess in self.guesses(tokens).values():
+                    return Sum((guess,), np.ones(1))
         row, sense = self.row_and_sense(word)
         return self.table.sum_of(row) if sense is None else self.senses.as_sum(row, sense)

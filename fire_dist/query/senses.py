@@ -17,7 +17,7 @@ from fire_dist.query.blend import Sum
 from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.table import WordTable
 from fire_dist.storage.dataset import Text
-from fire_dist.text.vocabulary import Use
+from fire_dist.text.vocabulary import Unknown, Use, unknown_in
 
 log = logging.getLogger(__name__)
 
@@ -111,14 +111,21 @@ class Senses(ABC):
         fitted = arrays.softmax(_SHARPNESS * means / np.maximum(spread, 1e-12) + head_starts)
         return np.where(spread > 0, fitted, [sense.weight for sense in senses])
 
-    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-        """From some words' places in a text [uses], return their probabilities [uses, senses]."""
+    def tag(
+        self, text: Text, places: dict[int, np.ndarray], unknown: Unknown
+    ) -> dict[int, np.ndarray]:
+        """From some words' places in a text [uses], return their probabilities [uses, senses].
+
+        Senses that were found in the corpus also go by the `unknown` words that can be guessed.
+        """
         return {
             row: self._probabilities(self.of_word(row), [self._context(text, each) for each in its])
             for row, its in places.items()
         }
 
-    def likeliest(self, text: Text, rows: Collection[int] = (), min_probability: float = 0) -> Tags:
+    def likeliest(
+        self, text: Text, unknown: Unknown, rows: Collection[int] = (), min_probability: float = 0
+    ) -> Tags:
         """Tag each use of the words in `rows`, or else of all that have several senses."""
         if not (isinstance(min_probability, Real) and 0 <= min_probability <= 1):
             raise UserError(f"min_probability is from 0 to 1, not {min_probability!r:.100}")
@@ -130,7 +137,8 @@ class Senses(ABC):
         uses = dict(zip(present.tolist(), np.split(order, firsts[1:]), strict=False))
 
         (ids, labels), probabilities = np.empty((2, len(places)), object), np.empty(len(places))
-        for row, tags in self.tag(text, {row: places[its] for row, its in uses.items()}).items():
+        by_word = {row: places[its] for row, its in uses.items()}
+        for row, tags in self.tag(text, by_word, unknown).items():
             names = [sense_id(self.vocabulary.words[row], index) for index in range(tags.shape[1])]
             ids[uses[row]] = np.array(names, object)[tags.argmax(1)]
             labels[uses[row]] = np.array(self.labels(row), object)[tags.argmax(1)]
@@ -138,22 +146,13 @@ class Senses(ABC):
         ids[probabilities < min_probability] = labels[probabilities < min_probability] = None
         return Tags(places, ids, labels, probabilities)
 
-    def _read(self, texts: Sequence[str]) -> tuple[list[list[str]], Text, np.ndarray]:
-        """Return each text's tokens, all texts as one, and each one's start [texts + 1]."""
-        tokens = self.vocabulary.tokenize_each(texts).lists()
-        rows = self.vocabulary.rows_or_zero(token for line in tokens for token in line)
-        starts = np.cumsum([0, *map(len, tokens)])
-        is_end = np.zeros(len(rows) + 1, bool)
-        is_end[starts] = True
-        return tokens, (rows.astype(np.int32), is_end[1:]), starts
-
     def tag_word(self, row: int, sentences: Sequence[Use]) -> np.ndarray:
         """Return the probabilities [sentences, senses] of some `Vocabulary.uses_in`, or NaN."""
-        text, places = self.vocabulary.uses_in(row, sentences)
+        text, places, unknown = self.vocabulary.uses_in(row, sentences)
         having = np.flatnonzero(places >= 0)
         tags = np.full((len(sentences), self.count(row)), np.nan)
         if len(having):
-            tags[having] = self.tag(text, {row: places[having]})[row]
+            tags[having] = self.tag(text, {row: places[having]}, unknown)[row]
         if lacking := len(sentences) - len(having):
             word = self.vocabulary.words[row]
             log.warning("%d of %d sentences lack %r, and get NaN", lacking, len(sentences), word)
@@ -161,7 +160,11 @@ class Senses(ABC):
 
     def tag_texts(self, texts: Sequence[str], min_probability: float) -> list[list[str]]:
         """Return each text's tokens, with the likeliest sense's id for each word of several."""
-        tokens, text, starts = self._read(texts)
-        flat = np.array([token for line in tokens for token in line], object)
-        self.likeliest(text, min_probability=min_probability).put_into(flat)
+        distinct, ids, starts = self.vocabulary.tokenize_each(texts)
+        words = distinct.to_pylist()
+        rows = self.vocabulary.rows_or_zero(words).astype(np.int32)[ids]
+        is_end = np.zeros(len(rows) + 1, bool)
+        is_end[starts] = True
+        flat, unknown = np.array(words, object)[ids], unknown_in(rows, words, ids)
+        self.likeliest((rows, is_end[1:]), unknown, (), min_probability).put_into(flat)
         return [flat[start:stop].tolist() for start, stop in pairwise(starts)]

@@ -22,6 +22,7 @@ from fire_dist.storage.model_folder import Contents
 from fire_dist.storage.source import Source
 from fire_dist.text import windows
 from fire_dist.text.quoting import CONTEXT, TAG
+from fire_dist.text.vocabulary import Unknown
 
 log = logging.getLogger(__name__)
 
@@ -185,14 +186,28 @@ class StoredSenses(PeakSenses):
             return np.ones((len(around), 1))
         return self.contexts.probabilities(around, self.contexts.of(around), self._mixture(row))
 
-    def tag(self, text: Text, places: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    def _with_guesses(self, tokens: np.ndarray, unknown: Unknown) -> tuple[np.ndarray, Contexts]:
+        """Number a text's known and guessed words anew, and return contexts for those numbers."""
+        can_guess = unknown and self._contents.subwords
+        if not (can_guess and self.vectors and isinstance(self.contexts, LearnedContexts)):
+            return tokens, self.contexts
+        numbers: dict[str, int] = {}
+        ids = np.array([numbers.setdefault(word, len(numbers)) for word in unknown.values()])
+        guesses = self.vectors.guess(list(numbers))
+        rows, tokens = np.unique(tokens, return_inverse=True)
+        tokens[list(unknown)] = np.where(guesses[ids].any(1), len(rows) + ids, 0)
+        return tokens.astype(np.int32), self.contexts.among(rows, guesses)
+
+    def tag(
+        self, text: Text, places: dict[int, np.ndarray], unknown: Unknown
+    ) -> dict[int, np.ndarray]:
         tags = {row: np.ones((len(its), 1)) for row, its in places.items()}
         several = {row: its for row, its in places.items() if self.count(row) > 1}
-        tokens, is_end = text
+        tokens, reader = self._with_guesses(text[0], unknown)
         all_places = np.concatenate([np.zeros(0, int), *several.values()])
-        around = windows.windows_in(tokens, windows.bounds_of(is_end), all_places)
-        contexts, done = self.contexts.of(around), 0
+        around = windows.windows_in(tokens, windows.bounds_of(text[1]), all_places)
+        contexts, done = reader.of(around), 0
         for row, its in several.items():
             own = slice(done, done := done + len(its))
-            tags[row] = self.contexts.probabilities(around[own], contexts[own], self._mixture(row))
+            tags[row] = reader.probabilities(around[own], contexts[own], self._mixture(row))
         return tags

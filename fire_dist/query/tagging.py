@@ -16,6 +16,7 @@ from fire_dist.text.records import RecordReader
 from fire_dist.text.stretch import Stretch
 from fire_dist.text.tables import records_of
 from fire_dist.text.tokenizer import PASSAGE_END, Tokens
+from fire_dist.text.vocabulary import unknown_in
 
 
 class _Tagged(NamedTuple):
@@ -41,15 +42,14 @@ class Tagger:
     def _tagged(self, stretch: Stretch) -> _Tagged:
         vocabulary = self.senses.vocabulary
         tokens = vocabulary.tokenize(stretch.text, stretch.kind)
-        rows = vocabulary.rows_or_zero(tokens.words.to_pylist()).astype(np.int32)[tokens.ids]
+        words = tokens.words.to_pylist()
+        rows = vocabulary.rows_or_zero(words).astype(np.int32)[tokens.ids]
         is_end = tokens.ends == PASSAGE_END
         is_end[-1:] = True
         assert tokens.spans is not None
-        return _Tagged(
-            tokens,
-            tokens.spans,
-            self.senses.likeliest((rows, is_end), self.rows, self.min_probability),
-        )
+        unknown = unknown_in(rows, words, tokens.ids)
+        tags = self.senses.likeliest((rows, is_end), unknown, self.rows, self.min_probability)
+        return _Tagged(tokens, tokens.spans, tags)
 
     def table(self, stretch: Stretch, types: Types, with_context: bool) -> pa.Table:
         """Return a row for each use. `types` are those of the columns of the whole corpus."""

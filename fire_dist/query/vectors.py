@@ -13,6 +13,8 @@ from fire_dist.errors import UserError, refuse_one_text, require_one_text
 from fire_dist.query import encoding
 from fire_dist.query.blend import Sum
 from fire_dist.query.table import distinct_terms
+from fire_dist.storage.subword_files import Subwords
+from fire_dist.subwords.guessing import Guesser
 from fire_dist.text.tables import cell_value, refuse_table
 from fire_dist.text.vocabulary import Vocabulary
 
@@ -39,11 +41,27 @@ def batches(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 class WordVectors:
-    """The vectors [words, D] of a vocabulary."""
+    """The vectors [words, D] of a vocabulary, and with `subwords` those of other words too."""
 
-    def __init__(self, values: np.ndarray, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, values: np.ndarray, vocabulary: Vocabulary, subwords: Subwords | None = None
+    ) -> None:
         self.values, self.vocabulary = values, vocabulary
         self.dim = values.shape[1]
+        self._guesser = subwords and Guesser(subwords, vocabulary, values)
+
+    def guess(self, tokens: Sequence[str]) -> np.ndarray:
+        """Return unit vectors [n, D] from the tokens' spelling, and zeros where it says nothing."""
+        if not self._guesser:
+            return np.zeros((len(tokens), self.dim), np.float32)
+        return self._guesser.of(tokens)
+
+    def of_tokens(self, tokens: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the tokens' unit vectors [n, D], known, guessed or zero, and their frequencies."""
+        rows = self.vocabulary.rows_or_zero(tokens)
+        units, unknown = arrays.unit(self.values[rows]), np.flatnonzero(rows == 0)
+        units[unknown] = self.guess([tokens[index] for index in unknown.tolist()])
+        return units, self.vocabulary.frequencies[rows] * (rows > 0)
 
     @cached_property
     def units(self) -> np.ndarray:
@@ -94,7 +112,7 @@ class WordVectors:
         return (self.units[:among] @ arrays.unit(total[None])[0, : self.dim]).clip(-1, 1)
 
     def _encoded(self, texts: list[str]) -> np.ndarray:
-        return encoding.encode(self.vocabulary, self.values, texts)
+        return encoding.encode(self.vocabulary.tokenize_each(texts), self.of_tokens)
 
     def encode(self, texts: Iterable[str]) -> np.ndarray:
         return np.concatenate([*map(self._encoded, batches(texts))] or [self._encoded([])])

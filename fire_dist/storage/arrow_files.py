@@ -30,9 +30,10 @@ def batches(data: bytes | pa.Buffer) -> list[pa.RecordBatch]:
     return list(map(file.get_batch, range(file.num_record_batches)))
 
 
-def vocabulary_bytes(vocabulary: Vocabulary) -> bytes:
+def vocabulary_bytes(vocabulary: Vocabulary, compressed: bool = False) -> bytes:
     words = pa.array(vocabulary.words, pa.string())
-    return to_bytes(pa.record_batch({"word": words, "count": vocabulary.counts}))
+    batch = pa.record_batch({"word": words, "count": vocabulary.counts})
+    return to_bytes(batch, compression="zstd" if compressed else None)
 
 
 def vocabulary_of(data: bytes | pa.Buffer, tokenizer: Mapping[str, Any]) -> Vocabulary:

@@ -16,22 +16,25 @@ from fire_dist.storage import (
     owned,
     sense_files,
     stored,
+    subword_files,
     tensor_files,
 )
 from fire_dist.storage.arrow_files import VOCABULARY
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.lock import exclusive, is_held
+from fire_dist.storage.quantizing import in_4_bits, in_8_bits
 from fire_dist.storage.run import Run
 from fire_dist.storage.sense_files import BASIS, SENSES, Inventory
 from fire_dist.storage.stored import MANIFEST, Stored
+from fire_dist.storage.subword_files import SUBWORDS, Subwords
 from fire_dist.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
 KINDS = ("model", "checkpoint", "run")
 TABLE, VECTORS, EXAMPLES = "table.safetensors", "vectors.safetensors", "examples.arrow"
-FILES = (MANIFEST, TABLE, VECTORS, VOCABULARY, *SENSES, *BASIS)
+FILES = (MANIFEST, TABLE, VECTORS, SUBWORDS, VOCABULARY, *SENSES, *BASIS)
 _HISTORY = ("step", "triples", "settings", "fingerprint")
 
 
@@ -40,6 +43,20 @@ class Vectors(NamedTuple):
 
     values: np.ndarray  # [words, D]
     biases: np.ndarray | None = None  # [words, 1] of a teacher's; approximate vectors have none
+    to_teacher: np.ndarray | None = None  # [D, D] undoes their whitening, if they had one
+
+    @property
+    def teacher(self) -> np.ndarray | None:
+        """The rows [words, D + 1] for further training, if the vectors are a teacher's."""
+        if self.biases is None:
+            return None
+        values = self.values if self.to_teacher is None else self.values @ self.to_teacher
+        return np.hstack([values, self.biases])
+
+    @classmethod
+    def of_teacher(cls, rows: np.ndarray, to_teacher: np.ndarray | None = None) -> "Vectors":
+        values = rows[:, :-1] if to_teacher is None else rows[:, :-1] @ np.linalg.inv(to_teacher)
+        return cls(values, rows[:, -1:], to_teacher)
 
 
 @dataclass(frozen=True)
@@ -52,19 +69,15 @@ class Contents:
     history: dict[str, Any] = field(default_factory=lambda: {"step": 0, "triples": 0})
     senses: Inventory | None = None
     vectors: Vectors | None = None
+    subwords: Subwords | None = None
     dataset: str | None = None  # the path of its corpus, where that is known. It is never written
     run: str | None = None  # the path of the run from which it was opened, which takes its edits
     awaits_senses: bool = False  # whether that run's last stage is still to come
 
     @property
-    def teacher(self) -> np.ndarray | None:
-        """The teacher's rows [words, D + 1], if the vectors are a teacher's."""
-        if self.vectors and self.vectors.biases is not None:
-            return np.hstack([self.vectors.values, self.vectors.biases])
-        return None
-
-    def with_teacher(self, rows: np.ndarray) -> "Contents":
-        return replace(self, vectors=Vectors(rows[:, :-1], rows[:, -1:]))
+    def has_teacher(self) -> bool:
+        """Whether its vectors are a teacher's."""
+        return self.vectors is not None and self.vectors.biases is not None
 
     def without_corpus(self) -> "Contents":
         """Return a copy that holds no sentence of the corpus, and not its path."""
@@ -85,6 +98,14 @@ def _dataset_path(folder: Stored, run: Run) -> str | None:
     return folder.manifest.get("dataset")
 
 
+def _read_table(folder: Stored) -> np.ndarray:
+    return tensor_files.read(folder, TABLE)["table"]
+
+
+def _read_vectors(folder: Stored) -> Vectors | None:
+    return Vectors(**tensor_files.read(folder, VECTORS)) if VECTORS in folder["files"] else None
+
+
 def _with_teacher_of(run: Run, model: Contents) -> Contents:
     """Give a potential model that has no vectors, such as a checkpoint, its run's teacher."""
     settings = model.history.get("settings", {})
@@ -96,7 +117,8 @@ def _with_teacher_of(run: Run, model: Contents) -> Contents:
         is_its_own = teacher.manifest.get("settings") == settings | teacher["shape"]
         has_its_text = teacher.manifest.get("fingerprint") == model.history.get("fingerprint")
         if is_its_own and has_its_text and teacher["shape"] != model.shape:
-            return model.with_teacher(tensor_files.read(teacher, TABLE)["table"])
+            found = _read_vectors(teacher) or Vectors.of_teacher(_read_table(teacher))
+            return replace(model, vectors=found, subwords=subword_files.read(teacher))
     except UserError as error:
         log.warning("%s; the vectors are approximated from the field", error)
     return model
@@ -126,51 +148,56 @@ def read(folder: Stored) -> Contents:
     if folder["kind"] == "checkpoint":
         table, run = checkpoint_folder.read_table(folder), Run(folder.folder.parent.parent)
     else:
-        table, run = tensor_files.read(folder, TABLE)["table"], Run(folder.folder.parent)
+        table, run = _read_table(folder), Run(folder.folder.parent)
     model = Contents(
         table,
         arrow_files.read_vocabulary(folder),
         folder["shape"],
         {key: folder[key] for key in _HISTORY if key in folder.manifest},
         sense_files.read(folder),
+        _read_vectors(folder),
+        subword_files.read(folder),
         dataset=_dataset_path(folder, run),
         awaits_senses=folder["awaits_senses"],
     )
-    if VECTORS in folder["files"]:
-        return replace(model, vectors=Vectors(**tensor_files.read(folder, VECTORS)))
-    return _with_teacher_of(run, model)
+    return model if model.vectors else _with_teacher_of(run, model)
 
 
 def read_path(path: PathLike) -> Contents:
     return read(Stored.open(Location(path), *KINDS))
 
 
-def _vector_files(model: Contents) -> dict[str, bytes]:
+def _vector_files(model: Contents, quantized: bool = False) -> dict[str, bytes]:
     if not model.vectors:
         return {}
     tensors = {name: each for name, each in model.vectors._asdict().items() if each is not None}
+    tensors |= {"values": in_4_bits(model.vectors.values)} if quantized else {}
     return {VECTORS: tensor_files.to_bytes(tensors)}
 
 
-def _files(model: Contents) -> dict[str, bytes]:
+def _files(model: Contents, quantized: bool = False) -> dict[str, bytes]:
+    quantize = in_8_bits if model.vectors else in_4_bits  # without those, its rows are vectors
     files = {
-        TABLE: tensor_files.to_bytes({"table": model.table}),
-        VOCABULARY: arrow_files.vocabulary_bytes(model.vocabulary),
+        TABLE: tensor_files.to_bytes(
+            {"table": quantize(model.table) if quantized else model.table}
+        ),
+        VOCABULARY: arrow_files.vocabulary_bytes(model.vocabulary, compressed=quantized),
     }
-    return (
-        files | _vector_files(model) | (sense_files.to_files(model.senses) if model.senses else {})
-    )
+    files |= _vector_files(model, quantized)
+    files |= {SUBWORDS: model.subwords.to_bytes(quantized)} if model.subwords else {}
+    return files | (sense_files.to_files(model.senses, (), quantized) if model.senses else {})
 
 
 def _facts(model: Contents) -> dict[str, Any]:
     sizes: dict[str, Any] = {"shape": model.shape, "vocab_size": len(model.vocabulary)}
     sizes |= {"senses": model.senses.facts} if model.senses else {}
+    sizes |= {"subwords": model.subwords.facts} if model.subwords else {}
     return sizes | {"tokenizer": model.vocabulary.rules.to_dict()} | model.history
 
 
-def write(model: Contents, folder: Location) -> None:
+def write(model: Contents, folder: Location, quantized: bool = False) -> None:
     """Write a model into a folder that the caller holds."""
-    owned.store(folder, "model", _files(model), **_facts(model))
+    owned.store(folder, "model", _files(model, quantized), **_facts(model))
 
 
 def require_room_in(run: Run) -> None:
@@ -224,16 +251,16 @@ def require_new(path: Location) -> None:
         raise UserError(f"{path} belongs to the run in {run.folder}: choose another folder")
 
 
-def save(model: Contents, path: Location) -> None:
+def save(model: Contents, path: Location, quantized: bool = False) -> None:
     """Write a model into a new or empty folder, or as a new .zip file."""
     require_new(path)
     if archives.is_archive(path):
-        files = _files(model)
+        files = _files(model, quantized)
         receipts = {name: stored.receipt(data) for name, data in files.items()}
         files[MANIFEST] = stored.manifest_bytes("model", receipts, **_facts(model))
         path.write(archives.pack(files))
         return
     with exclusive(path) as folder:
         require_new(folder)  # another process may have come first
-        write(model, folder)
+        write(model, folder, quantized)
         owned.drop_ledgers(folder)

@@ -14,6 +14,7 @@ from fire_dist.storage.stored import Stored
 # Each file has two names, so that a new one is whole before the manifest turns to it.
 SENSES = ("senses.arrow", "senses-b.arrow")
 BASIS = ("contexts.safetensors", "contexts-b.safetensors")
+_INT8_ONE = 127  # stands for 1 in a quantised context, whose length is 1 at most
 SCHEMA = pa.schema(
     {
         "row": pa.int32(),
@@ -184,6 +185,10 @@ class Inventory:
         pairs = zip(self.tables, places, strict=True)
         return self._with_tables(_with(table, "places", column) for table, column in pairs)
 
+    def of_first_words(self, count: int) -> "Inventory":
+        """Return a copy with the lines of so many words only."""
+        return replace(self, senses=self.senses.filter(self._rows < count))
+
     def renumbered(self, new_rows: np.ndarray) -> "Inventory":
         """Return a copy for another vocabulary, in which row r has become new_rows[r]."""
         return self._with_tables(
@@ -192,9 +197,22 @@ class Inventory:
         )
 
 
-def to_files(inventory: Inventory, taken: Collection[str] = ()) -> dict[str, bytes]:
+def _with_contexts(table: pa.RecordBatch, factor: float, dtype: type) -> pa.RecordBatch:
+    """Return a table whose contexts are multiplied by a factor, and of another type."""
+    lists = table["context"]
+    values = factor * lists.values.to_numpy().astype(np.float32)
+    values = (np.rint(values) if dtype is np.int8 else values).astype(dtype)
+    column = pa.ListArray.from_arrays(lists.offsets, values)
+    return table.set_column(table.schema.get_field_index("context"), "context", column)
+
+
+def to_files(
+    inventory: Inventory, taken: Collection[str] = (), quantized: bool = False
+) -> dict[str, bytes]:
     """Return its files, under names that are not `taken`."""
-    tables = (table.drop_columns(["places"]) for table in inventory.tables)
+    tables = [table.drop_columns(["places"]) for table in inventory.tables]
+    if quantized:
+        tables = [_with_contexts(table, _INT8_ONE, np.int8) for table in tables]
     return {
         SENSES[SENSES[0] in taken]: arrow_files.to_bytes(*tables, compression="zstd"),
         BASIS[BASIS[0] in taken]: tensor_files.to_bytes(inventory.basis._asdict()),
@@ -206,7 +224,9 @@ def name_in(folder: Stored, names: tuple[str, str]) -> str | None:
 
 
 def _whole(table: pa.RecordBatch) -> pa.RecordBatch:
-    """Add the columns that a stored table lacks, empty."""
+    """Add the columns that a stored table lacks, empty, and restore quantised contexts."""
+    if table["context"].type.value_type == pa.int8():
+        table = _with_contexts(table, 1 / _INT8_ONE, np.float32)
     columns = {
         name: table[name] if name in table.schema.names else _blank(kind, len(table))
         for name, kind in zip(SCHEMA.names, SCHEMA.types, strict=True)

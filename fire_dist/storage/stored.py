@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MANIFEST = "manifest.json"
-VERSION = 7
+VERSION = 8
 _MANIFEST_HEAD = b'{\n "kind": "'
 _ALTERED = "damaged (its checksum does not match)"
 

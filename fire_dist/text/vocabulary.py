@@ -1,7 +1,7 @@
 """Words, their counts and their rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -21,6 +21,15 @@ _COMMON_COUNT = 40
 _FEWEST_COMMON, _MOST_COMMON = 2000, 50_000
 
 Use = str | tuple[str, str]  # a sentence that has a word, or the text before and after it
+Unknown = Mapping[int, str]  # the tokens of a text that have no row, by their place
+
+
+def unknown_in(rows: np.ndarray, words: Sequence[str], ids: np.ndarray) -> Unknown:
+    """Return the unknown tokens of a text, given each one's row, and its index into `words`."""
+    places = np.flatnonzero(rows == 0)
+    return {
+        at: words[index] for at, index in zip(places.tolist(), ids[places].tolist(), strict=True)
+    }
 
 
 def sif(frequencies: np.ndarray, constant: float = _SIF_CONSTANT) -> np.ndarray:
@@ -175,7 +184,7 @@ class Vocabulary:
 
     def uses_in(
         self, row: int, uses: Sequence[Use]
-    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, Unknown]:
         """Read some uses of a word as one text, in which each is a passage.
 
         Args:
@@ -183,14 +192,15 @@ class Vocabulary:
             uses: In a sentence, the word's first use counts.
 
         Returns:
-            The rows [n] int32 with whether a passage ends after each [n], and each use's place
-            [uses], which is -1 if the sentence lacks the word.
+            The rows [n] int32 with whether a passage ends after each [n]; each use's place [uses],
+            which is -1 if the sentence lacks the word; and the unknown tokens.
         """
         halves = [half for use in uses for half in ((use, "") if isinstance(use, str) else use)]
-        words, ids, starts = self.tokenize_each(halves)
-        rows = self.rows_or_zero(words.to_pylist()).astype(np.int32)[ids]
+        distinct, ids, starts = self.tokenize_each(halves)
+        words = [*distinct.to_pylist(), self.words[row]]
         has_gap = np.array([not isinstance(use, str) for use in uses], bool)
-        rows = np.insert(rows, starts[1::2][has_gap], row)
+        ids = np.insert(ids, starts[1::2][has_gap], len(words) - 1)
+        rows = self.rows_or_zero(words).astype(np.int32)[ids]
         bounds = starts[::2] + np.append(0, has_gap.cumsum())
         is_end = np.zeros(len(rows) + 1, bool)
         is_end[bounds] = True
@@ -198,4 +208,5 @@ class Vocabulary:
         found = np.append(np.flatnonzero(rows == row), len(rows))
         firsts = found[found.searchsorted(bounds[:-1])]
         places = np.where(has_gap, starts[1::2] + has_gap.cumsum() - 1, firsts)
-        return (rows, is_end[1:]), np.where(places < bounds[1:], places, -1)
+        places = np.where(places < bounds[1:], places, -1)
+        return (rows, is_end[1:]), places, unknown_in(rows, words, ids)

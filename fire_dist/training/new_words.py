@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fire_dist.arrays import unit
+from fire_dist.arrays import mixture_for, unit
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import context_weights
 from fire_dist.induction.field_contexts import (
@@ -20,7 +20,6 @@ from fire_dist.training.plan import Plan
 
 MOST_TOKENS = 100_000_000  # that are read, and held in memory
 _CANDIDATE_WORDS = 20_000
-_WORDS_IN_A_MIXTURE = 3
 
 
 def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
@@ -31,17 +30,6 @@ def sample_uses(blocks: Blocks, chosen: np.ndarray, seed: int) -> Uses:
 def _training_uses(dataset: Dataset, plan: Plan) -> Uses:
     blocks = Blocks(dataset, plan.settings.holdout)
     return sample_uses(blocks, blocks.sample(MOST_TOKENS), plan.settings.seed)
-
-
-def _nearest_words(candidates: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pick a few unit vectors [n, D] whose sum fits the context; return indices and weights."""
-    chosen, weights = [], []
-    for _ in range(_WORDS_IN_A_MIXTURE):
-        similarities = candidates @ context
-        chosen.append(similarities.argmax())
-        weights.append(max(similarities.max(), 1e-9))
-        context = context - weights[-1] * candidates[chosen[-1]]
-    return np.array(chosen), np.array(weights) / np.linalg.norm(weights)
 
 
 def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Contents) -> np.ndarray:
@@ -58,6 +46,6 @@ def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Cont
     candidates = unit(space.of_rows(common))
     for new in np.flatnonzero(rows == 0)[1:]:
         context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
-        chosen, weights = _nearest_words(candidates, context)
+        chosen, weights = mixture_for(context, candidates)
         table[new] = family.mix_rows(common[chosen], weights)
     return table

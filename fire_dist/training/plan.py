@@ -34,7 +34,7 @@ class Stage:
 
     def rows_of(self, model: Contents) -> np.ndarray:
         """Return those rows of a model that this stage trains: its teacher's, or its own."""
-        rows = model.teacher if self.is_teacher else model.table
+        rows = model.vectors.teacher if self.is_teacher and model.vectors else model.table
         assert rows is not None, "a model with no teacher is trained further without one"
         return rows
 

@@ -14,6 +14,7 @@ from fire_dist.storage import model_folder
 from fire_dist.training import new_words
 from fire_dist.training.job import Job, initial_rows
 from fire_dist.training.plan import Stage
+from fire_dist.training.refining import refined
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +22,9 @@ log = logging.getLogger(__name__)
 def _from_teacher(job: Job, family: Distilled) -> Tensor:
     log.info("laying out the map from the teacher")
     teacher = model_folder.read_path(job.run.teacher)
-    teacher_family = Shape.pick(teacher.shape).family
-    assert isinstance(teacher_family, HasVectors)
-    return family.rows_from(teacher_family.vectors(teacher.table), job.plan.settings)
+    rows = teacher.vectors.teacher if teacher.vectors else teacher.table
+    assert rows is not None
+    return family.rows_from(rows[:, :-1], job.plan.settings)
 
 
 def _from_model(job: Job, stage: Stage, earlier: model_folder.Contents) -> Tensor:
@@ -57,13 +58,22 @@ def _approximation(job: Job, model: model_folder.Contents) -> np.ndarray:
     return vectors @ regression(vectors[rows > 0], earlier.vectors.values[rows[rows > 0]])
 
 
+def _with_vectors(job: Job, teacher: model_folder.Contents) -> model_folder.Contents:
+    """Give a teacher its vectors. Those of a model that goes on keep its axes."""
+    if not (earlier := job.earlier_model()):
+        return refined(teacher, job.plan.settings.subwords)
+    assert earlier.vectors
+    vectors = model_folder.Vectors.of_teacher(teacher.table, earlier.vectors.to_teacher)
+    return replace(teacher, vectors=vectors)
+
+
 def keep_model(job: Job, stage: Stage) -> None:
     """Store the stage's last checkpoint as a model: without moments, and with vectors."""
     model = model_folder.read_path(job.run.checkpoint(stage.steps.stop))
     family = stage.settings.family
     model.table[0] = family.unknown_row(model.table)
     if stage.is_teacher:
-        model_folder.write(model, job.run.teacher)
+        model_folder.write(_with_vectors(job, model), job.run.teacher)
         return
     is_approximated_later = job.initial_model and not isinstance(family, HasPeaks)  # by `extend`
     if not (model.vectors or isinstance(family, HasVectors) or is_approximated_later):

@@ -1,11 +1,13 @@
 """Commands that bring models in from other tools, and take them out."""
 
+from typing import Any
+
 import click
 
 from jobs import display
 from jobs.commands import options
 
-_FORMATS = ["word2vec", "word2vec-binary", "projector", "parquet", "firelang", "zip"]
+_FORMATS = ["word2vec", "word2vec-binary", "fasttext", "projector", "parquet", "firelang", "zip"]
 
 
 @click.command("import")
@@ -32,9 +34,11 @@ def import_model(source: str, out: str) -> None:
     "--dimensions", type=click.IntRange(1, 1000), help="Of the vectors, if not their own."
 )
 @click.option("--examples", is_flag=True, help="zip: include the senses' sentences of the corpus.")
-def export(model: str, format: str, out: str, dimensions: int | None, examples: bool) -> None:
+@click.option("--small", is_flag=True, help="zip: prune and quantise, to a tenth of the size.")
+@click.option("--words", type=click.IntRange(2), help="zip: keep so many of the most frequent.")
+def export(model: str, format: str, out: str, dimensions: int | None, **saving: Any) -> None:
     """Write a model's vectors or its parameters for another tool."""
     from fire_dist.interop.export import export
     from fire_dist.loading import load_table_model
 
-    export(load_table_model(model), format, out, dimensions, examples)
+    export(load_table_model(model), format, out, dimensions, **saving)

@@ -19,6 +19,14 @@ def _load(path: str) -> Any:
     return fire_dist.load(path)
 
 
+def _guessed(*queries: Any) -> dict[str, list[str]]:
+    """Return the key that tells a program of guessed words, if there are any."""
+    from fire_dist.query.blend import Blend
+
+    words = [word for query in queries if isinstance(query, Blend) for word in query.guessed]
+    return {"guessed": words} if words else {}
+
+
 @click.command()
 @click.argument("path", metavar="DATASET|MODEL")
 @options.as_json
@@ -46,10 +54,11 @@ def info(path: str, as_json: bool) -> None:
 def neighbors(model: str, query: str, count: int, among: int | None, as_json: bool) -> None:
     """The words most similar to a word, a sum or a sentence."""
     loaded = _load(model)
-    found = loaded.neighbors(loaded.parse(query), count, among)
+    parsed = loaded.parse(query)
+    found = loaded.neighbors(parsed, count, among)
     if as_json:
         records = [{"word": word, "similarity": score} for word, score in found]
-        display.show_json({"neighbors": records})
+        display.show_json({"neighbors": records, **_guessed(parsed)})
     else:
         print("\n".join(f"{word}\t{score:.3f}" for word, score in found))
 
@@ -62,9 +71,10 @@ def neighbors(model: str, query: str, count: int, among: int | None, as_json: bo
 def similarity(model: str, a: str, b: str, as_json: bool) -> None:
     """The similarity of two words, sums or sentences."""
     loaded = _load(model)
-    score = loaded.similarity(loaded.parse(a), loaded.parse(b))
+    parsed = loaded.parse(a), loaded.parse(b)
+    score = loaded.similarity(*parsed)
     if as_json:
-        display.show_json({"similarity": score})
+        display.show_json({"similarity": score, **_guessed(*parsed)})
     else:
         print(f"{score:.4f}")
 
@@ -82,16 +92,18 @@ def search(model: str, file: str, query: str, count: int, encoding: str, as_json
     FILE may be compressed, or - for standard input.
     """
     from fire_dist.loading import load_table_model
+    from fire_dist.query.parsing import log_guesses
     from fire_dist.storage.text_files import line_batches
 
-    lines = chain.from_iterable(line_batches(file, encoding))
-    found = load_table_model(model).search(query, lines, count)
+    loaded, lines = load_table_model(model), chain.from_iterable(line_batches(file, encoding))
+    found, sentence = loaded.search(query, lines, count), loaded.sentence(query)
+    log_guesses(sentence)
     records = [
         {"cosine": hit.cosine, "line": hit.position + 1, "text": hit.text.removesuffix("\n")}
         for hit in found
     ]
     if as_json:
-        display.show_json({"lines": records})
+        display.show_json({"lines": records, **_guessed(sentence)})
         return
     for record in records:
         print("{cosine:.3f}\t{line}\t{text}".format_map(record))

@@ -171,6 +171,11 @@ def download(what: tuple[str, ...]) -> None:
 @options.flag("--models", "fire,word2vec,fasttext,glove,lsi,dpwc-latent", "See docs/comparison.md.")
 @options.number("--parameters", 50, "Parameters a word.", low=8, high=1024)
 @click.option(
+    "--dimensions",
+    type=click.IntRange(8, 1024),
+    help="Of all vectors, a potential model's too. It takes the place of their --parameters.",
+)
+@click.option(
     "--triples", metavar="N", help="The full length, for all models. Default: as for train."
 )
 @click.option(

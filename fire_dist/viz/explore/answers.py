@@ -8,7 +8,7 @@ from fire_dist.errors import UserError
 from fire_dist.families.base import HasPeaks
 from fire_dist.query.model import Model, parts_of
 from fire_dist.query.neighbor_senses import NeighborSenses
-from fire_dist.query.parsing import Reading, read_query, unknown_words, written
+from fire_dist.query.parsing import Reading, left_out, read_query, written
 from fire_dist.query.sense import Sense
 from fire_dist.text.quoting import citation
 from fire_dist.viz.atlas import Atlas
@@ -66,23 +66,30 @@ def _card(model: Model, sense: Sense, index: int) -> Json:
     }
 
 
-def _tagged(model: Model, sentence: str) -> list[Json]:
-    """Return each token, with its sense if it has several. An unknown token has no `query`."""
+def _tagged(model: Model, sentence: str, guessed: list[str]) -> list[Json]:
+    """Return each token, with its sense if it has several. One left out has no `query`."""
     (tags,) = model.tag_texts([sentence])
     tokens = []
     for token, tag in zip(model.tokens(sentence), tags, strict=True):
         gloss = model.senses(tag)[0].words[:_GLOSS_WORDS] if tag != token else []
-        tokens.append({"text": tag, "query": tag if token in model else None, "gloss": gloss})
+        is_taken = token in model or token in guessed
+        tokens.append({"text": tag, "query": tag if is_taken else None, "gloss": gloss})
     return tokens
 
 
 def _description(model: Model, query: str, reading: Reading) -> Json:
-    if reading.kind != "sentence":
-        is_a_sense = reading.kind == "word" and query not in parts_of(model).vocabulary
-        kind, title = ("sense", query) if is_a_sense else (reading.kind, written(reading.blend))
-        return {"kind": kind, "title": title, "unknown": [], "tokens": []}
-    unknown, tokens = unknown_words(model, query), _tagged(model, query)
-    return {"kind": "sentence", "title": query, "unknown": unknown, "tokens": tokens}
+    kind, blend = reading
+    described = {"kind": kind, "guessed": blend.guessed, "unknown": [], "tokens": []}
+    if kind == "sentence":
+        tokens = _tagged(model, query, blend.guessed)
+        return described | {"title": query, "unknown": left_out(blend, query), "tokens": tokens}
+    if (
+        kind == "word"
+        and parts_of(model).split_id(query)
+        and query not in parts_of(model).vocabulary
+    ):
+        return described | {"kind": "sense", "title": query}
+    return described | {"title": written(blend)}
 
 
 class Answers:

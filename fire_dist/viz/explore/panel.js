@@ -4,8 +4,13 @@ import { byId, element, inColorOf, link } from "./dom.js";
 
 const HOW_TO_ADD = "A sum is written like river + 0.5*bank - money.";
 
-function readingOf({ kind, title, unknown }) {
-  const parts = [`Read as a ${kind}.`];
+function guessesOf({ guessed }) {
+  const words = guessed.join(", ");
+  return words && ` Not in the corpus's vocabulary, so guessed from spelling: ${words}.`;
+}
+
+function readingOf({ kind, title, unknown, guessed }) {
+  const parts = [`Read as a ${kind}.${guessesOf({ guessed })}`];
   if (unknown.length) parts.push(`Left out, since the model lacks them: ${unknown.join(", ")}.`);
   if (kind === "sentence" && /[+*]|\s[-−–—]/.test(title)) parts.push(HOW_TO_ADD);
   return parts.join(" ");
@@ -14,7 +19,7 @@ function readingOf({ kind, title, unknown }) {
 function overlayOf(over) {
   const name = over.kind === "sentence" ? "a sentence" : `the ${over.kind} ${over.title}`;
   const lost = over.unknown.length ? `, without ${over.unknown.join(", ")}` : "";
-  return ` Compared with ${name}${lost}: their cosine is ${over.cosine.toFixed(2)}.`;
+  return ` Compared with ${name}${lost}: their cosine is ${over.cosine.toFixed(2)}.${guessesOf(over)}`;
 }
 
 function token({ text, query, gloss }) {
