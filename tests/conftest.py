@@ -18,6 +18,7 @@ from jobs import cli
 from preprocessing.prepare import prepare
 from tests.fetch_models import FILES, SMALL_BERT
 from tests.helpers import (
+    INFLECTED,
     MARKUP,
     MATHEMATICS,
     POTENTIAL,
@@ -106,6 +107,20 @@ def potential_run(dataset, tmp_path_factory):
 @pytest.fixture(scope="session")
 def potential(potential_run):
     return fire_dist.load(potential_run.folder)
+
+
+@pytest.fixture(scope="session")
+def inflected_run(tmp_path_factory):
+    """A potential model's run, in whose language spelling says something."""
+    folder = tmp_path_factory.mktemp("inflected")
+    lines = toy_text(4000, topics=INFLECTED).splitlines()
+    fire_dist.train(lines, folder, **QUICK | POTENTIAL | {"triples": 600_000, "dimensions": 16})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def inflected(inflected_run):
+    return fire_dist.load(inflected_run)
 
 
 @pytest.fixture(scope="session")

@@ -80,6 +80,31 @@ def toy_text(lines=2000, seed=0, topics=TOPICS):
     )
 
 
+def _stems(seed):
+    random = np.random.default_rng(seed)
+    letters = [random.choice(list(some), 15) for some in ("bdfgklmnprstv", "aeiou") * 3]
+    return ["".join(each) for each in zip(*letters, strict=True)]
+
+
+# A language whose words are a stem and an ending, and whose stems keep to their topic.
+STEMS = {topic: _stems(seed) for seed, topic in enumerate(TOPICS)}
+INFLECTED = {
+    topic: [
+        *TOPICS[topic] * 4,
+        *(stem + ending for stem in STEMS[topic] for ending in ("", "s", "ted", "ring", "ler")),
+        f"sku{number}00",
+        f"sku{number}01",
+    ]
+    for number, topic in enumerate(TOPICS)
+}
+
+
+def topic_of(neighbors):
+    """The topic of all of some (word, similarity), or None if they have several."""
+    words = {word for word, _ in neighbors}
+    return next((topic for topic, group in INFLECTED.items() if words <= set(group)), None)
+
+
 def toy_pairs():
     """Rows of (word, word, score): 1 within a topic and 0 across."""
     words = [(word, topic) for topic, group in TOPICS.items() for word in group[:4]]

@@ -58,8 +58,6 @@ def _checked_vectors(file: Location) -> Vectors:
     if not is_finite.all():
         word = spellings[is_finite.argmin()]
         raise UserError(f"{file}: the vector of {word[:100]!r} is not finite: remove it")
-    if subwords and not np.isfinite(subwords.values).all():
-        raise UserError(f"{file}: the vector of an n-gram is not finite")
     return spellings, vectors, subwords
 
 

@@ -34,7 +34,8 @@ def _sum(model: Lexicon, terms: list[re.Match[str]]) -> Reading:
         return (-weight if term["minus"] else weight) * blend
 
     first, *others = map(weighted, terms)
-    return Reading("sum", sum(others, first))
+    is_word = not (others or terms[0]["weight"] or terms[0]["minus"]) and first.guessed
+    return Reading("word" if is_word else "sum", sum(others, first))
 
 
 def _is_known_phrase(model: Lexicon, text: str) -> bool:

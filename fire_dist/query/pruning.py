@@ -19,10 +19,12 @@ def usual_words(vocabulary: Vocabulary) -> int:
 
 
 def _strongest(subwords: Subwords, words: list[str], count: int) -> Subwords:
-    """Keep the n-grams that add most to the vectors of some words."""
-    uses = np.bincount(subwords.ngrams.of(words)[0], minlength=subwords.ngrams.buckets)
-    importance = uses[subwords.buckets] * np.linalg.norm(subwords.values, axis=1)
-    kept = np.sort(np.argsort(-importance, kind="stable")[:count])
+    """Keep the n-grams that add most to some words, and the shortest, which tell gibberish."""
+    ngrams = subwords.ngrams
+    uses = np.bincount(ngrams.of(words)[0], minlength=ngrams.buckets)[subwords.buckets]
+    is_short = np.isin(subwords.buckets, ngrams.shortest_only.of(words)[0]) & subwords.is_fitted
+    importance = np.where(is_short, np.inf, uses * np.linalg.norm(subwords.values, axis=1))
+    kept = np.sort(np.argsort(-importance, kind="stable")[: max(count, is_short.sum())])
     return subwords._replace(buckets=subwords.buckets[kept], values=subwords.values[kept])
 
 

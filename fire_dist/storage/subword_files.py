@@ -22,8 +22,8 @@ class Subwords(NamedTuple):
 
     @classmethod
     def of_all_buckets(cls, ngrams: Ngrams, values: np.ndarray) -> "Subwords":
-        """Take fastText's table [buckets, D], without its rows of zeros."""
-        buckets = np.flatnonzero(values.any(1)).astype(np.int32)
+        """Take fastText's table [buckets, D], without the rows that it never set."""
+        buckets = np.flatnonzero(values.any(1) & np.isfinite(values.sum(1))).astype(np.int32)
         return cls(ngrams, buckets, values[buckets])
 
     @property

@@ -39,8 +39,7 @@ class Guesser:
         return unit(SparseRows(is_stored, columns, starts) @ self.subwords.values)
 
     def _are_familiar(self, words: Sequence[str]) -> np.ndarray:
-        ngrams = self.subwords.ngrams
-        buckets, starts = ngrams._replace(longest=ngrams.shortest).of(words)
+        buckets, starts = self.subwords.ngrams.shortest_only.of(words)
         found = np.append(0, self._columns(buckets)[1].cumsum())[starts]
         return np.diff(found) >= _FAMILIAR_SHARE * np.diff(starts)
 

@@ -20,6 +20,10 @@ class Ngrams(NamedTuple):
     longest: int
     buckets: int
 
+    @property
+    def shortest_only(self) -> "Ngrams":
+        return self._replace(longest=self.shortest)
+
     def of(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the bucket of each n-gram [n], and where each word's begin [words + 1]."""
         text = "".join(f"<{word}>" for word in words).encode(errors="replace")

@@ -62,7 +62,7 @@ def merged(old: Contents, trained: Contents, freeze: bool, of_text: Vocabulary) 
         vocabulary = Vocabulary(vocabulary.words, stand_ins, vocabulary.rules)
     old_rows = old.vocabulary.rows_of_all(vocabulary)
     new_rows = trained.vocabulary.rows_of_all(vocabulary)
-    stays = ((new_rows == 0) | (freeze & (old_rows > 0)))[:, None]
+    stays = ((of_text.rows_of_all(vocabulary) == 0) | (freeze & (old_rows > 0)))[:, None]
 
     def joined(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return np.where(stays, before[old_rows], after[new_rows])

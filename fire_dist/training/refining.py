@@ -38,6 +38,7 @@ def _unwhitening(vectors: np.ndarray) -> np.ndarray:
 def refined(teacher: Contents, with_subwords: bool) -> Contents:
     """Return a trained teacher with its vectors, and with subwords if its tokens allow them."""
     rows = _centred(teacher.table)
+    rows[0] = rows[len(rows) // 2 :].mean(0)  # <unk> is the mean rare word, and so not zero
     vectors = Vectors.of_teacher(rows, _unwhitening(rows[:, :-1]))
     if fit := with_subwords and fitting.fit(vectors.values, teacher.vocabulary):
         return replace(teacher, vectors=vectors._replace(values=fit.vectors), subwords=fit.subwords)
