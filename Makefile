@@ -14,13 +14,13 @@ demo: .venv/demo.installed
 test: lint warm-up
 	OMP_WAIT_POLICY=passive tests/isolated $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations 10
 
-lint: .venv/dev.installed
+lint: .venv/fasttext.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-warm-up: .venv/dev.installed .venv/small/installed
+warm-up: .venv/fasttext.installed .venv/small/installed
 	$(BIN)/python -m tests.fetch_models
 	$(BIN)/python -m tests.warm_up
 
@@ -29,6 +29,15 @@ bench: .venv/dev.installed
 
 soak two-nodes: .venv/dev.installed
 	tests/isolated $(BIN)/pytest --capture=no tests/trials/$(subst -,_,$@).py
+
+# fastText takes a minute to compile, which `make --jobs 2` does beside the other installs.
+.venv/wheels/built:
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir $(@D) fasttext==0.9.3
+	touch $@
+
+.venv/fasttext.installed: .venv/dev.installed .venv/wheels/built
+	$(BIN)/pip install --quiet .venv/wheels/*.whl
+	touch $@
 
 # The small install of the manual, for its tests. They import the project from this folder.
 .venv/small/installed: requirements-small.txt

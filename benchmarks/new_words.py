@@ -1,5 +1,7 @@
-"""What `extend --free` costs the old words, and how well `infer` places a hidden word."""
+"""What `extend --free` costs the old words, and how well a hidden word is placed."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import compress
 
 import numpy as np
@@ -8,13 +10,21 @@ import fire_dist
 from benchmarks.measuring import Target, table
 from benchmarks.race import men_of
 from benchmarks.sections import Inputs
+from fire_dist.arrays import unit
+from fire_dist.errors import UserError
 from fire_dist.induction.uses import Uses
+from fire_dist.interop.vector_files import model_of_vectors
 from fire_dist.loading import load_table_model
 from fire_dist.query.blend import Blend
 from fire_dist.query.model import Model
+from fire_dist.storage import model_folder
 from fire_dist.storage.dataset import Text
+from fire_dist.storage.run import Run
+from fire_dist.subwords import fitting
 from fire_dist.text.tokenizer import SENTENCE_END
+from fire_dist.text.vocabulary import Vocabulary
 from fire_dist.training.blocks import Blocks
+from fire_dist.training.refining import refined
 from jobs.extend import extend
 
 _HOLDOUT = 0.05
@@ -56,6 +66,42 @@ def _share_found(model: Model, guesses: dict[str, Blend]) -> float:
     return 100 * float(np.mean([is_found(word) for word in guesses]))
 
 
+class Hidden:
+    """A run's vectors without some words, which so add nothing to the subwords."""
+
+    def __init__(self, run: Run, words: list[str]) -> None:
+        teacher = model_folder.read_path(run.teacher)
+        plain, whole = refined(teacher, with_subwords=False).vectors, teacher.vocabulary
+        assert plain
+        kept = np.setdiff1d(np.arange(len(whole)), whole.rows(words))
+        rest = Vocabulary([whole.words[row] for row in kept], whole.counts[kept], whole.rules)
+        fit = fitting.fit(plain.values[kept], rest)
+        assert fit
+        self.model = model_of_vectors(fit.vectors[1:], rest, fit.subwords)
+        self.without_subwords = model_of_vectors(fit.vectors[1:], rest)
+        self.words, self.true = words, unit(plain.values[whole.rows(words)])
+
+    def cosine(self, place: Callable[[str], np.ndarray]) -> str:
+        """Return the mean cosine of the words' trained vectors with those that `place` gives."""
+        cosines = np.zeros(len(self.words))
+        for index, word in enumerate(self.words):
+            with suppress(UserError):
+                cosines[index] = self.true[index] @ place(word)
+        return f"{cosines.mean():.2f}"
+
+    def inferred(self, model: Model, sentences: dict[str, list[str]], count: int) -> str:
+        return self.cosine(lambda word: model.vector(model.infer(word, sentences[word][:count])))
+
+
+def _spelling_and_sentences(run: Run, sentences: dict[str, list[str]]) -> None:
+    hidden = Hidden(run, list(sentences))
+    rows = [["None", "", hidden.cosine(hidden.model.vector)]]
+    for count in 1, 3, _SENTENCES:
+        models = hidden.without_subwords, hidden.model
+        rows.append([str(count), *(hidden.inferred(model, sentences, count) for model in models)])
+    table(["Held-out sentences", "Cosine with the trained vector", "With spelling"], rows)
+
+
 def extend_and_infer(inputs: Inputs) -> None:
     dataset, blocks = inputs.dataset, Blocks(inputs.dataset, _HOLDOUT)
     words, held_out = dataset.vocabulary.words, blocks.read(blocks.held_out, SENTENCE_END)
@@ -80,5 +126,6 @@ def extend_and_infer(inputs: Inputs) -> None:
             inferring.append([f"`{recipe}`", source, f"{inferred:.0f}%", f"{summed:.0f}%"])
             what = f"Hidden words that `infer` finds, in percent: `{recipe}`, {source}"
             inputs.targets.append(Target(what, inferred, at_least=50))
+    _spelling_and_sentences(Run(inputs.scratch / "potential-run"), sentences["held-out text"])
     table(["Recipe", "MEN", "After `extend --free`"], extending)
     table(["Recipe", "Sentences from", "Found by `infer`", "By the plain sum"], inferring)

@@ -19,7 +19,7 @@ from fire_dist.storage.run import Run
 from jobs.cli import commands
 from preprocessing.settings import Preparation
 from tests import oldest
-from tests.helpers import QUICK, toy_text
+from tests.helpers import INFLECTED, QUICK, STEMS, TOPICS, toy_text
 
 PAGES = [Path("README.md"), Path("CHANGELOG.md"), *sorted(Path("docs").glob("*.md"))]
 TRAINING = Path("docs/training.md")
@@ -59,10 +59,14 @@ def test_the_tables_of_settings_are_current():
 def run_examples(tmp_path, monkeypatch):
     """Runs a page's Python among the files that it names. Training is cut short."""
 
-    def run(page, trained=None):
+    def run(page, trained=None, topics=TOPICS):
         source = "\n".join(blocks(Path(page), "python"))
         new_text = toy_text(seed=1).replace("cheese", "rock").replace("drum", "rock")
-        texts = {"corpus": toy_text(), "1995": toy_text().replace("drum", "rock"), "2020": new_text}
+        texts = {
+            "corpus": toy_text(topics=topics),
+            "1995": toy_text().replace("drum", "rock"),
+            "2020": new_text,
+        }
         for name, text in texts.items():
             (tmp_path / name).mkdir()
             (tmp_path / name / "text.txt").write_text(text)
@@ -85,9 +89,15 @@ def test_the_examples_of_queries_run(run_examples, trained, request):
     assert "bank" in names["model"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/training.md"])
-def test_the_examples_of_training_run(run_examples, page):
-    assert "bank" in run_examples(page)["model"]
+def test_the_examples_of_training_run(run_examples):
+    assert "bank" in run_examples("docs/training.md")["model"]
+
+
+def test_the_readme_s_example_guesses_a_word(run_examples):
+    topics = INFLECTED | {"music": INFLECTED["music"] + ["guitarist"] * 4}
+    model = run_examples("README.md", topics=topics)["model"]
+    assert "guitarrist" not in model
+    assert "guitarist" in dict(model.most_similar("guitarrist"))
 
 
 def test_the_examples_of_uses_run(run_examples, potential_run):
@@ -100,6 +110,18 @@ def test_the_examples_of_senses_run(run_examples, banks):
     model = run_examples("docs/senses.md", Run(banks))["model"]
     assert model.count_senses("bank") == 2
     assert len(msgspec.json.decode(edits, type=list[Edit])) == 5
+
+
+def test_the_examples_of_spacy_run(run_examples, inflected_run):
+    names = run_examples("docs/spacy.md", Run(inflected_run))
+    model, doc, unseen = names["model"], names["doc"], STEMS["food"][0] + "teds"
+    assert (doc.spans["senses"][0].text, doc.spans["senses"][0].label_) == (
+        "Bank",
+        model.sense_in("bank", doc.text).id,
+    )
+    assert names["nlp"](unseen)[0].vector @ model.vector("bread") > 0.5
+    bank, loan = names["spacy"].load("pipeline")("Bank loan")
+    assert bank.similarity(loan) == pytest.approx(model.cosine("bank", "loan"), abs=1e-5)
 
 
 def test_the_example_of_two_corpora_runs(run_examples):

@@ -11,7 +11,11 @@ BIAS_HELP = "Vectors have a bias, which only training uses."
 ENGINES = ("auto", "ray", "local")
 OPTIMIZER_DEFAULTS = {
     "adamw": {"learning_rate": 0.01, "weight_decay": 1e-6},
-    "adagrad": {"learning_rate": 0.3, "weight_decay": 0.06},
+    "adagrad": {"learning_rate": 0.15, "weight_decay": 0.02},
+}
+# A teacher has more dimensions to fill, and to keep from overfitting.
+DEFAULTS_WITH_A_TEACHER = OPTIMIZER_DEFAULTS | {
+    "adagrad": {"learning_rate": 0.3, "weight_decay": 0.06}
 }
 
 
@@ -71,12 +75,17 @@ class Hyperparameters(Declared):
         choices=list(OPTIMIZER_DEFAULTS),
     )
     learning_rate: float | None = setting(
-        None, "The highest rate. Default: 0.01 for adamw, 0.3 for adagrad.", low=1e-12, high=1e6
+        None,
+        "The highest rate. Default: 0.01 for adamw; 0.15 for adagrad, or 0.3 in potential fields.",
+        low=1e-12,
+        high=1e6,
     )
     final_divisor: float = setting(20.0, "The rate ends at learning_rate over this.", low=1)
     beta2: float = setting(0.999, "Decay of AdamW's second moment.", high=0.999999)
     weight_decay: float | None = setting(
-        None, "Weight decay. Default: 1e-6 for adamw (decoupled), 0.06 for adagrad.", high=1
+        None,
+        "Default: 1e-6 for adamw (decoupled); 0.02 for adagrad, or 0.06 in potential fields.",
+        high=1,
     )
     start: str = setting(
         "shared",

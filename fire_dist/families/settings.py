@@ -8,6 +8,7 @@ from typing import Any
 from fire_dist.config.declaration import Declared, setting
 from fire_dist.config.settings import (
     BIAS_HELP,
+    DEFAULTS_WITH_A_TEACHER,
     MAX_PARAMETERS,
     OPTIMIZER_DEFAULTS,
     Hyperparameters,
@@ -56,7 +57,9 @@ class Settings(Hyperparameters, Shape):
     def __post_init__(self) -> None:
         super().__post_init__()
         optimizer = self.optimizer or self.family.usual_optimizer
-        for name, usual in {"optimizer": optimizer, **OPTIMIZER_DEFAULTS[optimizer]}.items():
+        has_teacher = isinstance(self.family, Distilled)
+        defaults = DEFAULTS_WITH_A_TEACHER if has_teacher else OPTIMIZER_DEFAULTS
+        for name, usual in {"optimizer": optimizer, **defaults[optimizer]}.items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, usual)
 

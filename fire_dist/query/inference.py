@@ -18,8 +18,8 @@ _DISTANCE_POWER = 0.7
 _WHITENING_POWER = 0.25  # 0.5 would whiten wholly
 _SMALLEST_VARIANCE = 5e-3  # of the largest
 _COMMON_PART = 1.5  # times the mean context, which every word has in it
-_SPELLING_WEIGHT = 0.5  # against 1 for a great many sentences
-_HALF_EVIDENCE = 3  # contexts with this much weight count half. A long sentence has about as much
+_SPELLING_WEIGHT = 0.6  # against 1 for a great many sentences
+_HALF_EVIDENCE = 6  # contexts with this much weight count half
 _STAND_INS = 32
 _RIDGE = 0.02
 

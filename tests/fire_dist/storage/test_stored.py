@@ -27,6 +27,7 @@ V3 = V1.with_name("v3")
 V5 = V1.with_name("v5")
 V6 = V1.with_name("v6")
 V7 = V1.with_name("v7")
+V8 = V1.with_name("v8")
 WORDS = [f"w{i}" for i in range(12)]
 
 
@@ -216,6 +217,17 @@ def test_version_7_opens_whole(tmp_path):
         ["1990–1991", "1992–1993"],
         expected["uses"],
     )
+
+
+def test_version_8_opens_whole():
+    for name, expected in json.loads((V8 / "expected.json").read_text()).items():
+        model = fire_dist.load(V8 / name)
+        assert (len(model), expected["unseen"] in model) == (expected["words"], False)
+        figures = [model.similarity("river", "bank"), model.overlap("river", "bank")]
+        figures.append(model.similarity(expected["unseen"], "bread"))
+        assert figures == pytest.approx(expected["figures"], rel=1e-4)
+        tags = model.tag("bank", ["bank loan cash", "bank water boat"])
+        np.testing.assert_allclose(tags, expected["tags"], atol=1e-4)
 
 
 def test_an_older_run_gives_its_tokens_for_text():
