@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fire_dist.induction.edits import edits_of
-from fire_dist.storage.model_folder import Contents, Vectors
+from fire_dist.storage.model_folder import Contents
 from fire_dist.storage.subword_files import Subwords
 from fire_dist.text.vocabulary import Vocabulary
 
@@ -39,8 +39,7 @@ def pruned(model: Contents, words: int) -> Contents:
     counts[0] += old.counts[count:].sum() * old.has_counts
     vectors = model.vectors
     if vectors:
-        values, biases, to_teacher = vectors
-        vectors = Vectors(values[:count], None if biases is None else biases[:count], to_teacher)
+        vectors = vectors._replace(**{name: each[:count] for name, each in vectors.by_word.items()})
     return replace(
         model,
         table=model.table[:count],

@@ -43,20 +43,32 @@ class Vectors(NamedTuple):
 
     values: np.ndarray  # [words, D]
     biases: np.ndarray | None = None  # [words, 1] of a teacher's; approximate vectors have none
-    to_teacher: np.ndarray | None = None  # [D, D] undoes their whitening, if they had one
+    # A refined teacher's vectors are whitened, and have length 1. These two undo that.
+    lengths: np.ndarray | None = None  # [words, 1]
+    to_teacher: np.ndarray | None = None  # [D, D]
 
     @property
     def teacher(self) -> np.ndarray | None:
         """The rows [words, D + 1] for further training, if the vectors are a teacher's."""
         if self.biases is None:
             return None
-        values = self.values if self.to_teacher is None else self.values @ self.to_teacher
-        return np.hstack([values, self.biases])
+        if self.lengths is None or self.to_teacher is None:
+            return np.hstack([self.values, self.biases])
+        return np.hstack([self.lengths * self.values @ self.to_teacher, self.biases])
 
     @classmethod
     def of_teacher(cls, rows: np.ndarray, to_teacher: np.ndarray | None = None) -> "Vectors":
-        values = rows[:, :-1] if to_teacher is None else rows[:, :-1] @ np.linalg.inv(to_teacher)
-        return cls(values, rows[:, -1:], to_teacher)
+        if to_teacher is None:
+            return cls(rows[:, :-1], rows[:, -1:])
+        whitened = rows[:, :-1] @ np.linalg.inv(to_teacher)
+        lengths = np.linalg.norm(whitened, axis=1, keepdims=True)
+        return cls(whitened / lengths.clip(1e-12), rows[:, -1:], lengths, to_teacher)
+
+    @property
+    def by_word(self) -> dict[str, np.ndarray]:
+        """Those of its arrays that have a row for each word."""
+        arrays = {"values": self.values, "biases": self.biases, "lengths": self.lengths}
+        return {name: each for name, each in arrays.items() if each is not None}
 
 
 @dataclass(frozen=True)

@@ -74,12 +74,13 @@ def merged(old: Contents, trained: Contents, freeze: bool, of_text: Vocabulary) 
     vectors = None
     if not isinstance(family, HasVectors):
         assert old.vectors
-        values, biases, to_teacher = old.vectors
-        if biases is not None and trained.vectors and trained.vectors.biases is not None:
-            biases = joined(biases, trained.vectors.biases)
-            vectors = Vectors(joined(values, trained.vectors.values), biases, to_teacher)
+        if old.has_teacher and trained.vectors and trained.has_teacher:
+            before, after = old.vectors.by_word, trained.vectors.by_word
+            vectors = old.vectors._replace(
+                **{name: joined(before[name], after[name]) for name in before}
+            )
         else:  # a new approximation has axes of its own, so it is mapped onto the old ones
-            fresh, kept = approximate_vectors(family, table), values[old_rows]
+            fresh, kept = approximate_vectors(family, table), old.vectors.values[old_rows]
             mapped = fresh @ regression(fresh[old_rows > 0], kept[old_rows > 0])
             vectors = Vectors(np.where(stays, kept, mapped))
     senses = _joined_senses(old, trained, vocabulary)

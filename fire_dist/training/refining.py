@@ -1,7 +1,8 @@
 """From a teacher's trained rows to the vectors that answer queries.
 
 They are centred, partly whitened, so that a few broad directions do not decide every cosine, and
-moved towards what their spelling says, which helps rare words most.
+moved towards what their spelling says, which helps rare words most. Each has length 1: decay
+shortens a rare word's, which would then count least in a sum of words, where it says most.
 """
 
 import logging

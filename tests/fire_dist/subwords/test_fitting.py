@@ -96,4 +96,5 @@ def test_a_refined_teacher_trains_on_with_the_logits_that_it_had():
         return rows[:, :-1] @ rows[:, :-1].T + rows[:, -1:] + rows[:, -1]
 
     np.testing.assert_allclose(logits(vectors.teacher[1:]), logits(rows[1:]), atol=1e-3)
+    np.testing.assert_allclose(np.linalg.norm(vectors.values, axis=1), 1, rtol=1e-5)
     assert np.ptp(np.log(vectors.values.std(0))) < 0.6 * np.ptp(np.log(rows[:, :-1].std(0)))
