@@ -23,7 +23,8 @@ def main(sections: tuple[str, ...], corpus: str | None, data: Path | None) -> No
     """Print the tables of docs/performance.md.
 
     Six sections run only by name. `size` takes minutes and 15 GB of disk. `shift`,
-    `graded-change`, `false-alarms` and `new-words` measure quality, and train for minutes.
+    `graded-change`, `false-alarms`, `new-words` and `related-texts` measure quality, and train
+    for minutes.
     `gpu-check` tests and times all GPU code in under eight minutes, and needs neither Ray nor a
     corpus.
     """

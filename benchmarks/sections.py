@@ -67,8 +67,9 @@ SECTIONS = {
     "graded-change": "change:against_people",
     "false-alarms": "change:false_alarms",
     "new-words": "new_words:extend_and_infer",
+    "related-texts": "related_texts:beside_tfidf",
 }
-_ONLY_BY_NAME = ("size", "shift", "graded-change", "false-alarms", "new-words")
+_ONLY_BY_NAME = ("size", "shift", "graded-change", "false-alarms", "new-words", "related-texts")
 USUAL = [name for name in SECTIONS if name not in _ONLY_BY_NAME]
 
 

@@ -1,6 +1,6 @@
 """Small functions of numpy arrays that queries and scoring share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -53,15 +53,21 @@ def highest(scores: np.ndarray, count: int) -> np.ndarray:
     return best[np.argsort(-scores[best], kind="stable")]
 
 
-def mixture_for(vector: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pick three of some unit vectors [n, D] whose sum fits a vector: their indices and weights."""
-    chosen, weights = [], []
-    for _ in range(3):
-        similarities = units @ vector
-        chosen.append(similarities.argmax())
-        weights.append(max(similarities.max(), 1e-9))
-        vector = vector - weights[-1] * units[chosen[-1]]
-    return np.array(chosen), np.array(weights) / np.linalg.norm(weights)
+def mixtures_for(vectors: np.ndarray, units: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each vector [D], pick three of some unit vectors [n, D] whose sum fits it.
+
+    Yields their indices [3] and their weights [3].
+    """
+    for rest in blocks(vectors, _SUMS_AT_ONCE):
+        chosen, weights = np.empty((len(rest), 3), int), np.empty((len(rest), 3), np.float32)
+        for turn in range(3):
+            similarities = rest @ units.T
+            chosen[:, turn], weights[:, turn] = (
+                similarities.argmax(1),
+                similarities.max(1).clip(1e-9),
+            )
+            rest = rest - weights[:, turn, None] * units[chosen[:, turn]]
+        yield from zip(chosen, unit(weights), strict=True)
 
 
 def paired_sums(

@@ -63,7 +63,7 @@ class TextEncoder(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Iterable[str], y: object = None) -> np.ndarray:
         texts = [text for batch in batches(X) for text in batch]  # which may be read only once
-        return self.fit(texts).transform(texts)
+        return self.fit(texts).model_.encode(texts)  # a bare array, which gets the index of X
 
     def transform(self, X: Iterable[str]) -> np.ndarray:
         """Return the texts' rows: [texts, D + 416] float32"""

@@ -101,6 +101,14 @@ def one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
+def guessed(*queries: object) -> dict[str, list[str]]:
+    """Return the key of JSON that tells of guessed words, if the queries have any."""
+    from fire_dist.query.blend import Blend
+
+    words = [word for query in queries if isinstance(query, Blend) for word in query.guessed]
+    return {"guessed": words} if words else {}
+
+
 def show_json(value: Any) -> None:
     print(json.dumps(value, indent=1))
 

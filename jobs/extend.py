@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from fire_dist.config.recipes import overridden
 from fire_dist.errors import UserError
 from fire_dist.families.base import HasVectors, Trainable
 from fire_dist.families.settings import Settings, Shape
+from fire_dist.interop.vector_files import model_of_vectors
 from fire_dist.loading import load_table_model
 from fire_dist.query.model import parts_of
 from fire_dist.query.parts import Parts
@@ -91,6 +94,9 @@ def _trained_from_foreign(engine: Engine, job: Job, old: Contents) -> Contents:
     copy = Contents(foreign.rows(old.table), old.vocabulary, settings.shape.to_dict())
     if not stored.is_sound(folder, "model"):
         model_folder.write(copy, folder)
+    begun = model_folder.read_path(folder).table
+    if begun.shape != copy.table.shape or not np.allclose(begun, copy.table, 1e-3, 1e-3):
+        raise UserError(f"{job.run.folder} began from other vectors or settings: use a new --out")
     trained = _trained(engine, replace(job, initial_model=folder.url), copy)
     history = {key: trained.history[key] for key in ("step", "triples")}
     return Contents(foreign.vectors(trained.table), trained.vocabulary, old.shape, history)
@@ -105,6 +111,9 @@ def extend(
     the old model's.
     """
     old = Parts(parts_of(load_table_model(model)).with_edits())
+    if isinstance(old.family, HasVectors) and old.contents.vectors:  # a teacher, which was refined
+        vectors = old.vectors.values[1:]
+        old = parts_of(model_of_vectors(vectors, old.vocabulary, old.contents.subwords))
     if not isinstance(old.family, Trainable):
         raise UserError(f"{model} holds {old.shape.model} that cannot be trained further here")
     result = Location(out)

@@ -43,7 +43,7 @@ class Preparation(Declared):
         "text", "The field or column that holds the text; in a table with no header, its number."
     )
     min_count: int | None = setting(
-        None, "Words seen fewer times become <unk>. Default: 5, or more past 150M tokens.", low=1
+        None, "Words seen fewer times become <unk>. Default: 5, or more from 180M tokens.", low=1
     )
     column: str = setting(
         "word", "What to read where each line is a token: word, lemma, or a column's number."

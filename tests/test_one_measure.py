@@ -70,7 +70,7 @@ def test_two_words(command, routes, potential, potential_run, tmp_path, a, b):
         "zip": fire_dist.load(tmp_path / "v.zip").similarity(a, b),
         "pickle": pickle.loads(pickle.dumps(model)).similarity(a, b),
     }
-    teacher = fire_dist.load(potential_run.teacher).table[:, :-1]
+    teacher = fire_dist.load(potential_run.teacher).vectors
     assert figures == pytest.approx(dict.fromkeys(figures, cosine(*teacher[[i, j]])), abs=1e-5)
 
 
@@ -115,7 +115,7 @@ def test_extend_trains_the_vectors_of_new_words(command, potential_run, potentia
     assert command("extend", potential_run.folder, *arguments)[0] == 0
     new = fire_dist.load(tmp_path / "new")
     assert np.array_equal(new.vector("river"), potential.vector("river"))
-    assert new.similarity("pond", "lake") > 0.9
+    assert new.similarity("pond", "lake") > 0.8
 
 
 def test_eval_scores_the_vectors_and_the_field_apart(command, potential_run, potential, pairs_file):

@@ -103,7 +103,6 @@ class Contest:
         models: str,
         benchmarks: Sequence[Benchmark],
         parameters: int = 50,
-        dimensions: int | None = None,
         triples: str | None = None,
         budget: Sequence[str] = (),
         words_only: str = "",
@@ -112,6 +111,7 @@ class Contest:
         seed: int = 0,
         seeds: int = 1,
         sweep: Sequence[str] = (),
+        dimensions: int | None = None,
     ) -> "Contest":
         """Build one from the flags of `compare`, and check all that can be before training."""
         names = _names(models)

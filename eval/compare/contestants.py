@@ -44,7 +44,7 @@ _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets t
 _PUBLISHED = "vectors"
 _LOSSES = "losses.json"
 _GENSIM_TRAINERS = {"word2vec": gensim_models.word2vec, "fasttext": gensim_models.fasttext}
-_DEFAULT_EPOCHS = 5  # of gensim and of fastText
+DEFAULT_EPOCHS = 5  # of gensim and of fastText
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
 
@@ -181,10 +181,10 @@ class _WithDefaults(Contestant):
 
     @property
     def training(self) -> Training:
-        return replace(super().training, epochs=self.budget * _DEFAULT_EPOCHS)
+        return replace(super().training, epochs=self.budget * DEFAULT_EPOCHS)
 
     def notes(self) -> list[str]:
-        return [f"its full length is its library's own, {_DEFAULT_EPOCHS} epochs"]
+        return [f"its full length is its library's own, {DEFAULT_EPOCHS} epochs"]
 
 
 class GensimDefaults(_WithDefaults):

@@ -105,7 +105,7 @@ def contexts_of(model: Contents, basis: Basis | FieldBasis) -> Contexts:
     frequencies = model.vocabulary.frequencies
     if isinstance(basis, Basis):
         assert model.vectors, "it was learned from them"
-        return LearnedContexts(model.vectors.values, frequencies, basis)
+        return LearnedContexts(model.vectors.at_full_length, frequencies, basis)
     family = Shape.pick(model.shape).family
     assert isinstance(family, HasPeaks)
     return FieldContexts(ContextSpace(family, basis), model.table, frequencies)

@@ -79,7 +79,7 @@ class Stage:
     def _open(self) -> tuple[np.ndarray, Vocabulary, Source]:
         model, source = _opened(self.run.model.url, self.dataset, self.call)
         assert model.vectors
-        return model.vectors.values, model.vocabulary, source
+        return model.vectors.at_full_length, model.vocabulary, source
 
     def _run_rest(
         self,

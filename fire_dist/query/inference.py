@@ -48,9 +48,8 @@ class Placer:
             raise UserError(f"no sentence has the word {word!r:.100}, as one token in that form")
         units, frequencies = self.vectors.of_tokens(tokens.words.to_pylist())
         nearness = np.concatenate([_nearness(word, some) for some in all_tokens])
-        return units, np.bincount(tokens.ids, nearness, len(units)) * sif(frequencies) * units.any(
-            1
-        )
+        weights = sif(frequencies) * units.any(1)
+        return units, weights * np.bincount(tokens.ids, nearness, len(units))
 
     def _stand_ins(self, target: np.ndarray, but: int) -> tuple[np.ndarray, np.ndarray]:
         """Find rows and weights whose sum is near a unit vector, by matching pursuit."""

@@ -95,7 +95,8 @@ class Model:
         Args:
             path: A new or empty folder, or a new name that ends in .zip, on a disk or in a bucket.
             examples: Include the senses' examples, which are sentences of the corpus.
-            small: Store numbers in 4 or 8 bits, and leave out the rarer half of the words.
+            small: Store numbers in 4 or 8 bits, and leave out the rarer half of the words if
+                the model can guess them.
             words: Keep so many of the most frequent words, in place of all or of that half.
         """
         if words is not None and not (isinstance(words, Integral) and words >= 2):
@@ -106,7 +107,7 @@ class Model:
         self._parts.with_vectors()
         contents = self._parts.with_edits().without_corpus()
         contents = self._parts.with_examples() if examples else contents
-        words = words or (pruning.usual_words(contents.vocabulary) if small else len(self))
+        words = words or (pruning.usual_words(contents) if small else len(self))
         model_folder.save(pruning.pruned(contents, words), Location(path), quantized=small)
 
     def info(self) -> dict[str, Any]:
@@ -427,7 +428,10 @@ class Model:
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """Return the likeliest sense in a sentence that has the word and another known one."""
-        is_the_word = self.sentence(sentence).rows == self._parts.vocabulary.row(word)
+        rows = self.sentence(sentence).rows
+        if not isinstance(self._parts.senses, StoredSenses):  # only those go by guessed words
+            rows = rows[rows > 0]
+        is_the_word = rows == self._parts.vocabulary.row(word)
         if not is_the_word.any():
             raise UserError(f"the sentence lacks the word {word!r} (in that very form)")
         if is_the_word.all():

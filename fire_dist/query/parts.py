@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fire_dist.approximation import approximate_vectors
-from fire_dist.arrays import mixture_for
+from fire_dist.arrays import mixtures_for
 from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.families.base import HasPeaks, HasVectors
 from fire_dist.families.settings import Shape
@@ -152,19 +152,24 @@ class Parts:
             raise UnknownWordError(f"{word!r} has no sense {index + 1}: it has {ids}")
         return named
 
-    def _parameters_for(self, vector: np.ndarray) -> np.ndarray:
-        """Return a row [width] for a word of which only the unit vector [D] is known."""
-        if isinstance(self.family, HasPeaks):
-            common = self.vectors.units[1 : self.vocabulary.common_words]
-            rows, weights = mixture_for(vector, common)
-            return self.family.mix_rows(self.table.rows[1 + rows], weights)
-        return np.append(vector, self.table.rows[0, len(vector) :])  # and the mean bias
+    def _parameters_for(self, vectors: np.ndarray) -> list[np.ndarray]:
+        """Return a row [width] for each word of which only the unit vector [D] is known."""
+        rows, family = self.table.rows, self.family
+        if not isinstance(family, HasPeaks):
+            return [np.append(each, rows[0, len(each) :]) for each in vectors]  # with the mean bias
+        mixtures = mixtures_for(vectors, self.vectors.units[1 : self.vocabulary.common_words])
+        return [family.mix_rows(rows[1 + chosen], weights) for chosen, weights in mixtures]
 
     def guesses(self, tokens: list[str]) -> dict[str, Term]:
         """Return a term for each of some unknown tokens whose vector can be guessed."""
+        if not (tokens and self.contents.subwords):
+            return {}
+        vectors = self.vectors.guess(tokens)
         return {
-            token: Term(token, 0, self._parameters_for(vector), vector=vector)
-            for token, vector in zip(tokens, self.vectors.guess(tokens), strict=True)
+            token: Term(token, 0, parameters, vector=vector)
+            for token, vector, parameters in zip(
+                tokens, vectors, self._parameters_for(vectors), strict=True
+            )
             if vector.any()
         }
 
@@ -185,7 +190,7 @@ class Parts:
         """Return a word, a sense or a sense's id as a sum. An unknown word may be guessed."""
         if isinstance(word, Sense) and not self.split_id(word.id):
             return self.senses.mean_of_words(word)
-        if isinstance(word, str) and word not in self.vocabulary and self.contents.subwords:
+        if isinstance(word, str) and word not in self.vocabulary:
             tokens = self.vocabulary.tokens(word) if len(word) <= LONGEST_WORD else []
             if len(tokens) == 1 and tokens[0] not in self.vocabulary:
                 for guess in self.guesses(tokens).values():

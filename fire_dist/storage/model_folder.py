@@ -48,13 +48,18 @@ class Vectors(NamedTuple):
     to_teacher: np.ndarray | None = None  # [D, D]
 
     @property
+    def at_full_length(self) -> np.ndarray:
+        """The vectors [words, D] at their trained lengths, which say how specific a word is."""
+        return self.values if self.lengths is None else self.lengths * self.values
+
+    @property
     def teacher(self) -> np.ndarray | None:
         """The rows [words, D + 1] for further training, if the vectors are a teacher's."""
         if self.biases is None:
             return None
-        if self.lengths is None or self.to_teacher is None:
+        if self.to_teacher is None:
             return np.hstack([self.values, self.biases])
-        return np.hstack([self.lengths * self.values @ self.to_teacher, self.biases])
+        return np.hstack([self.at_full_length @ self.to_teacher, self.biases])
 
     @classmethod
     def of_teacher(cls, rows: np.ndarray, to_teacher: np.ndarray | None = None) -> "Vectors":

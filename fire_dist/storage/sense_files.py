@@ -1,6 +1,6 @@
 """A model's senses, as two files of its folder: their table, and the basis of their contexts."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -185,9 +185,15 @@ class Inventory:
         pairs = zip(self.tables, places, strict=True)
         return self._with_tables(_with(table, "places", column) for table, column in pairs)
 
-    def of_first_words(self, count: int) -> "Inventory":
-        """Return a copy with the lines of so many words only."""
-        return replace(self, senses=self.senses.filter(self._rows < count))
+    def of_rows(self, rows: np.ndarray) -> "Inventory":
+        """Return a copy with the lines of these words only."""
+        return replace(self, senses=self.senses.filter(np.isin(self._rows, rows)))
+
+    def relabelled(self, change: Callable[[str], str]) -> "Inventory":
+        return self._with_tables(
+            _with(table, "label", pa.array(map(change, table["label"].to_pylist()), pa.string()))
+            for table in self.tables
+        )
 
     def renumbered(self, new_rows: np.ndarray) -> "Inventory":
         """Return a copy for another vocabulary, in which row r has become new_rows[r]."""

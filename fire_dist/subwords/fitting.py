@@ -81,7 +81,7 @@ def _beats_chance(predictions: np.ndarray, targets: np.ndarray) -> bool:
     return bool(cosines.mean() > _STANDARD_ERRORS * cosines.std() / len(cosines) ** 0.5)
 
 
-def fit(vectors: np.ndarray, vocabulary: Vocabulary) -> Fit | None:
+def fit(vectors: np.ndarray, vocabulary: Vocabulary, ngrams: Ngrams | None = None) -> Fit | None:
     """Fit subwords to centred vectors [words, D]. Tokens with no spelling are left as they are.
 
     Returns None if spelling says nothing of a word's vector, as in a corpus of ids.
@@ -90,7 +90,7 @@ def fit(vectors: np.ndarray, vocabulary: Vocabulary) -> Fit | None:
     if not len(rows):
         return None
     words, counts = [vocabulary.words[row] for row in rows], vocabulary.counts[rows]
-    ngrams = _ngrams_for(words)
+    ngrams = ngrams or _ngrams_for(words)
     inputs, buckets = _inputs(ngrams, words)
     regression = _Regression(inputs, unit(vectors[rows]))
     trust = trust_in(counts)
@@ -106,3 +106,14 @@ def fit(vectors: np.ndarray, vocabulary: Vocabulary) -> Fit | None:
     moved = vectors.copy()
     moved[rows] = directions * np.linalg.norm(vectors[rows], axis=1, keepdims=True)
     return Fit(Subwords(ngrams, buckets, regression.solution, is_fitted=True), moved)
+
+
+def refit(earlier: Subwords, vectors: np.ndarray, vocabulary: Vocabulary) -> Subwords:
+    """Fit subwords anew. An earlier n-gram that these words do not settle keeps its vector."""
+    if not (found := fit(vectors, vocabulary, earlier.ngrams)):
+        return earlier
+    both = found.subwords, earlier
+    buckets, firsts = np.unique(np.concatenate([each.buckets for each in both]), return_index=True)
+    return earlier._replace(
+        buckets=buckets, values=np.vstack([each.values for each in both])[firsts]
+    )

@@ -15,6 +15,7 @@ from fire_dist.training.sampler import STRIPES, Sampler
 _LIBRARY_BYTES = 500_000_000  # Python, torch, numba and Ray, before any data
 _SENSE_BYTES_A_TASK, _SENSE_BYTES_A_WORD = 100_000_000, 5000
 _STORED_SENSE_BYTES_A_WORD = 250
+_NGRAMS_A_WORD = 1.5
 
 
 def _sampling_bytes(dataset: Dataset, plan: Plan, workers: int, threads: int) -> float:
@@ -39,8 +40,10 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
     training += int(_sampling_bytes(dataset, plan, workers, execution.threads or 1))
     copies = workers if (execution.sync_every or 1) > 1 else 1
     disk = (execution.keep_checkpoints + 1) * (1 + moments * copies) * table + sum(tables)
-    if not isinstance(plan.settings.family, HasVectors):  # the model also stores vectors
-        disk += tables[0] if plan.teacher_steps else 4 * words * DIMENSIONS
+    if plan.teacher_steps:  # the teacher and the model each store its vectors and subwords
+        disk += 2 * int((1 + _NGRAMS_A_WORD * plan.settings.subwords) * tables[0])
+    elif not isinstance(plan.settings.family, HasVectors):
+        disk += 4 * words * DIMENSIONS
     finding_senses = 0
     if isinstance(plan.settings.family, HasPeaks):
         finding_senses = _SENSE_BYTES_A_TASK + _SENSE_BYTES_A_WORD * words

@@ -35,7 +35,7 @@ def _with_spelling(old: Contents, model: Contents, of_text: Vocabulary) -> Conte
     """Move the new words towards what the old model guesses for them, and carry its subwords on."""
     if not old.subwords:
         return model
-    vectors = model.vectors.values if model.vectors else model.table  # which is changed in place
+    vectors = (model.vectors.values if model.vectors else model.table).copy()
     before = old.vectors.values if old.vectors else old.table
     rows = 1 + np.flatnonzero(old.vocabulary.rows_of_all(model.vocabulary)[1:] == 0)
     words = [model.vocabulary.words[row] for row in rows]
@@ -43,8 +43,12 @@ def _with_spelling(old: Contents, model: Contents, of_text: Vocabulary) -> Conte
     trust = fitting.trust_in(of_text.counts[of_text.rows(words)])[:, None]
     lengths = np.linalg.norm(vectors[rows], axis=1, keepdims=True)
     vectors[rows] = lengths * unit(trust * unit(vectors[rows]) + (1 - trust) * guesses)
-    fit = fitting.fit(vectors, model.vocabulary) if old.subwords.is_fitted else None
-    return replace(model, subwords=fit.subwords if fit else old.subwords)
+    subwords = old.subwords
+    if subwords.is_fitted:
+        subwords = fitting.refit(subwords, vectors, model.vocabulary)
+    if model.vectors:
+        return replace(model, vectors=model.vectors._replace(values=vectors), subwords=subwords)
+    return replace(model, table=vectors, subwords=subwords)
 
 
 def merged(old: Contents, trained: Contents, freeze: bool, of_text: Vocabulary) -> Contents:

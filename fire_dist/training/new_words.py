@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fire_dist.arrays import mixture_for, unit
+from fire_dist.arrays import mixtures_for, unit
 from fire_dist.families.base import HasPeaks
 from fire_dist.induction.contexts import context_weights
 from fire_dist.induction.field_contexts import (
@@ -46,6 +46,6 @@ def extended_table(family: HasPeaks, dataset: Dataset, plan: Plan, earlier: Cont
     candidates = unit(space.of_rows(common))
     for new in np.flatnonzero(rows == 0)[1:]:
         context = contexts(uses.sentences, uses[new], vectors, SENTENCE_REACH).sum(0)
-        chosen, weights = mixture_for(context, candidates)
+        ((chosen, weights),) = mixtures_for(context[None], candidates)
         table[new] = family.mix_rows(common[chosen], weights)
     return table

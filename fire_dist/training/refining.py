@@ -18,7 +18,6 @@ log = logging.getLogger(__name__)
 
 _COMMON_WORDS = 20_000
 _WHITENING_POWER = 0.25  # 0.5 would whiten wholly
-_SMALLEST_VARIANCE = 0.01  # of the mean: whitening would amplify the noise below it
 
 
 def _centred(rows: np.ndarray) -> np.ndarray:
@@ -32,7 +31,7 @@ def _unwhitening(vectors: np.ndarray) -> np.ndarray:
     """Return the matrix [D, D] whose inverse whitens centred vectors [words, D] in part."""
     units = unit(vectors[1:_COMMON_WORDS]).astype(np.float64)
     variances, directions = np.linalg.eigh(units.T @ units)
-    variances = (variances / max(variances.mean(), 1e-12)).clip(_SMALLEST_VARIANCE)
+    variances = (variances / max(variances.mean(), 1e-12)).clip(1)  # weaker ones may be mere noise
     return ((directions * variances**_WHITENING_POWER) @ directions.T).astype(np.float32)
 
 

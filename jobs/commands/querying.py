@@ -19,14 +19,6 @@ def _load(path: str) -> Any:
     return fire_dist.load(path)
 
 
-def _guessed(*queries: Any) -> dict[str, list[str]]:
-    """Return the key that tells a program of guessed words, if there are any."""
-    from fire_dist.query.blend import Blend
-
-    words = [word for query in queries if isinstance(query, Blend) for word in query.guessed]
-    return {"guessed": words} if words else {}
-
-
 @click.command()
 @click.argument("path", metavar="DATASET|MODEL")
 @options.as_json
@@ -58,7 +50,7 @@ def neighbors(model: str, query: str, count: int, among: int | None, as_json: bo
     found = loaded.neighbors(parsed, count, among)
     if as_json:
         records = [{"word": word, "similarity": score} for word, score in found]
-        display.show_json({"neighbors": records, **_guessed(parsed)})
+        display.show_json({"neighbors": records, **display.guessed(parsed)})
     else:
         print("\n".join(f"{word}\t{score:.3f}" for word, score in found))
 
@@ -74,7 +66,7 @@ def similarity(model: str, a: str, b: str, as_json: bool) -> None:
     parsed = loaded.parse(a), loaded.parse(b)
     score = loaded.similarity(*parsed)
     if as_json:
-        display.show_json({"similarity": score, **_guessed(*parsed)})
+        display.show_json({"similarity": score, **display.guessed(*parsed)})
     else:
         print(f"{score:.4f}")
 
@@ -103,7 +95,7 @@ def search(model: str, file: str, query: str, count: int, encoding: str, as_json
         for hit in found
     ]
     if as_json:
-        display.show_json({"lines": records, **_guessed(sentence)})
+        display.show_json({"lines": records, **display.guessed(sentence)})
         return
     for record in records:
         print("{cosine:.3f}\t{line}\t{text}".format_map(record))

@@ -28,11 +28,12 @@ _CORRECTIONS = {
 }
 
 
-def _show(senses: Sequence["Sense"], as_json: bool) -> None:
+def _show(senses: Sequence["Sense"], as_json: bool, query: object = None) -> None:
     from fire_dist.text.quoting import citation
 
     if as_json:
-        display.show_json({"senses": [dataclasses.asdict(sense) for sense in senses]})
+        records = [dataclasses.asdict(sense) for sense in senses]
+        display.show_json({"senses": records, **display.guessed(query)})
         return
     for sense in senses:
         place = f" at ({', '.join(f'{x:.1f}' for x in sense.place)})" if sense.place else ""
@@ -53,8 +54,11 @@ def _show(senses: Sequence["Sense"], as_json: bool) -> None:
 def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
     """The senses of a word: id, weight, place, words, label and examples."""
     loaded: Any = fire_dist.load(model)
-    found = [loaded.sense_in(word, sentence)] if sentence else loaded.senses(loaded.parse(word))
-    _show(found, as_json)
+    if sentence:
+        _show([loaded.sense_in(word, sentence)], as_json)
+    else:
+        query = loaded.parse(word)
+        _show(loaded.senses(query), as_json, query)
 
 
 @click.command("find-senses")

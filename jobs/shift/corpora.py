@@ -62,17 +62,17 @@ def join(
     `min_count` applies to all together. Otherwise a small corpus would lose words that a large one
     keeps, and all their neighbours would seem to change.
     """
-    datasets, prepared_elsewhere = [], []
+    datasets, min_counts = [], []
     for text, folder in zip(corpora.values(), dataset_folders(location, len(corpora)), strict=True):
         own_count = Dataset(folder).stored["min_count"] if is_committed(folder) else 1
         own = replace(request, preparation=replace(request.preparation, min_count=own_count))
         datasets.append(pipeline.dataset_of(text.paths, folder, own, engine, text.checksum))
-        if datasets[-1].folder.url != folder.url:
-            prepared_elsewhere.append(datasets[-1].stored["min_count"])
+        is_ours = datasets[-1].folder.url == folder.url
+        min_counts.append(None if is_ours else datasets[-1].stored["min_count"])
     _require_comparable(datasets)
     vocabularies = [dataset.vocabulary for dataset in datasets]
     ours = request.preparation.min_count_for(sum(dataset.tokens for dataset in datasets))
-    min_count = min(prepared_elsewhere + [ours] * (len(prepared_elsewhere) < len(datasets)))
+    min_count = min(count or ours for count in min_counts)
     vocabulary = _frequent(sum(vocabularies[1:], vocabularies[0]), min_count)
     preparation = datasets[0].stored["preparation"] | {"min_count": min_count}
     parts = list(map(part_of, corpora, datasets))

@@ -12,6 +12,7 @@ from eval.baselines import context_mover, gensim_models, glove, transformer_trai
 from eval.baselines.training import Training
 from eval.baselines.transformer import TransformerScorer
 from eval.compare import contest
+from eval.compare.contestants import DEFAULT_EPOCHS
 from eval.pair_files import Pairs, read_pairs
 from fire_dist import UserError
 from fire_dist.encoder import Encoder
@@ -57,10 +58,11 @@ def test_training_goes_on_from_pretrained_vectors(training, fit, tmp_path):
 
 def test_gensim_s_defaults_are_left_alone(training, monkeypatch):
     monkeypatch.setattr(gensim_models, "_train", lambda model, training: model)
-    ours, theirs = gensim_models.word2vec(training, has_defaults=True), Word2Vec()
+    monkeypatch.setattr(type(training), "model", lambda training, model: model)
+    ours, theirs = gensim_models.word2vec(training, sampling={}), Word2Vec()
     for name in "sg", "negative", "sample", "window", "ns_exponent":
         assert getattr(ours, name) == getattr(theirs, name)
-    assert theirs.epochs == gensim_models.DEFAULT_EPOCHS
+    assert theirs.epochs == DEFAULT_EPOCHS
 
 
 def test_the_context_mover_s_distance_is_the_cost_of_the_best_plan(monkeypatch):

@@ -117,7 +117,7 @@ def test_rows_say_when_a_swept_setting_or_the_length_is_not_theirs(dataset, pair
     assert [entry.remarks for entry in entries] == [
         [],
         ["the sweep changed no score from those of vectors beta2=0.5"],
-        ["its full length is gensim's own, 5 epochs"],
+        ["its full length is its library's own, 5 epochs"],
         [],
     ]
     assert "<unk>" not in entries[-1].panels[0].labels

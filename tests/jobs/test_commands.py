@@ -129,15 +129,10 @@ def test_extend_takes_a_zipped_model(command, model, corpus, tmp_path):
     assert set(fire_dist.load(tmp_path / "new").words) == set(model.words)
 
 
-def test_what_a_model_cannot_do_is_said(command, corpus, tmp_path, caplog):
+def test_what_a_model_cannot_do_is_said(command, tmp_path, caplog):
     random_model(["a", "b"], model="vectors").save(tmp_path / "m")
     assert command("eval", tmp_path / "m", "--tasks", "heldout")[:2] == (0, "")
     assert "no scores" in caplog.text
-    assert (
-        "cannot be trained further"
-        in command("extend", tmp_path / "m", corpus, "--out", tmp_path / "new")[2]
-    )
-    assert not (tmp_path / "new").exists()
 
 
 def test_help_imports_no_heavy_library():

@@ -207,4 +207,4 @@ def test_compare_trains_both(command, dataset, pairs_file, tmp_path):
         ("potential", 64),
         ("potential", 49),
     ]
-    assert all(entry["results"][-1]["score"] > 80 and entry["panels"] for entry in entries)
+    assert all(entry["results"][-2]["score"] > 80 and entry["panels"] for entry in entries)

@@ -43,9 +43,8 @@ def overridden(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
     elif any(size in overrides for size in SIZED_BY_PARAMETERS):
         outdated += ["parameters"]
     if "dimensions" in overrides:
-        has_teacher = str({**values, **overrides}.get("field")).lower() == "potential"
-        outdated += ["teacher_dim"] if has_teacher else ["dim", "parameters"]
-    elif "teacher_dim" in overrides:
+        outdated += ["teacher_dim", "dim"]
+    elif "teacher_dim" in overrides or "dim" in overrides:
         outdated += ["dimensions"]
     for choice, its_settings in _FOLLOW_A_CHOICE.items():
         if len({str(each[choice]).lower() for each in (values, overrides) if choice in each}) > 1:

@@ -2,6 +2,7 @@
 
 import fasttext
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -14,7 +15,16 @@ from fire_dist import TextEncoder, UserError
 from fire_dist.arrays import unit
 from fire_dist.interop.export import export
 from fire_dist.interop.vector_files import read_vectors
-from tests.helpers import INFLECTED, POTENTIAL, QUICK, STEMS, TOPICS, topic_of, toy_text
+from tests.helpers import (
+    INFLECTED,
+    POTENTIAL,
+    QUICK,
+    STEMS,
+    TOPICS,
+    random_model,
+    topic_of,
+    toy_text,
+)
 
 UNSEEN = STEMS["music"][1] + "lering"
 
@@ -96,6 +106,23 @@ def test_imported_vectors_are_extended_and_adapted(theirs, command, tmp_path, fo
     assert ("subwords" in free.info()) == (format == "fasttext")
 
 
+def test_an_interrupted_extension_is_refused_for_other_vectors(command, tmp_path, monkeypatch):
+    words = sorted({word for group in TOPICS.values() for word in group})
+    for seed in 0, 1:
+        random_model(words, seed, model="vectors", dim=8).save(tmp_path / str(seed))
+    (tmp_path / "text.txt").write_text(toy_text(300))
+    arguments = tmp_path / "text.txt", "--out", tmp_path / "new", "--triples=5K", "--free"
+
+    def fail(*_):
+        raise UserError("interrupted")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("jobs.extend.merged", fail)
+        assert command("extend", tmp_path / "0", *arguments)[0] == 2
+    assert "began from other vectors" in command("extend", tmp_path / "1", *arguments)[2]
+    assert command("extend", tmp_path / "0", *arguments)[0] == 0
+
+
 def labelled_texts():
     texts = [toy_text(30, topics={topic: TOPICS[topic]}).splitlines() for topic in TOPICS]
     return [text for some in texts for text in some], np.repeat(list(TOPICS), 30)
@@ -107,6 +134,8 @@ def test_the_transformer_works_in_a_pipeline(potential_run, potential):
     assert cross_val_score(pipeline, texts, labels, cv=2).mean() == 1
     encoder = TextEncoder(potential).set_output(transform="pandas")
     assert np.array_equal(clone(encoder).fit_transform(iter(texts)), potential.encode(texts))
+    shuffled = pd.Series(texts[:3], index=[7, 3, 5])
+    assert clone(encoder).fit_transform(shuffled).index.tolist() == [7, 3, 5]
     assert clone(encoder.fit(texts)).model is potential
     with pytest.raises(NotFittedError):
         clone(encoder).transform(texts)

@@ -40,6 +40,8 @@ def test_a_small_model_is_a_tenth(tmp_path):
     assert (tmp_path / "small.zip").stat().st_size < (tmp_path / "whole.zip").stat().st_size / 10
     small = fire_dist.load(tmp_path / "small.zip")
     assert (small.words, small.counts.sum()) == (model.words[:4000], model.counts.sum())
+    Model(Contents(model.table, vocabulary, shape)).save(tmp_path / "plain.zip", small=True)
+    assert fire_dist.load(tmp_path / "plain.zip").words == model.words  # it could guess none
 
 
 def test_it_answers_as_the_whole_one_does(inflected, inflected_run, command, tmp_path):
@@ -60,7 +62,9 @@ def test_a_corrected_word_is_never_pruned(inflected_run, tmp_path):
     model.name_sense(f"{model.words[50]}#1", "mine")
     model.save(tmp_path / "run/few", small=True, words=10)
     few = fire_dist.load(tmp_path / "run/few")
+    assert few.words == [*model.words[:10], model.words[50]]
     assert few.senses(few.words[-1])[0].label == "mine"
+    assert set(", ".join(sense.label for sense in few.senses("bank")).split(", ")) <= {*few.words}
     with pytest.raises(UserError):
         few.uses("bank")
 

@@ -19,9 +19,9 @@ def test_every_other_row_is_written_as_an_array_of_its_own():
         b"",
         b"\xff" * 20,
         safetensors.numpy.save({"table": np.ones((2, 2))}),
-        safetensors.numpy.save({"table": np.ones((2, 2), np.int32)}),
+        safetensors.numpy.save({"table": np.ones((2, 2), np.int64)}),
     ],
-    ids=["empty", "noise", "float64", "int32"],
+    ids=["empty", "noise", "float64", "int64"],
 )
 def test_a_file_that_we_would_not_write_is_refused(tmp_path, data):
     folder = Location(tmp_path)

@@ -8,7 +8,7 @@ from scipy.sparse import random_array
 from fire_dist.arrays import unit
 from fire_dist.kernels.cpu.backfit import backfit
 from fire_dist.storage.model_folder import Contents
-from fire_dist.subwords.fitting import fit
+from fire_dist.subwords.fitting import fit, refit
 from fire_dist.subwords.guessing import Guesser
 from fire_dist.text.ngrams import Ngrams
 from fire_dist.text.vocabulary import Vocabulary
@@ -71,6 +71,14 @@ def test_a_rare_word_gains_from_its_relatives_and_a_new_one_is_guessed(shape):
     assert mean_cosine(guesses[guesses.any(1)], true[1:201][guesses.any(1)]) > 0.5
 
 
+def test_a_new_fit_forgets_no_ngram():
+    words, _, noisy = families()
+    first = fit(noisy, vocabulary_of(words)).subwords
+    second = refit(first, noisy[:601], vocabulary_of(words[:600]))
+    assert np.array_equal(second.buckets, first.buckets)
+    assert 0.1 < (second.values == first.values).all(1).mean() < 0.4
+
+
 def test_ids_among_words_stay_as_they_are_and_are_not_guessed():
     words, _, noisy = families()
     words[:100] = [f"sku{number}" for number in range(100)]
@@ -97,4 +105,4 @@ def test_a_refined_teacher_trains_on_with_the_logits_that_it_had():
 
     np.testing.assert_allclose(logits(vectors.teacher[1:]), logits(rows[1:]), atol=1e-3)
     np.testing.assert_allclose(np.linalg.norm(vectors.values, axis=1), 1, rtol=1e-5)
-    assert np.ptp(np.log(vectors.values.std(0))) < 0.6 * np.ptp(np.log(rows[:, :-1].std(0)))
+    assert vectors.values.var(0).max() < 0.9 * unit(rows[:, :-1] - 1).var(0).max()

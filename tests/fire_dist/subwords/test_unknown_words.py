@@ -103,6 +103,7 @@ def test_the_commands_and_the_explorer_say_that_it_was_guessed(
     assert "guessed" not in json.loads(
         command("similarity", inflected_run, "mud", "tax", "--json")[1]
     )
+    assert json.loads(command("senses", inflected_run, word, "--json")[1])["guessed"] == [word]
     answer = Answers(inflected).answer(word, f"{word} zzqxv boat")
     assert (answer["kind"], answer["guessed"]) == ("word", [word])
     assert answer["map"]
@@ -127,14 +128,15 @@ def test_subwords_can_be_left_out():
         model[NEW["food"]]
 
 
+@pytest.mark.parametrize("part", ["model", "teacher"])
 def test_extend_keeps_the_old_vectors_and_learns_a_new_stem(
-    inflected, inflected_run, command, tmp_path
+    inflected, inflected_run, command, tmp_path, part
 ):
     forms = [f"zuxowa{ending}" for ending in ("", "s", "ted", "ring", "ler")]
     text = tmp_path / "more.txt"
     text.write_text(toy_text(500, topics=INFLECTED | {"food": INFLECTED["food"] + forms * 4}))
     flags = "--out", tmp_path / "new", "--triples=200K", "--batch=500"
-    assert command("extend", inflected_run, text, *flags)[0] == 0
+    assert command("extend", inflected_run / part, text, *flags)[0] == 0
     new = fire_dist.load(tmp_path / "new")
     assert np.array_equal(new.vector("bread"), inflected.vector("bread"))
     for word in "zuxowa", "zuxowalering":

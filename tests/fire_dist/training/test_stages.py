@@ -132,8 +132,8 @@ def test_the_optimizer_and_its_rate_follow_the_family(dataset):
         return settings.optimizer, settings.learning_rate
 
     assert resolved() == resolved(model="vectors", optimizer="adamw") == ("adamw", 0.01)
-    assert resolved(model="vectors") == resolved(field="potential") == resolved(optimizer="adagrad")
-    assert resolved(model="vectors") == ("adagrad", 0.15)
+    assert resolved(model="vectors") == resolved(optimizer="adagrad") == ("adagrad", 0.15)
+    assert resolved(field="potential") == ("adagrad", 0.3)
 
 
 def test_sizes_follow_the_corpus():
