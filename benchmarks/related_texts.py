@@ -37,7 +37,7 @@ def _found_first(model: Model, queries: list[str], answers: list[str]) -> list[s
     tfidf = TfidfVectorizer(sublinear_tf=True).fit_transform(queries + answers)
     shares = []
     for rows in encoded, unit(encoded[:, :-SPELLING_DIMENSIONS]), spelling_alone(encoded), tfidf:
-        nearest = (rows[: len(queries)] @ rows[len(queries) :].T).argmax(1)
+        nearest = np.asarray((rows[: len(queries)] @ rows[len(queries) :].T).argmax(1)).ravel()
         shares.append(f"{100 * np.mean(nearest == np.arange(len(queries))):.1f}")
     return shares
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 
 import torch
 
@@ -99,7 +100,8 @@ def _run_steps(
         how = f"{group.size} x {group.device.type}: {table.kernels.name}"
         log.info("training %sfrom step %d on %s", what, first_step, how)
     began = time.monotonic()
-    sampler = Sampler(job.dataset, job.plan, group.device, group.rank, group.size)
+    plan = replace(job.plan, settings=table.stage.settings)  # a teacher draws as vectors do
+    sampler = Sampler(job.dataset, plan, group.device, group.rank, group.size)
     batches = table.batches(sampler.rounds(first_step))
     every = _Intervals(job, group)
     meter, held_out = Meter(table, first_step), HeldOut(job, table, first_step)

@@ -53,7 +53,7 @@ class Plan:
 
     @property
     def stages(self) -> list[Stage]:
-        """The teacher's stage, if any, then the model's. They share one sequence of triples."""
+        """The teacher's stage, if any, then the model's. They share one count of steps."""
         own = Stage(self.settings, range(self.teacher_steps, self.steps))
         if not self.teacher_steps:
             return [own]
