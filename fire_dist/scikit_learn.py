@@ -14,7 +14,7 @@ from fire_dist.errors import UserError
 from fire_dist.loading import load_table_model
 from fire_dist.query.encoding import SPELLING_DIMENSIONS
 from fire_dist.query.model import Model
-from fire_dist.query.vectors import batches
+from fire_dist.query.vectors import batches, listed_texts
 from fire_dist.storage.location import PathLike
 
 
@@ -62,7 +62,7 @@ class TextEncoder(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Iterable[str], y: object = None) -> np.ndarray:
-        texts = [text for batch in batches(X) for text in batch]  # which may be read only once
+        texts = listed_texts(X)  # which may be read only once
         return self.fit(texts).model_.encode(texts)  # a bare array, which gets the index of X
 
     def transform(self, X: Iterable[str]) -> np.ndarray:

@@ -21,7 +21,7 @@ from fire_dist.query.sense import Sense, sense_id
 from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.query.table import WordTable, best_words
 from fire_dist.query.tagging import Tagger
-from fire_dist.query.vectors import Hit, WordVectors, batches
+from fire_dist.query.vectors import Hit, WordVectors, listed_texts
 from fire_dist.storage import model_folder
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.storage.model_folder import Contents
@@ -46,10 +46,6 @@ def _weighted(terms: Terms, sign: int) -> list[tuple[Any, float]]:
         raise UserError(f"{terms} is no word: give the number of results as topn={terms}")
     listed: Iterable[Any] = () if terms is None else terms
     return [(term[0], term[1]) if has_weight(term) else (term, sign) for term in listed]
-
-
-def _texts(texts: Iterable[str]) -> list[str]:
-    return [text for batch in batches(texts) for text in batch]
 
 
 def parts_of(model: "Model") -> Parts:
@@ -183,7 +179,7 @@ class Model:
             A sum of known words that stands in for it, wherever a word can stand.
         """
         require_one_text(word)
-        rows, weights = self._parts.placer.place(word, _texts(sentences))
+        rows, weights = self._parts.placer.place(word, listed_texts(sentences))
         stand_ins = frozenset(rows.tolist())
         return self._blend(self._parts.table.sum_of(rows, weights), stand_ins=stand_ins)
 
@@ -424,7 +420,7 @@ class Model:
         """
         refuse_one_text(sentences, "sentences")
         row = self._parts.vocabulary.row(word)
-        return self._parts.senses.tag_word(row, _texts(sentences))
+        return self._parts.senses.tag_word(row, listed_texts(sentences))
 
     def sense_in(self, word: str, sentence: str) -> Sense:
         """Return the likeliest sense in a sentence that has the word and another known one."""
@@ -444,7 +440,7 @@ class Model:
         A word stays as it is if none of its senses has `min_probability`.
         """
         refuse_one_text(texts, "texts")
-        return self._parts.senses.tag_texts(_texts(texts), min_probability)
+        return self._parts.senses.tag_texts(listed_texts(texts), min_probability)
 
     def tag_table(
         self,

@@ -195,7 +195,8 @@ class StoredSenses(PeakSenses):
         ids = np.array([numbers.setdefault(word, len(numbers)) for word in unknown.values()])
         guesses = self.vectors.guess(list(numbers))
         rows, tokens = np.unique(tokens, return_inverse=True)
-        tokens[list(unknown)] = np.where(guesses[ids].any(1), len(rows) + ids, 0)
+        is_guessed = np.count_nonzero(guesses, axis=1) > 0
+        tokens[list(unknown)] = np.where(is_guessed[ids], len(rows) + ids, 0)
         return tokens.astype(np.int32), self.contexts.among(rows, guesses)
 
     def tag(

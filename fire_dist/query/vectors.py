@@ -40,6 +40,11 @@ def batches(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
+def listed_texts(texts: Iterable[str]) -> list[str]:
+    """Return the texts of all `batches` as one list."""
+    return [text for batch in batches(texts) for text in batch]
+
+
 class WordVectors:
     """The vectors [words, D] of a vocabulary, and with `subwords` those of other words too."""
 

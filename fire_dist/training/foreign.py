@@ -7,13 +7,12 @@ biases are fitted, such that our logit tells the new text's pairs from negatives
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from fire_dist.families.settings import Settings
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.model_folder import Contents
 from fire_dist.training.blocks import Blocks
-from fire_dist.training.triples import TripleMaker, as_tensors
+from fire_dist.training.sampler import fixed_triples
 
 _COMMON_WORDS = 20_000
 _TOKENS, _TRIPLES = 2_000_000, 50_000
@@ -34,16 +33,6 @@ class Foreign(NamedTuple):
         return (rows[:, :-1] / self.scale + self.centre).astype("f")
 
 
-def _triples(dataset: Dataset, settings: Settings) -> np.ndarray:
-    blocks = Blocks(dataset, settings.holdout)
-    maker = TripleMaker(dataset.vocabulary.counts, settings, torch.device("cpu"))
-    random = maker.generator(0)
-    pairs = maker.some_pairs(as_tensors(blocks.read(blocks.sample(_TOKENS)), maker.device), random)
-    triples = torch.empty(_TRIPLES, 2 + settings.negatives, dtype=torch.int32)
-    maker.fill(triples[None], pairs, random)
-    return triples.numpy()
-
-
 def calibrate(model: Contents, dataset: Dataset, settings: Settings) -> Foreign:
     """Fit logit = scale^2 a.b + bias_a + bias_b, with a bias that is linear in the log count."""
     from sklearn.linear_model import LogisticRegression  # slow to import
@@ -52,7 +41,9 @@ def calibrate(model: Contents, dataset: Dataset, settings: Settings) -> Foreign:
     typical = np.sqrt(np.square(model.table[1:_COMMON_WORDS] - centre).sum(1).mean()) or 1
     log_counts = np.log1p(model.vocabulary.counts) - np.log1p(model.vocabulary.counts).mean()
 
-    triples = model.vocabulary.rows_of_all(dataset.vocabulary)[_triples(dataset, settings)]
+    blocks = Blocks(dataset, settings.holdout)
+    drawn = fixed_triples(blocks, blocks.sample(_TOKENS), settings, _TRIPLES).numpy()
+    triples = model.vocabulary.rows_of_all(dataset.vocabulary)[drawn]
     a, b = np.broadcast_arrays(triples[:, :1], triples[:, 1:])
     is_known = (a > 0) & (b > 0)
     is_positive = np.broadcast_to(np.arange(b.shape[1]) == 0, b.shape)[is_known]

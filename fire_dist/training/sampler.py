@@ -131,9 +131,14 @@ def held_out_triples(dataset: Dataset, settings: Settings, count: int) -> Tensor
     blocks = Blocks(dataset, settings.holdout)
     if not len(blocks.held_out):
         raise UserError("no text was held out of this run: raise --holdout")
-    maker = TripleMaker(dataset.vocabulary.counts, settings, torch.device("cpu"))
+    return fixed_triples(blocks, blocks.held_out, settings, count)
+
+
+def fixed_triples(blocks: Blocks, chosen: np.ndarray, settings: Settings, count: int) -> Tensor:
+    """Return triples [count, 2 + negatives] from the `chosen` blocks, the same at every call."""
+    maker = TripleMaker(blocks.dataset.vocabulary.counts, settings, torch.device("cpu"))
     random = maker.generator(0)
-    pairs = maker.some_pairs(as_tensors(blocks.read(blocks.held_out), maker.device), random)
+    pairs = maker.some_pairs(as_tensors(blocks.read(chosen), maker.device), random)
     triples = torch.empty(count, 2 + settings.negatives, dtype=torch.int32)
     maker.fill(triples[None], pairs, random)
     return triples
