@@ -1,5 +1,6 @@
 # One image for every Ray node. torch brings CUDA's libraries, and the node its NVIDIA driver.
-FROM python:3.11-slim
+# Ray needs the same Python on all nodes, down to its patch version.
+FROM python:3.11.14-slim
 
 # Triton builds its launcher with gcc, and KubeRay's probes call wget.
 RUN apt-get update \
@@ -15,3 +16,5 @@ USER 1000
 
 # numba keeps the compiled kernels here.
 ENV NUMBA_CACHE_DIR=/home/ray/.cache/numba
+# GKE mounts the node's driver here, and leaves it to the image to look there.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin

@@ -6,6 +6,7 @@ idle_timeout_minutes: 2
 provider:
   type: aws
   region: us-west-2
+  availability_zone: us-west-2a # between zones, every merge of the table would be billed
   cache_stopped_nodes: false
 
 auth:
@@ -51,16 +52,18 @@ rsync_filter: [.gitignore]
 rsync_exclude: ["**/.git", "**/.git/**"]
 
 # These replace Ray's defaults, which install a nightly build and open the dashboard to the network.
+# Ray needs the same Python on all nodes, down to its patch version.
 setup_commands:
   - test -x ~/.local/bin/uv || PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user uv # as Ubuntu 24.04 asks
-  - test -d ~/venv || (~/.local/bin/uv venv --python 3.11 ~/venv && echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc)
+  - test -d ~/venv || (~/.local/bin/uv venv --python 3.11.14 ~/venv && echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc)
   - ~/.local/bin/uv pip install --python ~/venv 'ray==2.61.0' 'torch==2.13.0' --editable "$HOME/fire-dist[aws]"
 head_setup_commands: []
 worker_setup_commands: []
 
+# `ray job stop` would leave only 3 s for a checkpoint.
 head_start_ray_commands:
   - >-
-    ulimit -n 65536; cd ~/fire-dist;
+    ulimit -n 65536; cd ~/fire-dist; export RAY_JOB_STOP_WAIT_TIME_S=120;
     ray start --head --port=6379 --num-cpus=0 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:

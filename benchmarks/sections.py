@@ -56,6 +56,7 @@ SECTIONS = {
     "checkpoint": "on_cpu:checkpoint",
     "gpu": "on_gpu:rates",
     "workers": "workers:one_and_two",
+    "slow-link": "slow_link:two_against_one",
     "export": "exporting:beside_gensim",
     "queries": "queries:waiting_times",
     "first-query": "queries:first_query",
@@ -69,7 +70,15 @@ SECTIONS = {
     "new-words": "new_words:extend_and_infer",
     "related-texts": "related_texts:beside_tfidf",
 }
-_ONLY_BY_NAME = ("size", "shift", "graded-change", "false-alarms", "new-words", "related-texts")
+_ONLY_BY_NAME = (
+    "slow-link",
+    "size",
+    "shift",
+    "graded-change",
+    "false-alarms",
+    "new-words",
+    "related-texts",
+)
 USUAL = [name for name in SECTIONS if name not in _ONLY_BY_NAME]
 
 

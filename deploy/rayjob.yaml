@@ -34,10 +34,11 @@ spec:
               image: &image REGISTRY/fire-dist:latest
               env:
                 - { name: FIRE_DIST_CLUSTER_FILE, value: /etc/fire-dist/nodes.yaml }
+                - { name: RAY_JOB_STOP_WAIT_TIME_S, value: "120" } # for a last checkpoint
               envFrom: &credentials
                 - secretRef: { name: fire-dist-bucket }
               resources:
-                limits: { cpu: "3", memory: 12Gi }
+                limits: { cpu: "3", memory: 12Gi, ephemeral-storage: 20Gi }
               volumeMounts:
                 - { name: nodes, mountPath: /etc/fire-dist }
           volumes:
@@ -55,7 +56,7 @@ spec:
                 image: *image
                 envFrom: *credentials
                 resources:
-                  limits: { cpu: "15", memory: 48Gi }
+                  limits: { cpu: "15", memory: 48Gi, ephemeral-storage: 40Gi } # shards take up to 20 GB
       - groupName: gpu
         replicas: 0
         minReplicas: 0
@@ -63,7 +64,13 @@ spec:
         labels: { fire-dist/role: training } # so no other task starts one
         rayStartParams: {}
         template:
+          metadata:
+            labels: &training { fire-dist/role: training }
           spec:
+            affinity: # all in one zone: between zones, every merge of the table would be billed
+              podAffinity:
+                requiredDuringSchedulingIgnoredDuringExecution:
+                  - { topologyKey: topology.kubernetes.io/zone, labelSelector: { matchLabels: *training } }
             tolerations:
               - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
             containers:
@@ -71,4 +78,4 @@ spec:
                 image: *image
                 envFrom: *credentials
                 resources:
-                  limits: { cpu: "7", memory: 24Gi, nvidia.com/gpu: "1" }
+                  limits: { cpu: "7", memory: 24Gi, nvidia.com/gpu: "1", ephemeral-storage: 40Gi }

@@ -14,8 +14,6 @@ from fire_dist.errors import UserError
 from jobs import display
 from jobs.commands import concordance, converting, querying, scoring, senses, training
 
-_STORAGE_LIBRARIES = ("botocore", "gcsfs", "google.auth")  # their errors are no OSError
-
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(package_name="fire-dist")
@@ -65,10 +63,6 @@ def run(command: click.Command, arguments: Sequence[str] | None = None) -> None:
             else signal.SIGINT
         )
         _fail("stopped; run the same command again to go on", 128 + number)
-    except Exception as error:
-        if not type(error).__module__.startswith(_STORAGE_LIBRARIES):
-            raise
-        _fail(f"the bucket cannot be reached ({error}): check the credentials and the endpoint", 2)
 
 
 def main(command: click.Command = commands) -> None:

@@ -112,7 +112,7 @@ def train_on(engine: Engine, job: Job) -> None:
     log.info(
         f"{plan.triples:,} triples in {plan.steps:,} steps, for {execution.workers} "
         f"{execution.device} workers with {execution.threads} cores each, sync_every "
-        f"{execution.sync_every}"
+        f"{execution.sync_every or 'to be fitted'}"
     )
     if plan.steps < _FEW_STEPS:
         log.warning("so few steps hardly move the rows: the text or the run is too short")
@@ -185,5 +185,7 @@ def run_pipeline(
     holding = nullcontext(run.folder) if run.is_whole else exclusive(run.folder)
     with holding as folder, open_engine(request.execution) as engine:
         run = Run(folder)
+        if not run.is_finished:
+            engine.try_gpu(request.execution)
         dataset = dataset_of(inputs, run.dataset, request, engine)
         return train_and_score(dataset, run, request, engine, benchmarks)

@@ -50,8 +50,7 @@ def _recut(stretch: Stretch, piece_chars: int) -> Iterator[Stretch]:
 def is_bad_content(error: Exception) -> bool:
     """Return whether an error is due to a file's bytes, and not to the storage."""
     is_bare = type(error) is OSError and error.errno is None  # as bz2 and Arrow raise it
-    is_refusal = str(error).startswith("Forbidden")  # gcsfs raises a bare OSError too
-    return isinstance(error, _DECODERS_ERRORS) or (is_bare and not is_refusal)
+    return isinstance(error, _DECODERS_ERRORS) or is_bare
 
 
 @contextmanager

@@ -87,7 +87,7 @@ class _Trial:
         batches = table.batches(Sampler(self.dataset, self.plan, self.device).rounds(0))
         for step in range(self.steps):
             table.step(next(batches), step)
-        return table.owned_rows().cpu()
+        return table.all_rows().cpu()
 
     def require_same(self, table: Tensor, expected: Tensor, claim: str) -> None:
         gap = ((table - expected).norm() / (expected - self.initial).norm()).item()

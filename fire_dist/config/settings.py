@@ -136,7 +136,7 @@ class Execution(Declared):
     sync_every: int | None = setting(
         None,
         "Steps between merges of the workers' copies; 1 is exact. "
-        "Default: 1 for one node's CPUs, else 64.",
+        "Default: 1 for one node's CPUs, else from 64 up, until the steps hide the exchange.",
         low=1,
     )
     checkpoint_seconds: float = setting(30.0, "Time between checkpoints.")

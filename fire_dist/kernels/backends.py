@@ -32,11 +32,36 @@ def _layout(family: Family) -> object:
 def _require_triton() -> None:
     try:
         _module("gpu.launcher").build()
+    except AssertionError as error:  # so Triton reports that it cannot find libcuda
+        raise UserError(
+            f"Triton cannot find the NVIDIA driver's library ({error!s:.100}): put the folder of "
+            "libcuda.so.1 on LD_LIBRARY_PATH, or pass --reference"
+        ) from error
     except (ImportError, RuntimeError, CalledProcessError) as error:
         raise UserError(
             "the GPU kernels need Triton, and Triton needs a C compiler and Python's headers "
             f"({error!s:.100}): install them, or pass --reference"
         ) from error
+
+
+def why_no_gpu() -> str:
+    """Say what this torch lacks, on a machine whose GPU it cannot use."""
+    import torch
+
+    cause = "it is built without CUDA: install a build with it"
+    if torch.version.cuda:
+        cause = f"it needs an NVIDIA driver for CUDA {torch.version.cuda}, and access to the card"
+    return f"torch {torch.__version__} cannot use ({cause})"
+
+
+def require_gpu(with_triton: bool = False) -> None:
+    """Raise `UserError` unless this process can train on a GPU."""
+    import torch
+
+    if not torch.cuda.is_available():
+        raise UserError(f"a node has a GPU, which {why_no_gpu()}; --device cpu trains without it")
+    if with_triton:
+        _require_triton()
 
 
 def for_training(settings: Settings, device: str, reference: bool = False) -> TrainingKernels:

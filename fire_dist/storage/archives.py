@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from fire_dist.errors import DamagedError, UserError
+from fire_dist.storage.buckets import BucketError
 from fire_dist.storage.location import Location
-from fire_dist.storage.outages import OutageError
 
 MOST_GROWTH = 100  # of a file in unpacking, past its first megabyte. A model's hardly grow
 
@@ -43,7 +43,7 @@ def _opened(archive: Location) -> Iterator[zipfile.ZipFile]:
     try:
         with archive.open() as file, read_zip(file) as opened:
             yield opened
-    except (UserError, OutageError, PermissionError, MemoryError):
+    except (UserError, BucketError, PermissionError, MemoryError):
         raise
     except Exception as error:  # zipfile raises a dozen kinds, by which byte is wrong
         raise DamagedError(f"{archive} cannot be read as a zip file: {error}") from error

@@ -1,5 +1,7 @@
 """A prepared corpus: Arrow shards of token ids, read through memory maps."""
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from fire_dist.errors import DamagedError
-from fire_dist.storage import arrow_files, stored
-from fire_dist.storage.location import Location, PathLike, cache_folder
+from fire_dist.storage import arrow_files, shard_cache, stored
+from fire_dist.storage.location import Location, PathLike
 from fire_dist.text import windows
 from fire_dist.text.tokenizer import PASSAGE_END
 from fire_dist.text.vocabulary import Vocabulary
 
 Text = tuple[np.ndarray, np.ndarray]  # token ids [n] int32, and whether a context ends after each
+
+_DOWNLOADS = 8  # at once
 
 
 class Shard(NamedTuple):
@@ -124,6 +128,13 @@ class Dataset:
             )
         return self._shards[index]
 
+    def fetch(self, indices: Iterable[int]) -> None:
+        """Get these shards ready to be read. A bucket's are downloaded several at a time."""
+        missing = set(indices) - self._shards.keys()
+        if missing and not self.folder.is_local:
+            with ThreadPoolExecutor(_DOWNLOADS) as threads:
+                list(threads.map(self.shard, missing))
+
     def mapped(self, name: str) -> pa.Buffer:
         """Map one of its files into memory, and check it. A bucket's is copied to the cache."""
         if name not in self._mapped:
@@ -144,11 +155,15 @@ class Dataset:
         file = self.folder / name
         if file.is_local:
             return self._checked(name, file)
-        copy = cache_folder() / "shards" / stored.digest(self.stored["files"][name])
+        copy = shard_cache.copy_of(self.stored["files"][name])
         with suppress(FileNotFoundError, DamagedError):
             return self._checked(name, copy)
-        copy.write(self.stored.read(name))
-        return self._checked(name, copy)
+        data = self.stored.read(name)
+        copy.write(data)
+        shard_cache.trim()
+        with suppress(FileNotFoundError):
+            return self._checked(name, copy)
+        return pa.py_buffer(data)  # the cache had no room for it
 
     def _checked(self, name: str, file: Location) -> pa.Buffer:
         with pa.memory_map(file.url) as mapped:
@@ -186,7 +201,9 @@ class Dataset:
         found = np.empty((len(places), len(windows.OFFSETS)), np.int32)
         order = np.argsort(places)
         edges = places[order].searchsorted(self.starts)
-        for index in np.flatnonzero(np.diff(edges)).tolist():
+        indices = np.flatnonzero(np.diff(edges)).tolist()
+        self.fetch(indices)
+        for index in indices:
             shard, inside = self.shard(index), order[edges[index] : edges[index + 1]]
             local = places[inside] - self.starts[index]
             found[inside] = windows.windows_in(shard.tokens, shard.passage_bounds, local)

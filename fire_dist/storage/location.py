@@ -14,7 +14,7 @@ from fsspec.core import strip_protocol
 from fsspec.spec import AbstractBufferedFile
 
 from fire_dist.errors import UserError
-from fire_dist.storage.outages import RetryingFileSystem, retry
+from fire_dist.storage import buckets
 
 PathLike = Union[str, "os.PathLike[str]", "Location"]
 
@@ -66,16 +66,10 @@ class Location:
         return Location(os.path.dirname(self.url))
 
     @property
-    def _plain_fs(self) -> fsspec.AbstractFileSystem:
-        protocol = "file" if self.is_local else self.url.partition("://")[0]
-        try:  # other processes write to the same bucket, so a cached listing would go stale
-            return fsspec.filesystem(protocol, use_listings_cache=False)
-        except (ImportError, ValueError) as error:
-            raise UserError(f"cannot open {self}: {error}") from error
-
-    @property
     def fs(self) -> fsspec.AbstractFileSystem:
-        return self._plain_fs if self.is_local else RetryingFileSystem(self._plain_fs)
+        if self.is_local:
+            return fsspec.filesystem("file")
+        return buckets.Client(self.url.partition("://")[0])
 
     def _kind(self) -> str | None:
         """Return "file", "directory" or None. fsspec's `exists` would take an outage for a no."""
@@ -105,19 +99,16 @@ class Location:
     def open(self, block_bytes: int = _BLOCK_BYTES) -> IO[bytes]:
         if self.is_local:
             return self.fs.open(self.url, "rb")
-        # This class fetches each block through `self.fs`, and so waits out an outage too.
+        # This class fetches each block through `self.fs`, so that its errors are ours too.
         return AbstractBufferedFile(self.fs, self.url, "rb", block_bytes, size=self.size())
 
     def read(self) -> bytes:
         return self.fs.cat_file(self.url)
 
     def _change_bucket(self, change: Callable[..., object], *arguments: object) -> None:
-        def attempt() -> None:
-            if self.guard:
-                self.guard()
-            change(*arguments)
-
-        retry(attempt)
+        if self.guard:
+            self.guard()
+        change(*arguments)
 
     def require_no_file_above(self) -> None:
         """Raise `UserError` if a file stands where a folder above this path would be."""
@@ -132,7 +123,7 @@ class Location:
             with NamedTemporaryFile() as copy:
                 yield copy
                 copy.flush()
-                self._change_bucket(self._plain_fs.put_file, copy.name, self.url)
+                self._change_bucket(self.fs.put_file, copy.name, self.url)
             return
         self.require_no_file_above()
         partial = Path(self.url).with_name(f".{self.name[:50]}.{uuid.uuid4().hex}{PARTIAL}")
@@ -149,7 +140,7 @@ class Location:
     def write(self, data: bytes) -> None:
         """Write the whole file or nothing."""
         if not self.is_local:  # an object appears when its upload is complete
-            self._change_bucket(self._plain_fs.pipe_file, self.url, data)
+            self._change_bucket(self.fs.pipe_file, self.url, data)
             return
         with self.writing() as file:
             file.write(data)
@@ -168,7 +159,7 @@ class Location:
             os.rmdir(self.url)
 
     def _remove_objects(self, names: Collection[str]) -> None:
-        fs, urls = self._plain_fs, [f"{self.url}/{name}" for name in names]
+        fs, urls = self.fs, [f"{self.url}/{name}" for name in names]
         if urls and not any(map(glob.has_magic, urls)):  # `rm` would take run[1] for run1
             with suppress(FileNotFoundError):
                 fs.rm(urls)
@@ -178,8 +169,8 @@ class Location:
                 fs.rm_file(f"{self.url}/{name}")
             except PermissionError as error:
                 raise UserError(
-                    f"cannot delete {self / name} ({error}): old checkpoints must go, so allow "
-                    "s3:DeleteObject, or storage.objects.delete at Google"
+                    f"cannot delete {self / name} ({error.__cause__}): old checkpoints must go, "
+                    "so allow s3:DeleteObject, or storage.objects.delete at Google"
                 ) from error
 
 

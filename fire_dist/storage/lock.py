@@ -11,8 +11,8 @@ from pathlib import Path
 import filelock
 
 from fire_dist.errors import UserError
+from fire_dist.storage.buckets import BucketError
 from fire_dist.storage.location import Location
-from fire_dist.storage.outages import OutageError
 
 HEARTBEAT_SECONDS = 3.0
 LOCK = ".lock"
@@ -99,7 +99,7 @@ class _Lease:
                 (self.guarded_folder / LOCK).write(self.holder + str(time.time()).encode())
 
     def release(self) -> None:
-        with suppress(LeaseLostError, OutageError):  # then it is another's, or it lapses
+        with suppress(LeaseLostError, BucketError):  # then it is another's, or it lapses
             self.guarded_folder.remove_files([LOCK])
 
 

@@ -53,8 +53,14 @@ class Blocks:
         """The start and the stop of each held-out block: [blocks, 2]"""
         return np.array(self._spans(self.held_out), np.int64).reshape(-1, 2)
 
-    def read(self, blocks: Iterable[int], end: int = PASSAGE_END) -> Text:
+    def fetch(self, blocks: Iterable[int]) -> None:
+        """Get the shards of some blocks ready to be read."""
+        places = (place for start, stop in self._spans(blocks) for place in (start, stop - 1))
+        self.dataset.fetch(map(self.dataset.shard_of, places))
+
+    def read(self, blocks: np.ndarray, end: int = PASSAGE_END) -> Text:
         """Read and concatenate blocks. Each ends a passage. `end` is as in `Dataset.read`."""
+        self.fetch(blocks)
         texts = (self.dataset.read(*span, end) for span in self._spans(blocks))
         ids, ends = zip(*texts, strict=True)
         return np.concatenate(ids), np.concatenate(ends)

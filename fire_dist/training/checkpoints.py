@@ -20,11 +20,14 @@ from fire_dist.training.table import Table
 Receipts = dict[str, Receipt]
 Result = TypeVar("Result")
 
+_CHANGE = "change"  # of a worker's copy, which is stored beside its moments
+
 
 def _own_files(table: Table) -> dict[str, bytes]:
     """Return a snapshot of this worker's rows and moments, as file contents by name."""
-    rank = table.group.rank
-    files = {rows_file(rank): {"rows": table.owned_rows()}, moments_file(rank): table.state.moments}
+    rank, state = table.group.rank, table.saved_state()
+    moments = state.moments if state.change is None else state.moments | {_CHANGE: state.change}
+    files = {rows_file(rank): {"rows": state.rows}, moments_file(rank): moments}
     return {
         file: tensor_files.to_bytes({name: each.cpu().numpy() for name, each in tensors.items()})
         for file, tensors in files.items()
@@ -162,6 +165,9 @@ def restore(run: Run, rank: int, copies: Copies) -> Restored | None:
             moments = {name: interleave([shard[name] for shard in shards]) for name in shards[0]}
         rows = torch.from_numpy(checkpoint_folder.read_table(checkpoint))
         tensors = {name: torch.from_numpy(moment) for name, moment in moments.items()}
-        return Restored(checkpoint["step"], State(rows, tensors), saved_copies)
+        change = tensors.pop(_CHANGE, None)
+        if change is not None and workers != copies.number:
+            rows, change = rows + change, None  # it is their mean
+        return Restored(checkpoint["step"], State(rows, tensors, change), saved_copies)
 
     return run.newest(read)

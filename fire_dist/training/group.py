@@ -31,6 +31,10 @@ class Group:
             dist.all_reduce(tensor)
         return tensor
 
+    def begin_sum(self, tensor: Tensor) -> Callable[[], object]:
+        """Begin `sum` in the background. Returns what to call before the tensor is used again."""
+        return dist.all_reduce(tensor, async_op=True).wait
+
     def gather(self, value: Value) -> list[Value]:
         """Return every worker's value, by rank."""
         values = [value] * self.size

@@ -28,6 +28,13 @@ class Anchors(NamedTuple):
     pulls: Tensor  # [words, 1], from 0 to 1
 
 
+class Assignment(NamedTuple):
+    """One stage to train. Its model is stored elsewhere, and its first rows may come ready."""
+
+    stage: Stage
+    rows: np.ndarray | None = None  # [words, width]
+
+
 @dataclass(frozen=True)
 class Job:
     dataset: Dataset
@@ -37,6 +44,7 @@ class Job:
     initial_model: str | None = None  # the run begins with its rows, where it has the word
     freeze: bool = False  # those rows stay as they are
     is_anchored: bool = False  # or stay close. The dataset's counts then include that model's
+    assignment: Assignment | None = None  # without one, the workers do all that is left
 
     def begin(self) -> None:
         """Record the job in its run, or check that it matches the record. One process calls it."""

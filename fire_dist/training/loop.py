@@ -1,7 +1,6 @@
 """The one training loop: for one worker or many, on CPUs or GPUs."""
 
 import logging
-import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -18,51 +17,20 @@ from fire_dist.training.group import Group
 from fire_dist.training.held_out import HeldOut
 from fire_dist.training.job import Job
 from fire_dist.training.meter import Meter, chart
-from fire_dist.training.optimizers import OPTIMIZERS, Copies
+from fire_dist.training.optimizers import OPTIMIZERS
 from fire_dist.training.plan import Stage
 from fire_dist.training.progress import Progress
 from fire_dist.training.sampler import Sampler
+from fire_dist.training.schedule import Schedule, copies_of
 from fire_dist.training.table import ReplicatedTable, ShardedTable, Table
 
 log = logging.getLogger(__name__)
 
-_REPORTS = 200  # in a run, at least
-_MOST_STEPS_A_REPORT = 100
-
 Report = Callable[[Progress], bool]
 
 
-def _copies(job: Job, group: Group) -> Copies:
-    """Return a copy of the table for each worker if they take local steps, and else one in all."""
-    local_steps = job.execution.sync_every or 1
-    return Copies(group.size, local_steps) if group.size > 1 and local_steps > 1 else Copies()
-
-
-class _Intervals:
-    """The steps between merges, reports and checkpoints.
-
-    Reports and checkpoints fall on merges, so that neither changes the result.
-    """
-
-    def __init__(self, job: Job, group: Group) -> None:
-        steps, self._execution = job.plan.steps, job.execution
-        self.merge = _copies(job, group).local_steps
-        self.report = self._in_whole_merges(min(steps / _REPORTS, _MOST_STEPS_A_REPORT))
-        self.checkpoint = self._in_whole_merges(job.execution.checkpoint_steps or steps)
-        self.saved_at = time.monotonic()
-
-    def _in_whole_merges(self, steps: float) -> int:
-        return self.merge * math.ceil(steps / self.merge)
-
-    @property
-    def is_checkpoint_overdue(self) -> bool:
-        if self._execution.checkpoint_steps:
-            return False
-        return time.monotonic() - self.saved_at > self._execution.checkpoint_seconds
-
-
 def _restore(job: Job, group: Group) -> Restored | None:
-    restored = checkpoints.restore(job.run, group.rank, _copies(job, group))
+    restored = checkpoints.restore(job.run, group.rank, copies_of(job.execution, group.size))
     if group.is_leader:
         job.run.prune(restored.step if restored else 0, job.execution.keep_checkpoints)
     group.barrier()  # nobody writes a checkpoint before the leftovers of a failed one are gone
@@ -80,7 +48,7 @@ def _open_table(
     else:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
         state = OPTIMIZERS[stage.settings.optimizer].initial_state(rows)
-    copies, local_steps = _copies(job, group)
+    copies, local_steps = copies_of(job.execution, group.size)
     table_class = ReplicatedTable if copies == group.size else ShardedTable
     table = table_class(
         state, job.frozen_rows(), stage, kernels, group, local_steps, job.anchors(stage)
@@ -103,7 +71,7 @@ def _run_steps(
     plan = replace(job.plan, settings=table.stage.settings)  # a teacher draws as vectors do
     sampler = Sampler(job.dataset, plan, group.device, group.rank, group.size)
     batches = table.batches(sampler.rounds(first_step))
-    every = _Intervals(job, group)
+    schedule = Schedule(table.stage, job.plan.steps, job.execution, group)
     meter, held_out = Meter(table, first_step), HeldOut(job, table, first_step)
     step, stop = first_step, False
     with checkpoints.Writer(job, table) as writer:
@@ -113,23 +81,23 @@ def _run_steps(
             if step == first_step + 1 and group.is_leader:
                 log.info("the first step is done: it took %.1f s", time.monotonic() - began)
 
-            save = step % every.checkpoint == 0 or step == last_step
-            if save or step % every.merge == 0:
-                table.merge()
-            if save or step % every.report == 0:
-                progress, held_out_loss = meter.take(step), held_out.loss_if_due(step)
-                if tensorboard:
-                    chart(tensorboard, table, progress, held_out_loss)
-                writer.advance()
-                is_due = every.is_checkpoint_overdue and not writer.is_busy
-                votes = group.is_leader and report(progress), is_due
-                stop, is_due = group.gather(votes)[0]  # the leader decides for all
-                save = save or stop or is_due
-            if save:
+            if schedule.merges_at(step):
+                table.merge(step)
+            if not schedule.reports_at(step):
+                continue
+            progress, held_out_loss = meter.take(step), held_out.loss_if_due(step)
+            if tensorboard:
+                chart(tensorboard, table, progress, held_out_loss)
+            writer.advance()
+            is_overdue = schedule.is_checkpoint_overdue and not writer.is_busy
+            votes = group.is_leader and report(progress), is_overdue
+            stop, is_overdue = group.gather(votes)[0]  # the leader decides for all
+            if schedule.saves_at(step) or stop or is_overdue:
                 writer.begin(step)
-                every.saved_at = time.monotonic()
+                schedule.saved_at = time.monotonic()
                 if tensorboard:
                     tensorboard.flush()
+            schedule.fit(progress)
     return step, stop
 
 
@@ -155,23 +123,23 @@ def train(
     group = Group(torch.device(device))
     restored = _restore(job, group)
     step = restored.step if restored else 0
+    if any(step == stage.steps.stop for stage in plan.stages):
+        restored = None  # the next stage has rows of its own
     events = (
         TensorBoard(run.training_events, purge_after=step) if group.is_leader else nullcontext()
     )
     with events as tensorboard:
         if tensorboard:
             tensorboard.settings(plan.settings.to_dict() | job.execution.to_dict())
-        for stage in plan.stages:
+        for stage in [job.assignment.stage] if job.assignment else plan.stages:
             stop = False
             if step in stage.steps:
                 table = _open_table(job, stage, restored, group, kernels)
                 restored = None  # the table has kept what this worker needs of it
                 step, stop = _run_steps(job, table, step, report, tensorboard)
                 del table
-            if step == stage.steps.stop:
-                restored = None
-                if group.is_leader:
-                    stages.keep_model(job, stage)
+            if step == stage.steps.stop and group.is_leader and not job.assignment:
+                stages.keep_model(job, stage)
             if stop:
                 break
     return step

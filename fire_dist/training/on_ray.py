@@ -21,8 +21,9 @@ from ray.actor import ActorHandle
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from fire_dist.errors import UserError
+from fire_dist.kernels.backends import require_gpu
 from fire_dist.storage import owned
-from fire_dist.storage.outages import OutageError
+from fire_dist.storage.buckets import BucketError
 from fire_dist.training import loop
 from fire_dist.training.job import Job
 from fire_dist.training.progress import Mailbox, Progress
@@ -90,6 +91,8 @@ def _meet_in_file(file: str, backend: str) -> None:
 
 class _Backend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: "_Config") -> None:
+        if backend_config.backend == "nccl":
+            worker_group.execute(require_gpu)
         worker_group.execute(_choose_interface)
         if ray.util.get_node_ip_address() == "127.0.0.1":
             # All workers are on this machine. torch's own meeting place listens on every interface.
@@ -202,7 +205,7 @@ def train(job: Job, show: Show, stop: threading.Event) -> None:
     def attempt(show: Show) -> BaseException | None:
         with TemporaryDirectory(prefix="fire-dist-") as local_folder:
             failure = _Attempt(job, show, local_folder).follow(stop)
-        with suppress(OutageError):  # the next attempt meets it too, and is counted
+        with suppress(BucketError):  # the next attempt meets it too, and is counted
             owned.remove(job.run.folder / "ray")
         return failure
 

@@ -20,6 +20,7 @@ class State:
 
     rows: Tensor
     moments: dict[str, Tensor]
+    change: Tensor | None = None  # of one worker's copy from these rows: see `Averaging`
 
 
 class Copies(NamedTuple):
@@ -52,12 +53,17 @@ class Optimizer(ABC):
         self.gain = copies.number**0.5
         columns = torch.tensor(stage.settings.family.columns, dtype=torch.float32).T.contiguous()
         columns[0] *= self.weight_decay
-        self.is_bounded = bool(columns[1:].isfinite().any())
+        self._is_bounded = bool(columns[1:].isfinite().any())
         self.columns = columns.to(device)  # [3, width]: decay, lowest and highest value
 
     @classmethod
     def initial_state(cls, rows: Tensor) -> State:
         return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
+
+    def clip(self, rows: Tensor) -> None:
+        """Bring rows into the family's bounds, in place."""
+        if self._is_bounded:
+            rows.clamp_(self.columns[1], self.columns[2])
 
     @abstractmethod
     def rescale_moments(self, state: State, before: Copies, step: int) -> None:
@@ -139,8 +145,7 @@ class AdamW(Optimizer):
         adam = AdamStep.at(count, rate, beta1, self.stage.settings.beta2, self.weight_decay)
         first, second = (state.moments[name] for name in self.moments)
         self.kernels.adamw(state.rows, gradient, first, second, adam)
-        if self.is_bounded:
-            state.rows.clamp_(self.columns[1], self.columns[2])
+        self.clip(state.rows)
 
 
 class AdaGrad(Optimizer):

@@ -12,6 +12,11 @@ class Progress:
     triples_a_second: float
     seconds: dict[str, float]  # in each phase, since the last report
 
+    @property
+    def exchange_share(self) -> float:
+        """The share of that time in which the worker exchanged rows, or waited for them."""
+        return self.seconds["exchange"] / sum(self.seconds.values())
+
 
 Message = Progress | UserError | tuple[int, str] | None  # the tuple is a log line with its level
 

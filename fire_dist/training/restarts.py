@@ -21,11 +21,14 @@ def _wrapped(error: BaseException) -> BaseException | None:
     return next((each for each in inner if isinstance(each, BaseException)), None)
 
 
-def _cause(failure: BaseException) -> str:
-    """Return the innermost error's first line: its last may be only CUDA's general advice."""
-    error = failure
+def _innermost(error: BaseException) -> BaseException:
     while inner := _wrapped(error):
         error = inner
+    return error
+
+
+def _described(error: BaseException) -> str:
+    """Return an error's first line: its last may be only CUDA's general advice."""
     first_line = str(error).strip().partition("\n")[0]
     return f"{type(error).__name__}: {first_line}"
 
@@ -60,10 +63,12 @@ def train_with_restarts(
         if failure is None or stop.is_set():
             return
         failures += 1
-        cause = _cause(failure)
+        if isinstance(error := _innermost(failure), UserError):
+            raise error
+        cause = _described(error)
         if stalled == _MOST_STALLED_ATTEMPTS or failures > max_failures:
             raise UserError(
                 f"the workers failed {failures} times, at last with: {cause}"
             ) from failure
         log.warning("a worker failed, so all go on from the last checkpoint: %.300s", cause)
-        del failure  # its traceback holds the failed attempt's table
+        del failure, error  # its traceback holds the failed attempt's table

@@ -25,7 +25,6 @@ from fire_dist.training.triples import TripleMaker, as_tensors
 ROUND_IDS = 3 * 2**24  # word ids in a round's triples
 _MAX_STRIPE_TOKENS = 2**22
 _MAX_STRIPE_BLOCKS = 512
-_DOWNLOADS = 4  # at once, at least
 
 
 def _part(batch: int, index: int, parts: int) -> range:
@@ -100,10 +99,6 @@ class Sampler:
             yield partial(self._fill, round, index, out[:, start : start + len(stripe)])
             start += len(stripe)
 
-    def _thread_count(self) -> int:
-        count = torch.get_num_threads()
-        return count if self.blocks.dataset.folder.is_local else max(count, _DOWNLOADS)
-
     def rounds(self, first_step: int) -> Iterator[Tensor]:
         """Yield this worker's triples from `first_step` on: [some steps, its share, 2 + negatives]
 
@@ -115,7 +110,7 @@ class Sampler:
         start = max((self.share.start - stripe.start for stripe in stripes), default=0)
         shape = 1 + self.draws_ahead, self.round_steps, sum(map(len, stripes)), self.columns
         memory = empty(shape, torch.int32, self.device)
-        with SideThreads(self.device, self._thread_count()) as threads:
+        with SideThreads(self.device, torch.get_num_threads()) as threads:
             for round in itertools.count(first_round):
                 if round == first_round or not self.draws_ahead:
                     threads.start(self._tasks(round, memory))

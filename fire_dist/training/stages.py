@@ -42,6 +42,8 @@ def _from_model(job: Job, stage: Stage, earlier: model_folder.Contents) -> Tenso
 def first_rows(job: Job, stage: Stage) -> Tensor:
     """Return the table [words, width] before a stage's first step."""
     family = stage.settings.family
+    if job.assignment and job.assignment.rows is not None:
+        return torch.tensor(job.assignment.rows)
     if earlier := job.earlier_model():
         return _from_model(job, stage, earlier)
     if isinstance(family, Distilled) and job.plan.teacher_steps:

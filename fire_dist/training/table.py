@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from fire_dist.kernels.contract import TrainingKernels
+from fire_dist.training.averaging import Averaging
 from fire_dist.training.clock import Clock
 from fire_dist.training.group import Group
 from fire_dist.training.job import Anchors
@@ -58,18 +59,6 @@ class Table(ABC):
         held = whole if self.is_replicated else self._owned(whole)
         return empty(held.shape, held.dtype, self.group.device).copy_(held)
 
-    def owned_rows(self) -> Tensor:
-        """Return the rows that this worker writes to a checkpoint."""
-        return self._owned(self.state.rows) if self.is_replicated else self.state.rows
-
-    def all_rows(self) -> Tensor:
-        """Return the whole table [words, width]. Every worker calls this, after a merge."""
-        if self.is_replicated:
-            return self.state.rows
-        whole = self.state.rows.new_zeros(self.words, self.state.rows.shape[1])
-        self._owned(whole).copy_(self.state.rows)
-        return self.group.sum(whole)
-
     def batches(self, rounds: Iterator[Tensor]) -> Iterator[Any]:
         """Turn the sampler's rounds into batches for `step`, one for each step."""
         while True:
@@ -97,8 +86,16 @@ class Table(ABC):
         """Add to `self.gradient`. Returns the summed loss, and the rows that were added to."""
 
     @abstractmethod
-    def merge(self) -> None:
-        """Make all workers' copies of the table equal."""
+    def merge(self, step: int) -> None:
+        """Bring the workers' copies together after `step`: wholly, if it is the stage's last."""
+
+    @abstractmethod
+    def saved_state(self) -> State:
+        """Return what this worker writes to a checkpoint, after a merge. The rows are its own."""
+
+    @abstractmethod
+    def all_rows(self) -> Tensor:
+        """Return the whole table [words, width]. Every worker calls this, after a merge."""
 
 
 class ShardedTable(Table):
@@ -123,8 +120,16 @@ class ShardedTable(Table):
             self.gradient.index_add_(0, requests, self.group.exchange(gradient, wanted, asked))
         return loss, requests
 
-    def merge(self) -> None:
+    def merge(self, step: int) -> None:
         """Do nothing: there is only one copy of each row."""
+
+    def saved_state(self) -> State:
+        return self.state
+
+    def all_rows(self) -> Tensor:
+        whole = self.state.rows.new_zeros(self.words, self.state.rows.shape[1])
+        self._owned(whole).copy_(self.state.rows)
+        return self.group.sum(whole)
 
 
 class ReplicatedTable(Table):
@@ -132,15 +137,34 @@ class ReplicatedTable(Table):
 
     is_replicated = True
 
+    def __init__(self, whole: State, *others: Any, **options: Any) -> None:
+        super().__init__(whole, *others, **options)
+        self._averaging = None
+        if self.group.size > 1:
+            rows, clip = self.state.rows, self.optimizer.clip
+            self._averaging = Averaging(rows, whole.change, self.group, clip)
+
     def _batches(self, triples: Tensor) -> Iterable[Tensor]:
         return triples.unbind()
 
     def _add_gradient(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+        if self._averaging:  # not at the merge, since a report's messages would queue behind it
+            with self.clock("exchange"):
+                self._averaging.send()
         with self.clock("kernel"):
             scale = self.optimizer.scale
             return self.kernels.gradient(self.state.rows, batch, self.gradient, scale), batch
 
-    def merge(self) -> None:
-        if self.group.size > 1:
+    def merge(self, step: int) -> None:
+        if self._averaging:
             with self.clock("exchange"):
-                self.group.sum(self.state.rows).div_(self.group.size)
+                self._averaging.merge()
+                if step == self.stage.steps.stop:
+                    self._averaging.finish()
+
+    def saved_state(self) -> State:
+        change = self._averaging.change if self._averaging else None
+        return State(self._owned(self.all_rows()), self.state.moments, change)
+
+    def all_rows(self) -> Tensor:
+        return self._averaging.common if self._averaging else self.state.rows

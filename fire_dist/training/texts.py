@@ -1,7 +1,5 @@
 """Which text each stripe of a batch is drawn from, and where that text is kept."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -49,16 +47,17 @@ class Texts:
         """Return a block's ids [n] int32, with the bits inverted where a passage ends."""
         if block in self._kept:
             return self._kept[block]
-        ids, ends = self._blocks.read([block])
+        ids, ends = self._blocks.read(np.array([block]))
         packed = torch.from_numpy(np.where(ends, ~ids, ids)).to(self._device)
         if len(self._kept) < self._most_kept:
             self._kept[block] = packed
         return packed
 
-    def read(self, blocks: Iterable[int]) -> TensorText:
+    def read(self, blocks: np.ndarray) -> TensorText:
         """Return what `Blocks.read` does, as tensors on the device."""
         if not self._most_kept:
             return as_tensors(self._blocks.read(blocks), self._device)
+        self._blocks.fetch(blocks)
         packed = torch.cat([self._packed(int(block)) for block in blocks])
         ends = packed < 0
         return torch.where(ends, ~packed, packed), ends

@@ -48,7 +48,8 @@ class Pool(ABC):
         return None
 
 
-def _output(outcome: Outcome) -> Any:
+def output_of(outcome: Outcome) -> Any:
+    """Show a task's log, and return its output or raise its error."""
     for level, line in outcome.log_lines:
         log.log(level, line)
     if outcome.error:
@@ -56,7 +57,7 @@ def _output(outcome: Outcome) -> Any:
     return outcome.output
 
 
-def _outputs_in_order(
+def outputs_in_order(
     pool: Pool, items: Sequence[Any], limit: int, stop: threading.Event | None
 ) -> Iterator[Any]:
     """Yield the tasks' outputs. An error is raised at once; a task that died is run again."""
@@ -80,7 +81,7 @@ def _outputs_in_order(
                 last_news = time.monotonic()
                 index = running.pop(future)
                 if not isinstance(future.exception(), BrokenExecutor):
-                    outputs[index] = _output(future.result())
+                    outputs[index] = output_of(future.result())
                     continue
                 deaths[index] += 1
                 if deaths[index] == _MOST_DEATHS:
@@ -102,6 +103,10 @@ class Engine(AbstractContextManager["Engine"]):
     @abstractmethod
     def place(self, execution: Execution) -> Execution:
         """Settle what the execution leaves open, for those machines."""
+
+    def try_gpu(self, execution: Execution) -> None:
+        """Begin to test a GPU on another node. If it is unusable, the next task raises why."""
+        return  # this machine's own are tested in `place`
 
     @abstractmethod
     def pool(self, work: bytes, background: bool) -> Pool:
@@ -137,7 +142,7 @@ class Engine(AbstractContextManager["Engine"]):
     ) -> Iterator[Output]:
         with closing(self.pool(pickle.dumps(work), background)) as pool:
             at_once = min(limit or pool.capacity, pool.capacity)
-            yield from _outputs_in_order(pool, items, at_once, stop)
+            yield from outputs_in_order(pool, items, at_once, stop)
 
     def execute(
         self,

@@ -37,15 +37,12 @@ def _has_nvidia_gpu() -> bool:
 
 def explain_unusable_gpu(device: str) -> None:
     """Warn if the machine has a GPU that the user may want and torch cannot use, and say why."""
-    import torch
+    from fire_dist.kernels.backends import why_no_gpu
 
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if device == "cpu" or is_hidden or not _has_nvidia_gpu():
         return
-    cause = "it is built without CUDA: install a build with it"
-    if torch.version.cuda:
-        cause = f"it needs an NVIDIA driver for CUDA {torch.version.cuda}, and access to the card"
     log.warning(
-        f"this machine has a GPU, which torch {torch.__version__} cannot use ({cause}); "
+        f"this machine has a GPU, which {why_no_gpu()}; "
         "--device cpu trains without it, and without this line"
     )

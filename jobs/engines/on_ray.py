@@ -2,20 +2,31 @@
 
 import pickle
 import threading
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import ray
 
 from fire_dist.config.settings import Execution
 from fire_dist.errors import UserError
+from fire_dist.executor import Item, Output
+from fire_dist.kernels import backends
 from fire_dist.packages import call_pickled
 from fire_dist.training.restarts import Show
 from jobs.engines import nodes, ray_connection, tasks
-from jobs.engines.base import Engine, Pool
+from jobs.engines.base import Engine, Pool, output_of, outputs_in_order
 from jobs.engines.machine import explain_unusable_gpu, local_cores, usable_gpus
-from jobs.engines.placement import MORE_NODES, NodeType, cpus_beside_gpus, place
+from jobs.engines.placement import (
+    MORE_NODES,
+    NodeType,
+    cores_of_a_large_task,
+    cpus_beside_gpus,
+    place,
+)
 from jobs.engines.tasks import Outcome
 
 if TYPE_CHECKING:
@@ -26,7 +37,16 @@ _ROLE, _TRAINING = "fire-dist/role", "training"  # a label of nodes that take no
 
 
 class _RayPool(Pool):
-    def __init__(self, work: bytes, background: bool, startable: list[NodeType]) -> None:
+    """Before each task it calls `check`, which may raise. A task has `cores` cores."""
+
+    def __init__(
+        self,
+        work: bytes,
+        background: bool,
+        startable: list[NodeType],
+        check: Callable[[], None],
+        cores: int = 1,
+    ) -> None:
         # Waiting tasks make the autoscaler start nodes. Past those without a GPU, it would start
         # the others. The label also holds where it cannot get the former.
         spared = cpus_beside_gpus(startable)
@@ -34,15 +54,17 @@ class _RayPool(Pool):
         self._spares_gpus = bool(spared)
         labels = {_ROLE: f"!{_TRAINING}"} if spared else None
         # A priority cannot be raised again. Tasks whose variables differ share no process.
-        variables = tasks.ONE_CORE | {"IS_BACKGROUND_TASK": str(background)}
+        variables = dict.fromkeys(tasks.ONE_CORE, str(cores)) | {
+            "IS_BACKGROUND_TASK": str(background)
+        }
         self._task = ray.remote(call_pickled).options(
-            num_cpus=0 if background else 1,
+            num_cpus=0 if background else cores,
             max_retries=10,
             runtime_env={"env_vars": variables},
             label_selector=labels,
         )
         self._work = ray.put(work)
-        self._background = background
+        self._background, self._check = background, check
         self._running: dict[Future[Outcome], ray.ObjectRef] = {}
 
     def _forget_finished(self) -> None:
@@ -51,6 +73,7 @@ class _RayPool(Pool):
         }
 
     def submit(self, item: bytes) -> Future[Outcome]:
+        self._check()
         self._forget_finished()
         task = self._task.remote(pickle.dumps(tasks.run), self._work, item, self._background)
         future = task.future()
@@ -90,6 +113,7 @@ class RayEngine(Engine):
         self._address, self._workers = address, workers
         self._is_embedded = address == "local"
         self._has_connected = False
+        self._gpu_trial: Future[Outcome] | None = None
 
     def connect(self) -> None:
         if ray.is_initialized():
@@ -124,13 +148,46 @@ class RayEngine(Engine):
         are_all = self._is_embedded or bool(self._of_the_autoscaler())
         return place(execution, node_types, can_grow=not self._is_embedded, are_all=are_all)
 
+    def try_gpu(self, execution: Execution) -> None:
+        if self._is_embedded or execution.device == "cpu":
+            return
+        if any(node.gpus and node.count for node in self.node_types()):
+            task = ray.remote(call_pickled).options(num_cpus=0, num_gpus=1)
+            arguments = tasks.run, backends.require_gpu, not execution.reference
+            self._gpu_trial = task.remote(*map(pickle.dumps, arguments), False).future()
+
+    def _raise_if_gpu_failed(self) -> None:
+        trial = self._gpu_trial
+        if trial and trial.done() and not trial.exception():  # a lost node is no verdict
+            output_of(trial.result())
+
     def pool(self, work: bytes, background: bool) -> Pool:
         if not any(node.cpus and node.count for node in self.node_types()):
             raise UserError(f"the cluster has no CPUs and can start none: {MORE_NODES}")
-        return _RayPool(work, background, self._of_the_autoscaler())
+        return _RayPool(work, background, self._of_the_autoscaler(), self._raise_if_gpu_failed)
+
+    def _execute_on_many_cores(
+        self,
+        work: Callable[[Item], Output],
+        items: Sequence[Item],
+        label: str,
+        stop: threading.Event,
+    ) -> Iterator[Output]:
+        """Run tasks one by one, each with as many cores as a node has. This is an `Executor`."""
+        cores, check = cores_of_a_large_task(self.node_types()), self._raise_if_gpu_failed
+        pool = _RayPool(pickle.dumps(work), False, self._of_the_autoscaler(), check, cores)
+        with closing(pool):
+            yield from outputs_in_order(pool, items, 1, stop)
 
     def train(self, job: "Job", show: Show, stop: threading.Event) -> None:
-        from fire_dist.training import on_ray  # Ray Train is slow to import
+        from fire_dist.training import handover, on_ray  # Ray Train is slow to import
 
         self.connect()
-        on_ray.train(job, show, stop)
+        self._raise_if_gpu_failed()
+        on_workers = partial(on_ray.train, show=show, stop=stop)
+        if job.execution.device == "cpu":
+            on_workers(job)
+            return
+        with suppress(CancelledError):  # by `stop`
+            on_cpus = partial(self._execute_on_many_cores, stop=stop)
+            handover.train_in_turns(job, on_cpus, on_workers, stop)

@@ -9,7 +9,6 @@ from fire_dist.errors import UserError
 CLUSTER_FILE = "FIRE_DIST_CLUSTER_FILE"
 MORE_NODES = f"add nodes, or set {CLUSTER_FILE} if an autoscaler elsewhere can"
 MOST_THREADS = {"cpu": 16, "cuda": 4}
-_LOCAL_STEPS = 64
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,13 @@ def cpus_beside_gpus(nodes: Sequence[NodeType]) -> int:
     return _room([node for node in nodes if not node.gpus], 1, "cpu")
 
 
+def cores_of_a_large_task(nodes: Sequence[NodeType]) -> int:
+    """Return the cores of the largest node, up to 16. One without a GPU is preferred."""
+    usable = [node for node in nodes if node.cpus and node.count]
+    largest = max(usable, key=lambda node: (not node.gpus, node.cpus))
+    return min(largest.cpus, MOST_THREADS["cpu"])
+
+
 def _room(nodes: Sequence[NodeType], threads: int, device: str) -> int:
     """Count the workers that all nodes can hold. Under a shared limit, the largest count."""
     workers = limited_nodes = 0
@@ -72,6 +78,8 @@ def place(
 ) -> Execution:
     """Settle workers, device, threads and `sync_every`, or refuse what can never be met.
 
+    Where an exchange is costly, `sync_every` stays open: the workers fit it to what they measure.
+
     Args:
         execution: As it was asked for.
         nodes: What there is, or can be started.
@@ -95,5 +103,5 @@ def place(
         workers=f"{fewest}:{most}" if fewest < most else str(most),
         device=device,
         threads=execution.threads or max(fitting),
-        sync_every=execution.sync_every or (1 if is_exchange_cheap else _LOCAL_STEPS),
+        sync_every=execution.sync_every or (1 if is_exchange_cheap else None),
     )

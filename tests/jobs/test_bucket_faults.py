@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from eval import watcher
 from fire_dist import UserError
 from fire_dist.executor import in_process
-from fire_dist.storage import lock, outages
+from fire_dist.storage import lock
 from fire_dist.storage.location import Location
 from fire_dist.storage.lock import LeaseLostError, exclusive
 from fire_dist.storage.run import Run
@@ -26,7 +26,6 @@ from tests.helpers import make_job, stop_at, toy_text, wait_for
 @pytest.fixture(autouse=True)
 def _no_long_waits(monkeypatch):
     monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 0.2)
-    monkeypatch.setattr(outages, "FIRST_WAIT_SECONDS", 0)
 
 
 @pytest.fixture
@@ -60,14 +59,12 @@ def zipped(data):
 
 
 @pytest.mark.parametrize(("name", "pack"), [("b.gz", gzip.compress), ("b.zip", zipped)])
-def test_a_time_out_is_waited_out_and_never_costs_finished_work(
-    folder, monkeypatch, tmp_path, name, pack
-):
+def test_a_time_out_never_costs_finished_work(folder, monkeypatch, tmp_path, name, pack):
     folder, text = folder / f"with-{name}-files", toy_text(400).encode()
     (folder / "a.gz").write(gzip.compress(text))
     (folder / name).write(pack(text))
-    time_out(monkeypatch, name, outages.TRIES + 2)
-    with pytest.raises(OSError, match=r"did not answer.*ReadTimeoutError"):
+    time_out(monkeypatch, name, 1)
+    with pytest.raises(OSError, match=r"bucket failed.*ReadTimeoutError"):
         prepare([folder], tmp_path, piece_chars=5000)
     assert list(tmp_path.glob("work/*-000000.done"))
     assert prepare([folder], tmp_path, piece_chars=5000).tokens == 2 * 400 * 11

@@ -1,12 +1,14 @@
 """Stored folders in a bucket, through the real S3 client."""
 
 import json
+import os
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from fire_dist.profiles.sources import open_source
+from fire_dist.storage import shard_cache
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
 from fire_dist.storage.source import Source
@@ -54,3 +56,25 @@ def test_uses_are_quoted_from_a_bucket_and_written_to_one(
     table = pq.read_table(Location("s3://bucket/tagged.parquet").open())
     assert len(table) == dataset.vocabulary.counts_by_word()["opera"]
     assert set(table["file"].to_pylist()) == {f"{texts}/toy.txt"}
+
+
+@pytest.mark.parametrize("room", [0, 1.5])
+def test_the_cache_keeps_the_latest_shards_that_fit(texts, dataset, tmp_path, monkeypatch, room):
+    largest = max(
+        file["bytes"] for name, file in dataset.stored["files"].items() if "shards" in name
+    )
+    monkeypatch.setenv("FIRE_DIST_CACHE", str(tmp_path))
+    monkeypatch.setenv(shard_cache.LIMIT, str(room * largest / 1e9))
+    users = tmp_path / "shards" / ("0" * 64)
+    Location(users).write(b"mine")
+    os.utime(users, (0, 0))
+
+    remote = Dataset(f"{texts}/prepared")
+    remote.fetch(range(1, remote.shard_count))
+    remote.shard(0)
+    assert np.array_equal(
+        remote.read(0, remote.tokens, 1)[0], dataset.read(0, dataset.tokens, 1)[0]
+    )
+    first = shard_cache.copy_of(dataset.stored["files"]["shards/000000.arrow"])
+    assert (first.exists(), users.read_bytes()) == (bool(room), b"mine")
+    assert sum(file.stat().st_size for file in users.parent.iterdir()) <= room * largest + 4

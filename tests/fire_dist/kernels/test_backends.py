@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from fire_dist import UserError
 from fire_dist.families.settings import Settings
 from fire_dist.interop import firelang
 from fire_dist.kernels import backends
@@ -44,3 +45,13 @@ def test_shapes_without_fused_kernels_take_the_reference():
         assert "fused CPU" in backends.for_training(Settings(**shape), "cpu").name
     for shape in {"dim": 3}, {"field": "mlp", "dim": 3}, {"model": "word2cloud", "dim": 3}:
         assert "reference" in backends.for_training(Settings(**shape), "cpu").name
+
+
+def test_a_missing_driver_is_named(monkeypatch):
+    def build():
+        raise AssertionError("libcuda.so cannot found!")
+
+    pytest.importorskip("triton")
+    monkeypatch.setattr("fire_dist.kernels.gpu.launcher.build", build)
+    with pytest.raises(UserError, match=r"NVIDIA driver's library.*LD_LIBRARY_PATH"):
+        backends.for_training(Settings(), "cuda")

@@ -6,19 +6,31 @@ from ray.train.v2.api.exceptions import ControllerError, WorkerGroupError
 
 from fire_dist import UserError
 from fire_dist.training.progress import Progress
-from fire_dist.training.restarts import _cause, train_with_restarts
+from fire_dist.training.restarts import train_with_restarts
+
+
+def last_words(failure):
+    with pytest.raises(UserError) as raised:
+        train_with_restarts(lambda show: failure, print, threading.Event(), 0)
+    return str(raised.value).rpartition("at last with: ")[2]
 
 
 def test_a_worker_s_failure_is_named_by_its_first_line():
     failure = WorkerGroupError(
         "Traceback\n...", {1: RuntimeError("CUDA error: out of memory\nCompile with DSA")}
     )
-    assert _cause(failure) == "RuntimeError: CUDA error: out of memory"
+    assert last_words(failure) == "RuntimeError: CUDA error: out of memory"
 
 
 def test_a_process_group_that_fails_to_start_shows_its_cause():
     remote = RayTaskError("execute", "Traceback\n...", RuntimeError("Gloo connectFullMesh failed"))
-    assert _cause(ControllerError(remote)) == "RuntimeError: Gloo connectFullMesh failed"
+    assert last_words(ControllerError(remote)) == "RuntimeError: Gloo connectFullMesh failed"
+
+
+def test_a_mistake_that_a_worker_finds_at_its_start_is_not_tried_again():
+    failures = [ControllerError(RayTaskError("execute", "Traceback", UserError("no driver")))]
+    with pytest.raises(UserError, match=r"^no driver$"):
+        train_with_restarts(lambda show: failures.pop(), print, threading.Event(), 10)
 
 
 def follow(reached_steps, max_failures):

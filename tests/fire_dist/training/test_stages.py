@@ -1,15 +1,18 @@
 """Vectors, AdaGrad, and the run of a potential model: teacher, map, tuning and senses."""
 
+import threading
+
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fire_dist
 from fire_dist import UserError
+from fire_dist.executor import in_process
 from fire_dist.families.settings import Settings
 from fire_dist.query.model import parts_of
 from fire_dist.storage import model_folder
-from fire_dist.training import checkpoints, plan, senses, stages
+from fire_dist.training import checkpoints, handover, plan, senses, stages
 from fire_dist.training.job import initial_rows
 from fire_dist.training.loop import train
 from fire_dist.training.plan import make_plan
@@ -156,3 +159,22 @@ def test_a_run_of_one_step_has_no_teacher(dataset, tmp_path):
     finish(job)
     assert not job.run.teacher.exists()
     assert fire_dist.load(tmp_path).senses("bank")[0].id == "bank#1"
+
+
+@pytest.mark.parametrize("broken_at", [None, 100, 200, 300])
+def test_workers_in_turns_do_nothing_but_steps(
+    dataset, potential, tmp_path, monkeypatch, broken_at
+):
+    def on_workers(job, **options):
+        turns.append(job.assignment.stage.is_teacher)
+        with monkeypatch.context() as patch:
+            patch.delattr(stages, "_from_teacher")
+            patch.delattr(stages, "keep_model")
+            train(job, **options)
+
+    job, turns = make_job(dataset, tmp_path, EVERY_100, **POTENTIAL), []
+    if broken_at:
+        train(job, report=stop_at(broken_at))
+    handover.train_in_turns(job, in_process, on_workers, threading.Event())
+    assert turns == [True] * ((broken_at or 0) < 200) + [False]
+    assert np.array_equal(model_folder.read_path(tmp_path).table, potential.table)

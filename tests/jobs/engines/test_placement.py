@@ -17,8 +17,8 @@ LAPTOP, CLOUD = [NodeType(8, 0, 1)], [NodeType(0, 0, 1), NodeType(16, 0, 20), No
         (LAPTOP, {"workers": "3"}, ("3", "cpu", 2, 1)),
         (LAPTOP, {"workers": "2:99", "sync_every": 4}, ("2:8", "cpu", 1, 4)),
         (CLOUD, {}, ("1", "cuda", 4, 1)),
-        (CLOUD, {"workers": "2:16"}, ("2:8", "cuda", 4, 64)),
-        (CLOUD, {"workers": "4", "device": "cpu"}, ("4", "cpu", 16, 64)),
+        (CLOUD, {"workers": "2:16"}, ("2:8", "cuda", 4, None)),
+        (CLOUD, {"workers": "4", "device": "cpu"}, ("4", "cpu", 16, None)),
     ],
 )
 def test_placement(nodes, asked, placed):
@@ -60,4 +60,4 @@ def test_on_premises_nodes_are_left_for_ray_to_find(tmp_path, monkeypatch):
 
 def test_where_nodes_may_join_a_range_keeps_its_upper_end():
     placed = place(Execution(workers="1:2"), [NodeType(1, 0, 1)], are_all=False)
-    assert (placed.workers, placed.threads, placed.sync_every) == ("1:2", 1, 64)
+    assert (placed.workers, placed.threads, placed.sync_every) == ("1:2", 1, None)

@@ -34,7 +34,7 @@ def test_gloo_gets_the_interface_of_the_node_s_address(monkeypatch):
     monkeypatch.setattr(os, "environ", {})
     workers = SimpleNamespace(execute=lambda call: call())
     monkeypatch.setattr(TorchConfig().backend_cls, "on_start", lambda *arguments: None)
-    training._Config().backend_cls().on_start(workers, None)
+    training._Config().backend_cls().on_start(workers, training._Config(backend="gloo"))
     assert os.environ == {"GLOO_SOCKET_IFNAME": "ens5"}
 
 
@@ -44,7 +44,7 @@ def test_tasks_wait_for_a_node_that_is_not_kept_for_training(monkeypatch):
     monkeypatch.setattr(ray, "nodes", lambda: [gpu_node])
     asked = {}
     monkeypatch.setattr(ray, "remote", lambda call: SimpleNamespace(options=asked.update))
-    pool = engine._RayPool(b"", False, nodes.read_cluster_file("ray_cluster.yaml"))
+    pool = engine._RayPool(b"", False, nodes.read_cluster_file("ray_cluster.yaml"), print)
     assert pool.capacity == 16 * 16
     assert asked["label_selector"] == {"fire-dist/role": "!training"}
     assert "none is up" in pool.awaited()
