@@ -201,6 +201,8 @@ def train(job: Job, show: Show, stop: threading.Event) -> None:
     """Do `Engine.train` on the Ray cluster that this process is connected to."""
     # Ray looks for the end of training this often.
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
+    # One process less to start: it only tells the workers of a preemption, and they do not ask.
+    os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
 
     def attempt(show: Show) -> BaseException | None:
         with TemporaryDirectory(prefix="fire-dist-") as local_folder:

@@ -128,9 +128,8 @@ def ray_head(folder, *flags, port=None, **variables):
                 )
             )
             assert head.poll() is None
-            wait_for(
-                lambda: is_listening(ports["dashboard-agent-listen-port"])
-            )  # it takes the jobs
+            if "--include-dashboard=false" not in flags:  # its agent takes the jobs
+                wait_for(lambda: is_listening(ports["dashboard-agent-listen-port"]))
             addresses = {
                 "RAY_ADDRESS": f"127.0.0.1:{ports['port']}",
                 "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{ports['dashboard-port']}",

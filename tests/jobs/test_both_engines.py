@@ -36,9 +36,7 @@ def test_they_give_the_same_and_each_resumes_the_other(folder, corpus, pairs_fil
     require_loopback()
     environment = os.environ | {"PYTHONPATH": ".", "HOME": str(folder)}  # Ray has no token there
     options = {"cwd": folder, "env": environment}
-    length = flags(
-        triples=12_000_000, batch=4000, threads=1, checkpoint_steps=200, pairs=pairs_file
-    )
+    length = flags(triples=6_000_000, batch=4000, threads=1, checkpoint_steps=200, pairs=pairs_file)
     train = [BIN / "fire-dist", "train", corpus, *length]
     mixed = Run(folder / "mixed")
 

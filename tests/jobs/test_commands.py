@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import fire_dist
+from fire_dist.query.model import parts_of
 from jobs.request import Request
-from tests.helpers import random_model
+from tests.helpers import TOPICS, random_model, toy_text
 
 
 def test_info(command, dataset, run):
@@ -195,3 +197,29 @@ def test_the_demo_shows_scores_neighbours_and_senses(command, tmp_path, monkeypa
     status, printed, _ = command("demo", "--out", tmp_path / "run")
     assert status == 0
     assert all(part in printed for part in ("wordsim353", "  war: ", "  apollo#1 "))
+
+
+def test_extend_adds_words_and_leaves_frozen_ones_alone(command, run, model, tmp_path):
+    topics = {
+        "music": [*TOPICS["music"], "violin"],
+        "river": [*TOPICS["river"], "canoe"],
+        "money": TOPICS["money"],
+    }
+    (tmp_path / "new.txt").write_text(toy_text(600, 1, topics))
+    command(
+        "extend",
+        run.folder,
+        tmp_path / "new.txt",
+        "--out",
+        tmp_path / "new",
+        "--triples",
+        "200k",
+        "--batch",
+        500,
+    )
+    new = fire_dist.load(tmp_path / "new")
+    assert set(new.words) - set(model.words) == {"violin", "canoe"}
+    assert np.array_equal(new.table[parts_of(new).vocabulary.rows(model.words)], model.table)
+    assert new.counts.sum() == model.counts.sum() + 600 * 11
+    assert {word for word, _ in new.neighbors("violin", 5)} <= set(TOPICS["music"])
+    assert {word for word, _ in new.neighbors("canoe", 5)} <= set(TOPICS["river"])

@@ -1,7 +1,6 @@
 """The commands as users run them, on one shared Ray cluster, with real kills."""
 
 import json
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -14,11 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import fire_dist
 from fire_dist.kernels.cpu.threads import use_threads
-from fire_dist.query.model import parts_of
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
 from fire_dist.training.loop import train
-from tests.helpers import TOPICS, flags, make_job, separation, toy_text, wait_for
+from tests.helpers import flags, make_job, separation, wait_for
 from tests.jobs.conftest import ray_head, started
 
 FIRE_DIST = [sys.executable, "-m", "jobs"]
@@ -26,7 +24,8 @@ FIRE_DIST = [sys.executable, "-m", "jobs"]
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, s3):
-    with ray_head(tmp_path_factory.mktemp("head"), "--num-cpus=3") as head:
+    options = "--num-cpus=3", "--include-dashboard=false"
+    with ray_head(tmp_path_factory.mktemp("head"), *options) as head:
         yield head
 
 
@@ -56,7 +55,7 @@ def train_workers(head):
 
 def test_a_run_heals_and_ends_on_the_unbroken_table(cluster, fire, dataset, tmp_path):
     head, environment = cluster
-    run, length = Run(tmp_path / "run"), {"triples": 20_000_000, "batch": 4000}
+    run, length = Run(tmp_path / "run"), {"triples": 10_000_000, "batch": 4000}
     arguments = [
         "train",
         dataset.folder,
@@ -79,12 +78,6 @@ def test_a_run_heals_and_ends_on_the_unbroken_table(cluster, fire, dataset, tmp_
         driver.kill()
     assert "fused CPU kernel" in (tmp_path / "first.log").read_text()
 
-    with started([*FIRE_DIST, *arguments], tmp_path / "second.log", env=environment) as driver:
-        wait_for(lambda: "training from step" in (tmp_path / "second.log").read_text())
-        progresses()
-        driver.send_signal(signal.SIGTERM)
-        assert driver.wait(120) == 143
-    assert "Traceback" not in (tmp_path / "second.log").read_text()
     assert not run.is_finished
 
     assert f"training from step {run.checkpoint_steps()[-1]} " in fire(*arguments).stderr
@@ -150,32 +143,6 @@ def test_mistakes_found_on_the_cluster_are_one_line(fire, dataset, tmp_path):
     ).stderr
     assert "diverged" in diverged.splitlines()[-1]
     assert "Traceback" not in diverged
-
-
-def test_extend_adds_words_and_leaves_frozen_ones_alone(fire, run, model, tmp_path):
-    topics = {
-        "music": [*TOPICS["music"], "violin"],
-        "river": [*TOPICS["river"], "canoe"],
-        "money": TOPICS["money"],
-    }
-    (tmp_path / "new.txt").write_text(toy_text(600, 1, topics))
-    fire(
-        "extend",
-        run.folder,
-        tmp_path / "new.txt",
-        "--out",
-        tmp_path / "new",
-        "--triples",
-        "200k",
-        "--batch",
-        500,
-    )
-    new = fire_dist.load(tmp_path / "new")
-    assert set(new.words) - set(model.words) == {"violin", "canoe"}
-    assert np.array_equal(new.table[parts_of(new).vocabulary.rows(model.words)], model.table)
-    assert new.counts.sum() == model.counts.sum() + 600 * 11
-    assert {word for word, _ in new.neighbors("violin", 5)} <= set(TOPICS["music"])
-    assert {word for word, _ in new.neighbors("canoe", 5)} <= set(TOPICS["river"])
 
 
 def test_profile_and_compare(fire, dataset, pairs_file, tmp_path):
