@@ -1,10 +1,12 @@
-"""`prepare` beside NLTK on one core, and on one large file."""
+"""`prepare` beside NLTK on one core and on one large file, and `tag` beside `prepare`."""
 
 import math
+import re
 import shutil
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -13,6 +15,7 @@ from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer, PunktTo
 
 from benchmarks.measuring import FIRE_DIST, Target, seconds, table
 from benchmarks.sections import Inputs
+from fire_dist.storage.dataset import Dataset
 from fire_dist.text import languages, tokenizer
 from fire_dist.text.masks import unmasked
 from preprocessing.inputs import find_files
@@ -33,6 +36,11 @@ def _sample(inputs: Inputs, total_chars: int) -> list[str]:
     reading = Reading(settings, rules_of(settings), 8 * chars, Survey())  # a block is an eighth
     texts = (unmasked(next(reading.of(file)).stretch.text) for file in files)
     return [line for text in texts for line in text.split("\n")]
+
+
+def _plain_file(inputs: Inputs, name: str, lines: Iterable[str]) -> str:
+    (inputs.scratch / name).write_text("\n".join(lines), "utf-8")
+    return str(inputs.scratch / name)
 
 
 def _splitters() -> dict[str, PunktSentenceTokenizer]:
@@ -67,15 +75,16 @@ class _Nltk:
 def beside_nltk(inputs: Inputs) -> None:
     """Compare `prepare` with NLTK in CPU time, so that Arrow's threads count.
 
-    Our time includes reading, counting and writing. NLTK takes half of its sample before `prepare`
-    and half after, since a machine's speed drifts.
+    Our time includes reading the corpus as plain text, counting, and writing it with its source.
+    NLTK takes half of its sample before `prepare` and half after, since a machine's speed drifts.
     """
+    plain = _plain_file(inputs, "plain.txt", _sample(inputs, _LARGE_BYTES))
     lines = _sample(inputs, _SAMPLE_CHARS)
     rivals = {name: _Nltk(splitter) for name, splitter in _splitters().items()}
     for nltk in rivals.values():
         nltk.read(lines[::2])
     began = time.process_time()
-    dataset = prepare([inputs.corpus], inputs.scratch / "dataset")
+    dataset = prepare([plain], inputs.scratch / "from-plain")
     ours = dataset.tokens / (time.process_time() - began)
     for nltk in rivals.values():
         nltk.read(lines[1::2])
@@ -96,7 +105,7 @@ def beside_nltk(inputs: Inputs) -> None:
         "Same tokens",
     )
     table(header, rows)
-    inputs.targets.append(Target("`prepare` against NLTK, for each core", min(ratios), at_least=30))
+    inputs.targets.append(Target("`prepare` against NLTK, for each core", min(ratios), at_least=25))
 
 
 def large_file(inputs: Inputs) -> None:
@@ -113,3 +122,28 @@ def large_file(inputs: Inputs) -> None:
     table(["`prepare` of one plain file", "One core", "Two cores"], [row])
     what = "`prepare` of one large plain file, two cores against one"
     inputs.targets.append(Target(what, times[0] / times[1], at_least=1.7))
+
+
+def tagging(inputs: Inputs) -> None:
+    """Time both whole commands on the corpus with a sentence on each line."""
+    lines = (
+        re.sub(r"(?<=[a-z]\.) (?=[A-Z])", "\n", line) for line in _sample(inputs, _LARGE_BYTES)
+    )
+    file, out = _plain_file(inputs, "short.txt", lines), inputs.scratch / "from-short"
+    commands = {
+        "prepare": ["prepare", file, "--out", out],
+        "tag": ["tag", inputs.default_run, file, "--out", inputs.scratch / "tags.parquet"],
+    }
+    times = {
+        name: seconds(
+            partial(subprocess.run, [*FIRE_DIST, *map(str, line)], check=True, capture_output=True)
+        )
+        for name, line in commands.items()
+    }
+    tokens = Dataset(out).tokens
+    rows = (
+        [f"`{name}`", f"{taken:.0f} s", f"{tokens / taken:,.0f}"] for name, taken in times.items()
+    )
+    table(["Whole command", "Wall time", "Tokens a second"], rows)
+    what = "`tag` on short lines, against `prepare`'s tokens a second"
+    inputs.targets.append(Target(what, times["prepare"] / times["tag"], at_least=1 / 3))

@@ -1,42 +1,34 @@
-"""Whole commands, from a prepared corpus to a stored model: who reaches gensim's MEN first?"""
+"""Whole commands, from a prepared corpus to a stored model: ours against gensim's."""
 
 import json
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.generated import make_dataset
 from benchmarks.gensim_command import COUNTS, TEXT, VECTORS
 from benchmarks.measuring import FIRE_DIST, Target, table
 from benchmarks.sections import Inputs
-from benchmarks.training import whole_loop
 from eval.baselines.gensim_models import skip_gram_options
 from eval.scorers import scorers_of
 from eval.suite import evaluate, gather_benchmarks
-from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings
 from fire_dist.interop.vector_files import read_vectors
-from fire_dist.kernels.cpu.threads import use_threads
 from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.location import Location
-from fire_dist.storage.run import Run
 from fire_dist.text.tokenizer import PASSAGE_END
-from fire_dist.training.job import Job
-from fire_dist.training.loop import train
-from fire_dist.training.plan import Plan, make_plan
+from fire_dist.training.plan import make_plan
 from jobs.engines.machine import local_cores
-from jobs.request import Request
 
-# Shares of a recipe's full length, tried in turn.
-_SHARES = {"vectors": (0.3, 0.4, 0.5, 0.7), "potential": (0.4, 0.5, 0.6, 0.8)}
-_GOALS = {"vectors": 1 / 3, "potential": 1.0}
+_SHORTER = (0.15, 0.25, 0.4, 0.7)  # shares of the default length, tried in turn
 _LONGEST_LINE = 10_000  # tokens: gensim ignores the rest
 
 
@@ -44,13 +36,6 @@ class _Result(NamedTuple):
     name: str
     seconds: float
     men: float
-
-
-def _run(command: list[str]) -> tuple[float, str]:
-    """Run a command, and return its wall time and what it printed."""
-    began = time.perf_counter()
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return time.perf_counter() - began, printed
 
 
 def men_of(inputs: Inputs, model: Model) -> float:
@@ -73,94 +58,93 @@ def _write_for_gensim(dataset: Dataset, folder: Path) -> None:
     (folder / COUNTS).write_text(json.dumps(dataset.vocabulary.counts_by_word()))
 
 
-def _gensim(inputs: Inputs, name: str, **options: Any) -> tuple[_Result, float]:
-    """Run gensim as a command. Return its result, and the seconds of training alone."""
-    folder = inputs.scratch / "gensim"
-    options |= {"vector_size": 50, "min_count": 1, "workers": local_cores()}
-    module = "benchmarks.gensim_command"
-    taken, printed = _run([sys.executable, "-m", module, str(folder), json.dumps(options)])
+def _gensim(inputs: Inputs, dimensions: int) -> _Result:
+    """Run gensim's skip-gram with our settings and length. Only its training is timed."""
+    folder, plan = inputs.scratch / "gensim", make_plan(inputs.dataset, Settings(model="vectors"))
+    _write_for_gensim(inputs.dataset, folder)
+    options = skip_gram_options(plan.settings) | {
+        "epochs": round(plan.triples / plan.triples_a_token / inputs.dataset.tokens),
+        "vector_size": dimensions,
+        "min_count": 1,
+        "workers": local_cores(),
+    }
+    command = [sys.executable, "-m", "benchmarks.gensim_command", str(folder), json.dumps(options)]
+    training = float(subprocess.check_output(command, text=True))
     men = men_of(inputs, read_vectors(str(folder / VECTORS)))
-    return _Result(f"gensim, {name}", taken, men), float(printed)
+    return _Result(f"gensim's training, {dimensions} dimensions", training, men)
 
 
-def _gensim_with_our_settings(inputs: Inputs, plan: Plan) -> tuple[_Result, float]:
-    """Run gensim's skip-gram with our settings. Return its result and its pairs a second."""
-    settings, pairs_an_epoch = plan.settings, plan.triples_a_token * inputs.dataset.tokens
-    epochs = round(plan.triples / pairs_an_epoch)
-    options = skip_gram_options(settings)
-    result, training = _gensim(inputs, "skip-gram with our settings", epochs=epochs, **options)
-    return result, epochs * pairs_an_epoch / training
+def train_timed(dataset: Dataset, out: Path, *flags: str) -> tuple[float, float]:
+    """Run `fire-dist train`. Return its seconds until it turns to the senses, and in all."""
+    command = [*FIRE_DIST, "train", dataset.folder.url, "--out", str(out), "--tasks=", *flags]
+    shutil.rmtree(out, ignore_errors=True)
+    began, until_senses = time.perf_counter(), 0.0
+    with subprocess.Popen([*command, "--device=cpu"], stderr=subprocess.PIPE, text=True) as process:
+        for line in process.stderr or ():
+            if "finding senses" in line:
+                until_senses = time.perf_counter() - began
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    whole = time.perf_counter() - began
+    return until_senses or whole, whole
 
 
-def _ours(inputs: Inputs, recipe: str, triples: int) -> _Result:
-    out = inputs.scratch / "raced"
-    flags = ["--recipe", recipe, "--triples", str(triples), "--tasks", "", "--device", "cpu"]
-    taken, _ = _run([*FIRE_DIST, "train", inputs.dataset.folder.url, "--out", str(out), *flags])
-    men = men_of(inputs, load_table_model(out))
-    shutil.rmtree(out)
-    return _Result(f"`{recipe}`, {triples / 1e6:.0f}M triples", taken, men)
+def compile_kernels(inputs: Inputs) -> None:
+    """Fill numba's cache, by a short run of the default recipe."""
+    train_timed(
+        make_dataset(inputs.scratch / "tiny", 50_000, 500),
+        inputs.scratch / "warm",
+        "--triples=100k",
+    )
 
 
-def _tries(inputs: Inputs, recipe: str, plan: Plan, baseline: _Result) -> Iterator[_Result]:
-    """Yield ever longer runs until one reaches the baseline's MEN, and then one of full length."""
-    _ours(inputs, recipe, 1_000_000 if recipe == "vectors" else 100_000)  # compiles the kernels
-    results = []
-    for share in _SHARES[recipe]:
-        results.append(_ours(inputs, recipe, round(share * plan.triples)))
-        yield results[-1]
-        if results[-1].men >= baseline.men:
-            break
-    results.append(_ours(inputs, recipe, plan.triples))
-    yield results[-1]
-    taken = next((each.seconds for each in results if each.men >= baseline.men), np.inf)
-    what = f"Time to gensim's MEN, against gensim's: `{recipe}`"
-    inputs.targets.append(Target(what, taken / baseline.seconds, at_most=_GOALS[recipe]))
-
-
-def against_gensim(inputs: Inputs) -> None:
-    """Time our recipes to the MEN of gensim with our settings, against gensim's best time to it."""
-    plan = make_plan(inputs.dataset, Settings(model="vectors"))
-    _write_for_gensim(inputs.dataset, inputs.scratch / "gensim")
-    with_defaults, _ = _gensim(inputs, "its own defaults (CBOW)")
-    with_ours, pairs_a_second = _gensim_with_our_settings(inputs, plan)
-    seconds = min(each.seconds for each in (with_defaults, with_ours) if each.men >= with_ours.men)
-    baseline = with_ours._replace(seconds=seconds)
-
-    use_threads(local_cores())
-    rate = whole_loop(inputs.dataset, Settings(model="vectors", epochs=3), "cpu", warm=True).rate
-    rates = {"gensim's skip-gram": pairs_a_second, "`vectors`, whole loop": rate}
-    table(["What", "Pairs a second"], ([name, f"{rates[name] / 1e6:.2f}M"] for name in rates))
-    what = "`vectors`, whole loop, against gensim's pairs a second"
-    inputs.targets.append(Target(what, rate / pairs_a_second, at_least=1.5))
-
-    def results() -> Iterator[_Result]:
-        yield from (with_defaults, with_ours)
-        for recipe in _GOALS:
-            yield from _tries(inputs, recipe, plan, baseline)
-
+def _table(gensims: _Result, ours: Iterable[_Result]) -> None:
     rows = (
-        [name, f"{taken:.0f} s", f"{taken / baseline.seconds:.2f}", f"{men:.1f}"]
-        for name, taken, men in results()
+        [name, f"{taken:.0f} s", f"{taken / gensims.seconds:.2f}", f"{men:.1f}"]
+        for name, taken, men in (gensims, *ours)
     )
-    table(["Whole command", "Wall time", "Against gensim's", "MEN, `strict`"], rows)
+    table(["What", "Wall time", "Against gensim's", "MEN, `strict`"], rows)
 
 
-def senses_against_gensim(inputs: Inputs) -> None:
-    """Time the command that takes a trained run through its last stage, and gensim's training."""
-    dataset, run = inputs.dataset, Run(inputs.scratch / "senses")
-    plan = make_plan(dataset, Request.for_run(run, {}).settings)
-    job = Job(dataset, run, plan, Execution())
-    job.begin()
-    use_threads(local_cores())
-    train(job)
-    taken, _ = _run([*FIRE_DIST, "train", dataset.folder.url, "--out", run.folder.url, "--tasks="])
+def default_against_gensim(inputs: Inputs) -> None:
+    """Time the default command, against gensim's training at 50 dimensions."""
+    compile_kernels(inputs)
+    gensims, out = _gensim(inputs, 50), inputs.scratch / "default"
+    until_senses, whole = train_timed(inputs.dataset, out)
+    men = men_of(inputs, load_table_model(out))
+    trained = _Result("`fire-dist train`, up to its senses", until_senses, men)
+    _table(gensims, [trained, _Result("The same, with its senses", whole, men)])
+    inputs.targets += [
+        Target(
+            "The default up to its senses, against gensim",
+            until_senses / gensims.seconds,
+            at_most=0.6,
+        ),
+        Target("The same with its senses", whole / gensims.seconds, at_most=1.2),
+        Target("Its points of MEN ahead", men - gensims.men, at_least=3),
+    ]
 
-    _write_for_gensim(dataset, inputs.scratch / "gensim")
-    of_vectors = make_plan(dataset, Settings(model="vectors"))
-    _, pairs_a_second = _gensim_with_our_settings(inputs, of_vectors)
-    gensims = of_vectors.triples / pairs_a_second
-    table(
-        ["What", "Seconds"], [["Senses", f"{taken:.0f}"], ["gensim's training", f"{gensims:.0f}"]]
-    )
-    what = "Finding senses, against gensim's training"
-    inputs.targets.append(Target(what, taken / gensims, at_most=0.6))
+
+def _vectors(inputs: Inputs, dimensions: int, triples: int | None = None) -> _Result:
+    out = inputs.scratch / "vectors"
+    flags = [f"--dimensions={dimensions}", *([f"--triples={triples}"] if triples else [])]
+    _, taken = train_timed(inputs.dataset, out, "--recipe=vectors", *flags)
+    length = f"{triples / 1e6:.0f}M triples" if triples else "its default length"
+    return _Result(f"`vectors`, {length}", taken, men_of(inputs, load_table_model(out)))
+
+
+def vectors_against_gensim(inputs: Inputs) -> None:
+    """Time `vectors` at its default length, and at the first shorter one that has gensim's MEN."""
+    compile_kernels(inputs)
+    default_length = make_plan(inputs.dataset, Settings(model="vectors")).triples
+    for dimensions in 100, 300:
+        gensims, ours = _gensim(inputs, dimensions), []
+        for share in _SHORTER:
+            ours.append(_vectors(inputs, dimensions, round(share * default_length)))
+            if ours[-1].men >= gensims.men:
+                break
+        ours.append(_vectors(inputs, dimensions))
+        _table(gensims, ours)
+        taken = next((each.seconds for each in ours if each.men >= gensims.men), np.inf)
+        what = f"`vectors`: time to gensim's MEN at {dimensions} dimensions, against gensim's"
+        inputs.targets.append(Target(what, taken / gensims.seconds, at_most=0.2))

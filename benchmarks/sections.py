@@ -1,12 +1,13 @@
 """The benchmark's sections and their inputs. Each is imported only when it runs."""
 
 import pkgutil
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.measuring import Target
+from benchmarks.measuring import FIRE_DIST, Target
 from fire_dist.storage.dataset import Dataset
 
 
@@ -43,14 +44,25 @@ class Inputs:
 
         return prepare([self.corpus], self.scratch / "dataset")
 
+    @property
+    def default_run(self) -> Path:
+        """The dataset's default model. The section `gensim` leaves one here."""
+        folder = self.scratch / "default"
+        command = [*FIRE_DIST, "train", self.dataset.folder.url, "--out", folder, "--tasks="]
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        return folder
+
 
 # The module and the function of each, in the order in which they run.
 SECTIONS = {
     "prepare": "preparing:beside_nltk",
     "large-file": "preparing:large_file",
     "start": "starting:first_step",
-    "gensim": "race:against_gensim",
-    "senses": "race:senses_against_gensim",
+    "gensim": "race:default_against_gensim",
+    "vectors": "race:vectors_against_gensim",
+    "tag": "preparing:tagging",
+    "busy": "scaling:beside_busy_processes",
+    "larger-corpus": "scaling:on_a_larger_corpus",
     "cpu": "on_cpu:planar",
     "sparse": "on_cpu:sparse",
     "checkpoint": "on_cpu:checkpoint",

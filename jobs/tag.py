@@ -28,8 +28,8 @@ from preprocessing.survey import Survey
 
 log = logging.getLogger(f"fire_dist.{__name__}")
 
-PIECE_CHARS = 1_000_000
-_PIECES_AT_ONCE = 128  # that are read ahead of the tasks
+PIECE_CHARS = 4_000_000  # a task pays for each distinct word, so long ones are faster
+_PIECES_AT_ONCE = 64  # that are read ahead of the tasks
 
 
 @lru_cache(1)

@@ -22,7 +22,7 @@ _SIF_CONSTANT = 3e-4
 _BY_DISTANCE = (abs(OFFSETS).clip(1) ** -0.5).astype(np.float32)
 _HALF_EVIDENCE = 1  # a context with this much weight counts half. A long sentence has about five
 _MISLEADING = 0.1  # the share of uses whose context says nothing of their sense
-_SUMS_AT_ONCE, _USES_AT_ONCE = 32, 2048  # whose vectors fit the caches
+_SUMS_AT_ONCE, _USES_AT_ONCE = 32, 4096  # whose vectors fit the caches
 
 
 def context_weights(frequencies: np.ndarray) -> np.ndarray:
@@ -77,7 +77,9 @@ class Surroundings:
 
     def weights(self, windows: np.ndarray) -> np.ndarray:
         """Return the weight of each token of some windows. Rare and near words count most."""
-        return self._weights[windows] * _BY_DISTANCE * (windows != windows[:, REACH, None])
+        weights = self._weights.take(windows) * _BY_DISTANCE
+        weights[windows == windows[:, REACH, None]] = 0
+        return weights
 
     def sums(self, vectors: np.ndarray, windows: np.ndarray) -> np.ndarray:
         """Return the weighted sum of the words' `vectors` in each window, at length 1 or 0."""
@@ -109,6 +111,15 @@ class Features:
         """Return all five: [uses, 5 D]"""
         return np.hstack([self.topics(windows), *self.units[windows[:, SLOTS].T]])
 
+    def projected(self, windows: np.ndarray, projection: np.ndarray) -> np.ndarray:
+        """Return `of(windows) @ projection`. A word that fills a slot often is projected once."""
+        of_topic, *of_slots = np.split(projection, 1 + len(SLOTS))
+        sums = self.topics(windows) @ of_topic
+        for slot, of_slot in zip(SLOTS, of_slots, strict=True):
+            rows, places = np.unique(windows[:, slot], return_inverse=True)
+            sums += (self.units[rows] @ of_slot).take(places, axis=0)
+        return sums
+
 
 class Contexts(Protocol):
     """Turns windows [uses, 2 REACH + 1] into contexts, and those into the senses' probabilities."""
@@ -137,7 +148,9 @@ class LearnedContexts:
 
     def of(self, windows: np.ndarray) -> np.ndarray:
         mean, projection = self.basis.mean, self.basis.projection
-        parts = [self.features.of(some) @ projection for some in blocks(windows, _USES_AT_ONCE)]
+        parts = [
+            self.features.projected(some, projection) for some in blocks(windows, _USES_AT_ONCE)
+        ]
         return unit(np.concatenate(parts) - mean @ projection)
 
     def probabilities(

@@ -137,16 +137,23 @@ class Inventory:
         rows = rows.astype(np.int32)
         return (self._rows.searchsorted(rows, "right") - self._rows.searchsorted(rows)).clip(1)
 
+    def _span(self, row: int) -> slice:
+        return slice(*self._rows.searchsorted(np.array([row, row + 1], np.int32)))
+
     def _lines(self, row: int) -> pa.RecordBatch:
-        return self.senses[slice(*self._rows.searchsorted(np.array([row, row + 1], np.int32)))]
+        return self.senses[self._span(row)]
 
     def __getitem__(self, row: int) -> list[StoredSense]:
         return senses_in(self._lines(row))
 
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        names, labels = (self.senses[key].to_numpy(False) for key in ("name", "label"))
+        return np.where(names.astype(bool), names, labels)
+
     def labels(self, row: int) -> list[str]:
         """Return the name of each of a word's senses, or its label if it has none."""
-        lines = self._lines(row).select(["name", "label"]).to_pylist()
-        return [line["name"] or line["label"] for line in lines] or [""]
+        return self._labels[self._span(row)].tolist() or [""]
 
     def mean_centres(self, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the row [n] and mean centre [n, dimensions] of each sense that is not alone."""

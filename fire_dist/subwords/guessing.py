@@ -1,6 +1,6 @@
 """The vector of a word that a model lacks, from its spelling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -54,12 +54,16 @@ class Guesser:
                 rows |= {word[:i] + _ANY_LETTER + word[i + 1 :]: row for i in range(len(word))}
         return rows
 
-    def _one_slip_away(self, word: str) -> Iterator[int]:
-        """Yield the rows of words from which a letter was changed, dropped, added or swapped."""
-        for i in range(len(word) + 1):
-            head, tail = word[:i], word[i:]
-            tails = _ANY_LETTER + tail[1:], _ANY_LETTER + tail, tail[1:], tail[1::-1] + tail[2:]
-            yield from filter(None, (self._by_pattern.get(head + each) for each in tails))
+    def _one_slip_away(self, word: str) -> list[int]:
+        """Return the rows of words from which a letter was changed, dropped, added or swapped."""
+        patterns: list[str] = []
+        for i in range(len(word)):
+            head, letter, tail = word[:i], word[i], word[i + 1 :]
+            masked = head + _ANY_LETTER
+            patterns += masked + tail, masked + letter + tail, head + tail
+            patterns.append(head + tail[:1] + letter + tail[1:])
+        found = self._by_pattern.keys() & [*patterns, word + _ANY_LETTER, word]
+        return sorted({self._by_pattern[pattern] for pattern in found})
 
     def of(self, words: Sequence[str]) -> np.ndarray:
         """Return a unit vector for each token [n, D], or zeros where there is nothing to go by."""
@@ -76,7 +80,7 @@ class Guesser:
         of_ngrams = self._of_ngrams(words)
         guesses = of_ngrams * self._are_familiar(words)[:, None]
         for index, word in enumerate(words):
-            if rows := sorted(set(self._one_slip_away(word))):
+            if rows := self._one_slip_away(word):
                 meant = unit(self.vectors[rows])
                 guesses[index] += _SLIP_WEIGHT * meant[(meant @ of_ngrams[index]).argmax()]
         return unit(guesses)
