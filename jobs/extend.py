@@ -36,6 +36,7 @@ from preprocessing.prepare import prepare
 log = logging.getLogger(f"fire_dist.{__name__}")
 
 _AMONG_OLD_WORDS, _CALIBRATED = "among-old-words", "calibrated"
+_MOST_TEACHER_SHARE = 0.8
 _NOT_INHERITED = ("triples", "epochs", "batch", "holdout")
 
 
@@ -57,8 +58,9 @@ def _request(old: Contents, run: Run, given: dict[str, Any]) -> Request:
     before = Settings.pick(old.history["settings"]).to_dict() if "settings" in old.history else {}
     inherited = {key: value for key, value in before.items() if key not in _NOT_INHERITED}
     inherited |= old.shape | {"holdout": 0} | ({"bias": True} if _is_foreign(old) else {})
-    if not old.has_teacher:
-        inherited["teacher_share"] = 0
+    # New words get no points from a map, so they need a longer tuning, at the full rate.
+    share = min(inherited.get("teacher_share", 1), _MOST_TEACHER_SHARE) if old.has_teacher else 0
+    inherited |= {"teacher_share": share, "tuning_factor": 1}
     if old.vocabulary.rules.kind == "whitespace" and not given.get("format"):
         log.info(
             "the model's corpus was already tokenised, so the new text is read so; --format says "

@@ -68,7 +68,7 @@ MARKUP, MATHEMATICS = "<b>x</b><img/src=x/onerror=alert(1)>", r"$\frac$"
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
 QUICK = {"triples": 200_000, "batch": 500, "subsample": 1, "learning_rate": 0.02, "holdout": 0.05}
 VECTORS = {"model": "vectors", "learning_rate": 0.1}
-POTENTIAL = {"field": "potential", "learning_rate": 0.1, "teacher_share": 0.5}
+POTENTIAL = {"field": "potential", "learning_rate": 0.1, "teacher_share": 0.5, "tuning_factor": 1}
 
 
 def toy_text(lines=2000, seed=0, topics=TOPICS):

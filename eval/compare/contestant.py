@@ -22,7 +22,9 @@ from fire_dist.training.plan import Plan, make_plan
 # These settings decide the training triples, which our families and the skip-grams all share.
 LENGTH = frozenset({"triples", "epochs"})
 SHARED_SETTINGS = LENGTH | {"subsample", "window", "negatives", "noise_power", "holdout", "seed"}
-TEACHER_SETTINGS = frozenset({"teacher_share", "teacher_dim", "subwords", "atoms", "examples"})
+TEACHER_SETTINGS = frozenset(
+    {"teacher_share", "tuning_factor", "teacher_dim", "subwords", "atoms", "examples"}
+)
 # No model takes these from `Conditions`, so a change in them does not call for retraining.
 _UNUSED_SETTINGS = TEACHER_SETTINGS | {"bias", "optimizer"}
 

@@ -96,7 +96,10 @@ class Hyperparameters(Declared):
     margin: float = setting(1.0, "Margin of the loss of Word2Gauss, Word2GM and Word2Cloud.")
     seed: int = setting(0, "Seed of the initialisation and of the triples.")
     teacher_share: float = setting(
-        0.8, "Potential fields: the teacher's share of the triples. 0: start at random.", high=0.99
+        0.95, "Potential fields: the teacher's share of the triples. 0: start at random.", high=0.99
+    )
+    tuning_factor: float = setting(
+        0.1, "Potential fields: after a teacher, the learning rate is multiplied by this.", high=100
     )
     teacher_dim: int | None = setting(
         None,

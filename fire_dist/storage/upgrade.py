@@ -29,6 +29,8 @@ def upgrade(manifest: Manifest) -> Manifest:
     manifest = {"has_ledgers": version >= 5, "local_steps": 1} | of_senses | manifest
     if version == 1 and "settings" in manifest:
         manifest["settings"] = {"optimizer": "adamw"} | manifest["settings"]
+    if "settings" in manifest:  # format 8 has it only in its later files
+        manifest["settings"] = {"tuning_factor": 1.0} | manifest["settings"]
     if version < 8 and "settings" in manifest:
         manifest["settings"] = {"subwords": False} | manifest["settings"]
     if version < 5 and manifest.get("start"):  # a run of `extend`, which trained no teacher

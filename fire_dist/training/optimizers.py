@@ -48,7 +48,6 @@ class Optimizer(ABC):
     ) -> None:
         self.stage, self.kernels, self.copies = stage, kernels, copies
         self.weight_decay = (stage.settings.weight_decay or 0.0) if decays else 0.0
-        self.peak_rate = stage.settings.learning_rate or 0.0
         # Both optimisers normalise a worker's noisy steps, and the mean of N is sqrt(N) shorter.
         self.gain = copies.number**0.5
         columns = torch.tensor(stage.settings.family.columns, dtype=torch.float32).T.contiguous()
@@ -130,7 +129,7 @@ class AdamW(Optimizer):
 
     def _schedule(self, step: int) -> tuple[float, float]:
         steps, final_divisor = self.stage.steps, self.stage.settings.final_divisor
-        return one_cycle(step - steps.start, len(steps), self.peak_rate, final_divisor)
+        return one_cycle(step - steps.start, len(steps), self.stage.peak_rate, final_divisor)
 
     def rate(self, step: int) -> float:
         # Accumulating gradients makes a larger batch, which allows a higher rate too.
@@ -164,7 +163,9 @@ class AdaGrad(Optimizer):
     def rate(self, step: int) -> float:
         steps = self.stage.steps
         done = (step - steps.start) / len(steps)
-        return self.gain * (self.peak_rate * (1 - done + done / self.stage.settings.final_divisor))
+        return self.gain * (
+            self.stage.peak_rate * (1 - done + done / self.stage.settings.final_divisor)
+        )
 
     def update(self, state: State, gradient: Tensor, ids: Tensor, step: int) -> None:
         rate, squares = self.rate(step), state.moments["squares"]

@@ -32,6 +32,13 @@ class Stage:
         """The number of positive and negative pairs in a step, over all workers."""
         return (self.settings.batch or 0) * (1 + self.settings.negatives)
 
+    @property
+    def peak_rate(self) -> float:
+        """The highest learning rate. A full one would scatter the points of a fresh map."""
+        follows_a_teacher = self.steps.start > 0
+        factor = self.settings.tuning_factor if follows_a_teacher else 1
+        return factor * (self.settings.learning_rate or 0.0)
+
     def rows_of(self, model: Contents) -> np.ndarray:
         """Return those rows of a model that this stage trains: its teacher's, or its own."""
         rows = model.vectors.teacher if self.is_teacher and model.vectors else model.table

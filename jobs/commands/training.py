@@ -19,7 +19,7 @@ from preprocessing.settings import TOKENIZER_SETTINGS, Preparation
 
 log = logging.getLogger(f"fire_dist.{__name__}")
 
-_MAP_SETTINGS = ("teacher_share", "teacher_dim", "subwords", "atoms")
+_MAP_SETTINGS = ("teacher_share", "tuning_factor", "teacher_dim", "subwords", "atoms")
 
 
 @click.command()
