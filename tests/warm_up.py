@@ -21,3 +21,4 @@ if __name__ == "__main__":
         backends.for_queries(settings.family).cross(table.numpy(), table.numpy())
     kernels.adamw(table, gradient, first, second, AdamStep.at(1, 0.1, 0.9, 0.9, 0))
     kernels.adagrad(table, gradient, first, triples, 0.1, second)
+    kernels.gradient.adagrad(table, first, 0.1, second)

@@ -1,7 +1,7 @@
 """The interfaces that every back end implements."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -51,6 +51,17 @@ class Gradient(Protocol):
             triples: [n, 2 + negatives] int32, as centre, positive, negatives.
             scale: Applies to the gradient alone.
         """
+
+
+@runtime_checkable
+class SparseGradient(Gradient, Protocol):
+    """A `Gradient` that can also keep its result, and take it straight to AdaGrad."""
+
+    def hold(self, table: "Tensor", triples: "Tensor", scale: float) -> "Tensor":
+        """Return the summed loss, and keep `scale` times its gradient for `adagrad`."""
+
+    def adagrad(self, rows: "Tensor", squares: "Tensor", rate: float, columns: "Tensor") -> None:
+        """Do what `AdaGrad` does, with the gradient that is held."""
 
 
 class AdamW(Protocol):

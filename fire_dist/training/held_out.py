@@ -8,7 +8,7 @@ from torch import Tensor
 
 from fire_dist.errors import UserError
 from fire_dist.kernels import backends
-from fire_dist.kernels.contract import TrainingKernels
+from fire_dist.kernels.contract import SparseGradient, TrainingKernels
 from fire_dist.training.job import Job
 from fire_dist.training.sampler import held_out_triples
 from fire_dist.training.table import Table
@@ -20,7 +20,10 @@ _SHARE_OF_THE_WORK = 0.01  # at most: a short run takes fewer triples
 
 def mean_loss(kernels: TrainingKernels, table: Tensor, triples: Tensor) -> float:
     """Return the mean loss of a pair, in nats."""
-    summed = kernels.gradient(table, triples, torch.zeros_like(table), 0.0)
+    if isinstance(kernels.gradient, SparseGradient):  # it holds zeros, so nothing is left over
+        summed = kernels.gradient.hold(table, triples, 0.0)
+    else:
+        summed = kernels.gradient(table, triples, torch.zeros_like(table), 0.0)
     return summed.item() / triples[:, 1:].numel()
 
 

@@ -2,18 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
-from fire_dist.kernels.contract import TrainingKernels
+from fire_dist.kernels.contract import SparseGradient, TrainingKernels
 from fire_dist.training.averaging import Averaging
 from fire_dist.training.clock import Clock
 from fire_dist.training.group import Group
 from fire_dist.training.job import Anchors
 from fire_dist.training.memory import empty
-from fire_dist.training.optimizers import OPTIMIZERS, Copies, State
+from fire_dist.training.optimizers import OPTIMIZERS, AdaGrad, Copies, State
 from fire_dist.training.plan import Stage
 from fire_dist.training.routes import Route, plan_routes, steps_at_once
 
@@ -45,12 +46,16 @@ class Table(ABC):
         self.words = len(whole.rows)
         moments = {name: self._held(moment) for name, moment in whole.moments.items()}
         self.state = State(self._held(whole.rows), moments)
-        self.gradient = empty(self.state.rows.shape, torch.float32, group.device).zero_()
         self.frozen = None if frozen is None else self._held(frozen[:, None])
         self.anchors = anchors and Anchors(*map(self._held, anchors))
         copies = Copies(group.size, local_steps) if self.is_replicated else Copies()
         optimizer_class = OPTIMIZERS[stage.settings.optimizer]
         self.optimizer = optimizer_class(stage, kernels, group.device, copies, frozen is None)
+
+    @cached_property
+    def gradient(self) -> Tensor:
+        """Of the rows that this worker holds. It is zero after each update."""
+        return empty(self.state.rows.shape, torch.float32, self.group.device).zero_()
 
     def _owned(self, whole: Tensor) -> Tensor:
         return whole[self.group.rank :: self.group.size]
@@ -68,13 +73,18 @@ class Table(ABC):
 
     def step(self, batch: Any, step: int) -> Tensor:
         """Train on this worker's batch after `step` finished steps. Returns its summed loss."""
+        loss = self._learn(batch, step)
+        if self.anchors:
+            with self.clock("optimizer"):
+                self.state.rows.lerp_(*self.anchors)
+        return loss
+
+    def _learn(self, batch: Any, step: int) -> Tensor:
         loss, ids = self._add_gradient(batch)
         with self.clock("optimizer"):
             if self.frozen is not None:
                 self.gradient.masked_fill_(self.frozen, 0)
             self.optimizer.update(self.state, self.gradient, ids, step)
-            if self.anchors:
-                self.state.rows.lerp_(*self.anchors)
         return loss
 
     @abstractmethod
@@ -147,10 +157,27 @@ class ReplicatedTable(Table):
     def _batches(self, triples: Tensor) -> Iterable[Tensor]:
         return triples.unbind()
 
-    def _add_gradient(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+    @cached_property
+    def _sparse(self) -> SparseGradient | None:
+        """The gradient kernel, if a step can do without a gradient of the whole table."""
+        kernel, is_plain = self.kernels.gradient, self.frozen is None
+        is_sparse = is_plain and isinstance(self.optimizer, AdaGrad)
+        return kernel if is_sparse and isinstance(kernel, SparseGradient) else None
+
+    def _learn(self, batch: Tensor, step: int) -> Tensor:
         if self._averaging:  # not at the merge, since a report's messages would queue behind it
             with self.clock("exchange"):
                 self._averaging.send()
+        if not self._sparse:
+            return super()._learn(batch, step)
+        optimizer, rows, squares = self.optimizer, self.state.rows, self.state.moments["squares"]
+        with self.clock("kernel"):
+            loss = self._sparse.hold(rows, batch, optimizer.scale)
+        with self.clock("optimizer"):
+            self._sparse.adagrad(rows, squares, optimizer.rate(step), optimizer.columns)
+        return loss
+
+    def _add_gradient(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         with self.clock("kernel"):
             scale = self.optimizer.scale
             return self.kernels.gradient(self.state.rows, batch, self.gradient, scale), batch

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from fire_dist.kernels.cpu import touched
 from fire_dist.kernels.cpu.memory import AHEAD, prefetch_row
+from fire_dist.kernels.cpu.private import Private, gather
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
     leaf,
@@ -24,29 +25,43 @@ _ROWS_AT_ONCE = 256
 @leaf
 def _update(
     rows: np.ndarray,
-    gradient: np.ndarray,
     squares: np.ndarray,
     ids: np.ndarray,
+    gradient: np.ndarray,
+    places: np.ndarray,
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
-    """Apply the formula of `contract.AdaGrad` to the rows `ids`. The bounds let a NaN through."""
+    """Apply the formula of `contract.AdaGrad` to the rows `ids`, with gradient[places].
+
+    The bounds let a NaN through.
+    """
     width = rows.shape[1]
     for index, row in enumerate(ids):
-        next_row = ids[min(index + AHEAD, len(ids) - 1)]
-        prefetch_row(rows, next_row)
-        prefetch_row(gradient, next_row)
-        prefetch_row(squares, next_row)
+        ahead = min(index + AHEAD, len(ids) - 1)
+        prefetch_row(rows, ids[ahead])
+        prefetch_row(squares, ids[ahead])
+        prefetch_row(gradient, places[ahead])
+        first, source = np.int64(row) * width, np.int64(places[index]) * gradient.shape[1]
         for i in range(0, width, WIDTH):
-            at, live = np.int64(row) * width + i, width - i
+            at, live = first + i, width - i
             value = load_some(rows, at, live)
-            g = load_some(gradient, at, live) + load_some(columns, i, live) * value
+            g = load_some(gradient, source + i, live) + load_some(columns, i, live) * value
             summed = load_some(squares, at, live) + g * g
             value = value - rate * g / square_root(summed + 1.0)
             value = maximum(value, load_some(columns, width + i, live))
             store_some(rows, at, live, minimum(value, load_some(columns, 2 * width + i, live)))
             store_some(squares, at, live, summed)
-            store_some(gradient, at, live, splat(0.0))
+            store_some(gradient, source + i, gradient.shape[1] - i, splat(0.0))
+
+
+@threaded
+def from_private(
+    private: Private, rows: np.ndarray, squares: np.ndarray, rate: np.float32, columns: np.ndarray
+) -> None:
+    for thread in numba.prange(len(private.counts)):
+        ids, places = gather(private, np.int64(thread))
+        _update(rows, squares, ids, private.gradients[thread], places, rate, columns)
 
 
 @threaded
@@ -58,10 +73,10 @@ def _adagrad(
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
-    distinct, _ = touched.listed(touched.mark(ids, len(rows)))
+    distinct = touched.distinct(ids, len(rows))
     for block in numba.prange((len(distinct) + _ROWS_AT_ONCE - 1) // _ROWS_AT_ONCE):
-        start = np.int64(block) * _ROWS_AT_ONCE
-        _update(rows, gradient, squares, distinct[start : start + _ROWS_AT_ONCE], rate, columns)
+        some = distinct[np.int64(block) * _ROWS_AT_ONCE :][:_ROWS_AT_ONCE]
+        _update(rows, squares, some, gradient, some, rate, columns)
 
 
 def adagrad(

@@ -21,3 +21,10 @@ def prefetch_part(table: np.ndarray, rows: np.ndarray, part: int, parts: int) ->
     while part < len(rows):
         prefetch_row(table, rows[np.uint64(part)])
         part += parts
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Return float32 zeros that start on a cache line."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + CACHE_LINE, np.float32)
+    return memory[-(memory.ctypes.data // 4) % CACHE_LINE :][:size].reshape(shape)

@@ -13,8 +13,10 @@ import numpy as np
 from fire_dist.families.base import Family, MarginTrained
 from fire_dist.families.settings import Settings
 from fire_dist.kernels import reference
-from fire_dist.kernels.cpu import sgns, threads, tiles
+from fire_dist.kernels.cpu import sgns, tiles
+from fire_dist.kernels.cpu.launch import Launch
 from fire_dist.kernels.cpu.memory import prefetch_part
+from fire_dist.kernels.cpu.private import Private, Share, share_of
 from fire_dist.kernels.cpu.queries import Layout, compare, similarity
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
@@ -42,13 +44,13 @@ def _chain(derivatives: Any, slopes: Any, d_centre: np.ndarray, width: int) -> N
 
 @jit
 def _add_gradient(
-    table: np.ndarray, share: threads.Share, layout: Layout, margin: float | None, scale: float
+    table: np.ndarray, share: Share, layout: Layout, margin: float | None, scale: float
 ) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss.
 
     With a margin the loss is max(margin - positive + negative, 0), and without one SGNS.
     """
-    triples, places, gradient = share
+    triples, places, gradient, _ = share
     width = table.shape[1]
     centre, other, d_centre = tiles.new_tiles(3, width)
     by_rows = tiles.new_tiles(4, width)
@@ -88,19 +90,21 @@ def _add_gradient(
 
 @threaded
 def _gradient(
-    step: threads.Step, private: threads.Private, scale: float, layout: Layout, margin: float | None
+    table: np.ndarray,
+    triples: np.ndarray,
+    private: Private,
+    scale: float,
+    layout: Layout,
+    margin: float | None,
 ) -> float:
-    table, triples, gradient = step
-    losses = np.empty(len(private.counts) + 1)
+    losses = np.empty(len(private.counts))
     for thread in numba.prange(len(losses)):
-        share = threads.begin(triples, gradient, private, np.int64(thread))
+        share = share_of(triples, private, np.int64(thread))
         losses[thread] = _add_gradient(table, share, layout, margin, scale)
-    for thread in numba.prange(len(losses)):
-        threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
 
 
-class Gradient(threads.Launch):
+class Gradient(Launch):
     def __init__(self, settings: Settings, layout: Layout) -> None:
         margin = settings.margin if isinstance(settings.family, MarginTrained) else None
         super().__init__(_gradient, layout, margin)

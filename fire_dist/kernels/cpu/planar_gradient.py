@@ -4,15 +4,17 @@ import numba
 import numpy as np
 
 from fire_dist.families.planar import Planar
-from fire_dist.kernels.cpu import sgns, threads, tiles
+from fire_dist.kernels.cpu import sgns, tiles
+from fire_dist.kernels.cpu.launch import Launch
 from fire_dist.kernels.cpu.planar_integral import Layout, backward, forward, layout_of, tape_size
+from fire_dist.kernels.cpu.private import Private, Share, share_of
 from fire_dist.kernels.cpu.simd import WIDTH, jit, threaded, total
 
 
 @jit
-def _add_gradient(table: np.ndarray, share: threads.Share, layout: Layout, scale: float) -> float:
+def _add_gradient(table: np.ndarray, share: Share, layout: Layout, scale: float) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss."""
-    triples, places, gradient = share
+    triples, places, gradient, _ = share
     centre, other, d_centre, d_other = tiles.new_tiles(4, table.shape[1])
     tape_there, tape_back = tiles.new_tiles(2, tape_size(layout))
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
@@ -38,17 +40,16 @@ def _add_gradient(table: np.ndarray, share: threads.Share, layout: Layout, scale
 
 
 @threaded
-def _gradient(step: threads.Step, private: threads.Private, scale: float, layout: Layout) -> float:
-    table, triples, gradient = step
-    losses = np.empty(len(private.counts) + 1)
+def _gradient(
+    table: np.ndarray, triples: np.ndarray, private: Private, scale: float, layout: Layout
+) -> float:
+    losses = np.empty(len(private.counts))
     for thread in numba.prange(len(losses)):
-        share = threads.begin(triples, gradient, private, np.int64(thread))
+        share = share_of(triples, private, np.int64(thread))
         losses[thread] = _add_gradient(table, share, layout, scale)
-    for thread in numba.prange(len(losses)):
-        threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
 
 
-class Gradient(threads.Launch):
+class Gradient(Launch):
     def __init__(self, family: Planar) -> None:
         super().__init__(_gradient, layout_of(family))

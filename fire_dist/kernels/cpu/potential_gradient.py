@@ -9,8 +9,10 @@ import numba
 import numpy as np
 
 from fire_dist.families.potential import Potential
-from fire_dist.kernels.cpu import sgns, threads, tiles
+from fire_dist.kernels.cpu import sgns, tiles
+from fire_dist.kernels.cpu.launch import Launch
 from fire_dist.kernels.cpu.memory import prefetch_part
+from fire_dist.kernels.cpu.private import Private, Share, share_of
 from fire_dist.kernels.cpu.simd import WIDTH, inline, jit, splat, threaded, total
 from fire_dist.kernels.cpu.tiles import add, get, get3, put
 
@@ -50,9 +52,9 @@ def _logit(
 
 
 @jit
-def _add_gradient(table: np.ndarray, share: threads.Share, scale: float) -> float:
+def _add_gradient(table: np.ndarray, share: Share, scale: float) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss."""
-    triples, places, gradient = share
+    triples, places, gradient, _ = share
     width = table.shape[1]
     centre, other, d_centre, d_other, by_centre = tiles.new_tiles(5, width)
     columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
@@ -78,17 +80,14 @@ def _add_gradient(table: np.ndarray, share: threads.Share, scale: float) -> floa
 
 
 @threaded
-def _gradient(step: threads.Step, private: threads.Private, scale: float) -> float:
-    table, triples, gradient = step
-    losses = np.empty(len(private.counts) + 1)
+def _gradient(table: np.ndarray, triples: np.ndarray, private: Private, scale: float) -> float:
+    losses = np.empty(len(private.counts))
     for thread in numba.prange(len(losses)):
-        share = threads.begin(triples, gradient, private, np.int64(thread))
+        share = share_of(triples, private, np.int64(thread))
         losses[thread] = _add_gradient(table, share, scale)
-    for thread in numba.prange(len(losses)):
-        threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
 
 
-class Gradient(threads.Launch):
+class Gradient(Launch):
     def __init__(self, family: Potential) -> None:
         super().__init__(_gradient)

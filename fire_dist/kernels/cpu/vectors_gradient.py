@@ -12,92 +12,108 @@ import numba
 import numpy as np
 
 from fire_dist.families.vectors import Vectors
-from fire_dist.kernels.cpu import sgns, threads, tiles
-from fire_dist.kernels.cpu.memory import prefetch_part
+from fire_dist.kernels.cpu import sgns, tiles
+from fire_dist.kernels.cpu.launch import Launch
+from fire_dist.kernels.cpu.memory import prefetch_row
+from fire_dist.kernels.cpu.private import Private, Share, share_of
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
-    first_lanes,
     inline,
     jit,
     load,
     load_some,
     splat,
     store,
-    store_some,
     threaded,
     total,
     totals,
 )
 
+Pair = tuple[Any, Any]  # of indices
+
+_AHEAD = 48  # places
+
 
 @inline
 def _products(table: np.ndarray, a: int, b: int, dim: int) -> Any:
-    """Return a SIMD value whose lanes sum to the logit of rows a and b."""
-    width, whole = table.shape[1], dim - dim % WIDTH
-    products = splat(0.0)
+    """Return a SIMD value whose lanes sum to the dot product of the rows at elements a and b."""
+    products, whole = splat(0.0), dim - dim % WIDTH
     for i in range(0, whole, WIDTH):
-        products = products + load(table, a * width + i) * load(table, b * width + i)
-    rest_a = load_some(table, a * width + whole, width - whole)
-    rest_b = load_some(table, b * width + whole, width - whole)
-    is_vector = first_lanes(dim - whole)  # and after those comes the bias
-    return products + is_vector * rest_a * rest_b + (1.0 - is_vector) * (rest_a + rest_b)
+        products = products + load(table, a + i) * load(table, b + i)
+    if whole < dim:
+        rest = dim - whole
+        products = products + load_some(table, a + whole, rest) * load_some(table, b + whole, rest)
+    return products
 
 
 @inline
-def _add_partner(
-    gradient: np.ndarray, row: int, slope: np.float32, table: np.ndarray, partner: int, dim: int
+def _add_pair(
+    table: np.ndarray, rows: Pair, gradient: np.ndarray, places: Pair, slope: np.float32, dim: int
 ) -> None:
-    """Add slope * (the partner's vector, 1) to gradient[row]."""
-    width, whole = table.shape[1], dim - dim % WIDTH
+    """Add slope * the other's vector to the gradient of each of two rows."""
+    (a, b), (to_a, to_b), whole = rows, places, dim - dim % WIDTH
     for i in range(0, whole, WIDTH):
-        at = row * width + i
-        store(gradient, at, load(gradient, at) + slope * load(table, partner * width + i))
-    at, live, is_vector = row * width + whole, width - whole, first_lanes(dim - whole)
-    rest = is_vector * load_some(table, partner * width + whole, live) + (1.0 - is_vector)
-    store_some(gradient, at, live, load_some(gradient, at, live) + slope * rest)
+        store(gradient, to_a + i, load(gradient, to_a + i) + slope * load(table, b + i))
+        store(gradient, to_b + i, load(gradient, to_b + i) + slope * load(table, a + i))
+    for i in range(whole, dim):
+        gradient[np.uint64(to_a + i)] += slope * table[np.uint64(b + i)]
+        gradient[np.uint64(to_b + i)] += slope * table[np.uint64(a + i)]
+
+
+@inline
+def _elements(ids: np.ndarray, triple: int, column: int, width: int) -> Pair:
+    """Return where the rows of a triple's centre and of one of its other words begin."""
+    both = ids[np.uint64(triple)]
+    return np.int64(both[0]) * width, np.int64(both[np.uint64(column)]) * width
 
 
 @jit
-def _add_gradient(table: np.ndarray, share: threads.Share, dim: int, scale: float) -> float:
+def _add_gradient(table: np.ndarray, share: Share, dim: int, scale: float) -> float:
     """Add one thread's gradient at the rows `places`, and return its triples' loss."""
-    triples, places, gradient = share
-    products, slopes = tiles.new_tiles(1, WIDTH)[0], np.empty(WIDTH, np.float32)
-    columns, ids, gradient_ids = triples.shape[1], triples.ravel(), places.ravel()
-    loss = 0.0
+    triples, places, gradient, rows = share
+    products = tiles.new_tiles(1, WIDTH)[0]
+    biases, slopes = np.zeros(WIDTH, np.float32), np.empty(WIDTH, np.float32)
+    numbers, sums, width = table.ravel(), gradient.ravel(), table.shape[1]
+    loss, fetched, reached = 0.0, 0, 0
     for start in range(0, len(triples), WIDTH):
-        tile, tile_places = triples[start : start + WIDTH], places[start : start + WIDTH]
-        for column in range(1, columns):
-            ahead = sgns.next_rows(ids, columns, start, column)
-            for lane in range(len(tile)):
-                prefetch_part(table, ahead, lane, WIDTH)
-                centre, other = np.int64(tile[lane, 0]), np.int64(tile[lane, column])
-                store(products, lane * WIDTH, _products(table, centre, other, dim))
-            signs = sgns.column_signs(column, len(tile))
-            losses, derivatives = sgns.logistic(totals(products, 0), signs)
+        live = min(WIDTH, len(triples) - start)
+        for column in range(1, triples.shape[1]):
+            for lane in range(live):
+                a, b = _elements(triples, start + lane, column, width)
+                store(products, lane * WIDTH, _products(numbers, a, b, dim))
+                if width > dim:
+                    biases[lane] = numbers[np.uint64(a + dim)] + numbers[np.uint64(b + dim)]
+            logits = totals(products, 0) + load(biases, 0)
+            losses, derivatives = sgns.logistic(logits, sgns.column_signs(column, live))
             loss += total(losses)
             store(slopes, 0, scale * derivatives)
 
-            ahead = sgns.next_rows(gradient_ids, columns, start, column)
-            for lane in range(len(tile)):
-                prefetch_part(gradient, ahead, lane, WIDTH)
-                for own, partner in (0, column), (column, 0):
-                    row, other = np.int64(tile_places[lane, own]), np.int64(tile[lane, partner])
-                    _add_partner(gradient, row, slopes[lane], table, other, dim)
+            for lane in range(live):
+                if fetched < min(reached + _AHEAD, len(rows)):  # one at a time, or it would stall
+                    prefetch_row(table, rows[np.uint64(fetched)])
+                    prefetch_row(gradient, fetched)
+                    fetched += 1
+                to_a, to_b = _elements(places, start + lane, column, gradient.shape[1])
+                reached = max(reached, places[np.uint64(start + lane), np.uint64(column)])
+                pair = _elements(triples, start + lane, column, width)
+                _add_pair(numbers, pair, sums, (to_a, to_b), slopes[lane], dim)
+                if width > dim:
+                    sums[np.uint64(to_a + dim)] += slopes[lane]
+                    sums[np.uint64(to_b + dim)] += slopes[lane]
     return loss
 
 
 @threaded
-def _gradient(step: threads.Step, private: threads.Private, scale: float, dim: int) -> float:
-    table, triples, gradient = step
-    losses = np.empty(len(private.counts) + 1)
+def _gradient(
+    table: np.ndarray, triples: np.ndarray, private: Private, scale: float, dim: int
+) -> float:
+    losses = np.empty(len(private.counts))
     for thread in numba.prange(len(losses)):
-        share = threads.begin(triples, gradient, private, np.int64(thread))
+        share = share_of(triples, private, np.int64(thread))
         losses[thread] = _add_gradient(table, share, dim, scale)
-    for thread in numba.prange(len(losses)):
-        threads.collect(private, gradient, np.int64(thread))
     return losses.sum()
 
 
-class Gradient(threads.Launch):
+class Gradient(Launch):
     def __init__(self, family: Vectors) -> None:
         super().__init__(_gradient, family.dim)

@@ -74,3 +74,22 @@ def test_rows_past_two_to_the_31_numbers(tmp_path, shape):
     fused(torch.from_numpy(table), triple + words - 3, torch.from_numpy(gradient), 1.0)
     _, expected = checks.loss_and_gradient("reference", settings, small, triple)
     np.testing.assert_allclose(gradient[-3:], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("shape", checks.FUSED)
+def test_a_held_gradient_gives_the_reference_s_step(monkeypatch, shape, threads):
+    monkeypatch.setattr("numba.get_num_threads", lambda: threads)
+    settings, random = Settings(**shape), torch.Generator().manual_seed(0)
+    fused, plain = (checks.kernels(path, settings) for path in ("cpu", "reference"))
+    ours = torch.randn(300, settings.width, generator=random) * 0.3
+    theirs, squares = ours.clone(), torch.zeros(2, *ours.shape)
+    columns = torch.tensor([[0.1], [-0.8], [0.9]]).repeat(1, settings.width)
+    for count in 3, 200, 50:
+        triples = torch.randint(300, (count, 4), generator=random, dtype=torch.int32)
+        gradient = torch.zeros_like(theirs)
+        loss = plain.gradient(theirs, triples, gradient, 0.5)
+        plain.adagrad(theirs, gradient, squares[0], triples, 0.1, columns)
+        assert fused.gradient.hold(ours, triples, 0.5) == pytest.approx(loss, rel=1e-4)
+        fused.gradient.adagrad(ours, squares[1], 0.1, columns)
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
