@@ -21,8 +21,11 @@ def zipf_ids(random: np.random.Generator, count: int, words: int) -> np.ndarray:
     return ranks.astype(np.int32).clip(1, words - 1)
 
 
-def make_dataset(folder: Path, tokens: int, words: int) -> Dataset:
-    """Write a random dataset with sentences of 25 tokens, in passages of 20 sentences."""
+def make_dataset(folder: Path, tokens: int, words: int, topics: int = 1) -> Dataset:
+    """Write a random dataset with sentences of 25 tokens, in passages of 20 sentences.
+
+    Each passage keeps to one of some `topics`, whose words have the same row modulo their number.
+    """
     out = Location(folder)
     shard_tokens = min(tokens, _SHARD_TOKENS)
     shards = tokens // shard_tokens
@@ -34,7 +37,8 @@ def make_dataset(folder: Path, tokens: int, words: int) -> Dataset:
     counts = np.zeros(words, np.int64)
     receipts = {}
     for name in map(shard_name, range(shards)):
-        ids = zipf_ids(random, shard_tokens, words)
+        topic = np.arange(shard_tokens, dtype=np.int32) // 500 % topics
+        ids = topics * (zipf_ids(random, shard_tokens, (words - 1) // topics + 1) - 1) + topic + 1
         counts += np.bincount(ids, minlength=words)
         receipts[name] = stored.put(out / name, shard_bytes(ids, ends))
     vocabulary = Vocabulary([UNKNOWN, *(f"w{row}" for row in range(1, words))], counts)

@@ -40,7 +40,8 @@ def _resource_usage(kernel: Any) -> dict[str, int]:
 def build(settings: Settings, architecture: int) -> dict[str, Any]:
     """Compile all kernels for a compute capability such as 90, and describe the gradient's."""
     _compile(adamw.kernel, _ADAMW_TYPES, {"BLOCK": adamw.BLOCK}, architecture)
-    _compile(adagrad.kernel, _ADAGRAD_TYPES, adagrad.constants(settings.width), architecture)
+    sizes = adagrad.constants(settings.width, settings.family.alike)
+    _compile(adagrad.kernel, _ADAGRAD_TYPES, sizes, architecture)
     launch = cast(sgns.Launch, backends.for_training(settings, "cuda").gradient)
     kernel = _compile(launch.kernel, _GRADIENT_TYPES, launch.constants, architecture)
     usage = _resource_usage(kernel)

@@ -84,7 +84,7 @@ def _checkpoint_seconds(dataset: Dataset, run: Run) -> tuple[float, float]:
     """Return how long the steps wait for a checkpoint, and the CPU time of its background write."""
     settings = replace(recipe("wacky", 2), start="paper")
     job = Job(dataset, run, make_plan(dataset, settings), Execution())
-    state = AdamW.initial_state(initial_rows(settings, len(dataset.vocabulary)))
+    state = AdamW.initial_state(initial_rows(settings, len(dataset.vocabulary)), settings.family)
     kernels, group = backends.for_training(settings, "cpu"), Group(torch.device("cpu"))
     rows = ReplicatedTable(state, None, job.plan.stages[0], kernels, group)
     count = job.execution.keep_checkpoints + 2  # so that pruning counts too

@@ -38,11 +38,12 @@ def parts(yardsticks: Path | None) -> list[Part]:
     return [
         Part("kernels against the reference", 90, [*pytest, "tests/fire_dist/kernels/gpu"]),
         Part("train, stop and resume", 70, ["-m", "benchmarks.gpu_check.loop"]),
-        Part("speed at 50 parameters", 130, [*speed, "4", "10"]),
-        Part("speed at 100 parameters", 135, [*speed, "8", "20"]),
+        Part("speed at 50 parameters", 100, [*speed, "4", "10"]),
+        Part("speed at 100 parameters", 105, [*speed, "8", "20"]),
         Part(
             "speed of vectors and potential fields", 40, ["-m", "benchmarks.gpu_check.sparse_speed"]
         ),
+        Part("the default recipe, scored", 60, ["-m", "benchmarks.gpu_check.default_recipe"]),
     ]
 
 

@@ -18,6 +18,7 @@ from fire_dist.kernels.contract import TrainingKernels
 from fire_dist.storage import model_folder
 from fire_dist.storage.dataset import Dataset
 from fire_dist.storage.run import Run
+from fire_dist.training.averaging import Averaging
 from fire_dist.training.group import Group
 from fire_dist.training.job import Job, initial_rows
 from fire_dist.training.loop import train
@@ -82,7 +83,9 @@ class _Trial:
     def sharded_table(self) -> Tensor:
         """Train a `ShardedTable` by hand, since with one worker the loop would not shard it."""
         (stage,) = self.plan.stages
-        state = OPTIMIZERS[stage.settings.optimizer].initial_state(self.initial)
+        state = OPTIMIZERS[stage.settings.optimizer].initial_state(
+            self.initial, stage.settings.family
+        )
         table = ShardedTable(state, None, stage, self.kernels, Group(self.device))
         batches = table.batches(Sampler(self.dataset, self.plan, self.device).rounds(0))
         for step in range(self.steps):
@@ -110,6 +113,18 @@ def _check(trial: _Trial) -> None:
     trial.require_same(trial.sharded_table(), expected, "so do rows that go through all-to-all")
 
 
+def _check_averaging(device: torch.device) -> None:
+    """Drive `Averaging` by hand, since with one worker the loop has no copies."""
+    rows = torch.zeros(1000, 50, device=device)
+    averaging = Averaging(rows, None, Group(device), lambda rows: None)
+    for _ in range(3):
+        averaging.send()
+        rows.add_(0.25)
+        averaging.merge()
+    averaging.finish()
+    _require(bool((rows == 0.75).all()), "changes that are summed in the background all arrive")
+
+
 def main() -> None:
     has_gpu = torch.cuda.is_available()
     device = torch.device("cuda", 0) if has_gpu else torch.device("cpu")
@@ -118,6 +133,7 @@ def main() -> None:
         os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo")
     backend = "nccl" if has_gpu else "gloo"
     dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
+    _check_averaging(device)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         dataset = make_dataset(scratch / "dataset", 200_000, 2000 if has_gpu else 10)

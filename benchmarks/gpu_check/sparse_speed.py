@@ -24,7 +24,7 @@ _SHAPES: dict[str, dict[str, Any]] = {
 
 def _rate(settings: Settings, triples: torch.Tensor, words: int, reference: bool) -> float:
     kernels = backends.for_training(settings, triples.device.type, reference)
-    state = AdaGrad.initial_state(initial_rows(settings, words))
+    state = AdaGrad.initial_state(initial_rows(settings, words), settings.family)
     rows = ReplicatedTable(state, None, Stage(settings, range(1)), kernels, Group(triples.device))
     return len(triples) / seconds(lambda: rows.step(triples, 0), 5, warm=True)
 

@@ -111,6 +111,11 @@ class Trainable(Family):
         """The decay and the bounds of each parameter. The bounds hold after every step."""
         return [Column(decays=True)] * self.width
 
+    @property
+    def alike(self) -> int:
+        """How many of a row's first parameters share one of AdaGrad's sums of squares."""
+        return 1
+
     def unknown_row(self, table: "ndarray") -> "ndarray":
         """Return the row [width] of <unk> for a finished model. Training never touches it."""
         return table[0]

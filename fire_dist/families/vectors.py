@@ -35,6 +35,10 @@ class Vectors(HasVectors, Trainable):
         return [Column(decays=True)] * self.dim + [Column()] * self.bias
 
     @property
+    def alike(self) -> int:
+        return self.dim  # no axis is special, and a step then moves half as much memory
+
+    @property
     def kernels(self) -> str:
         return "vectors"
 

@@ -86,7 +86,9 @@ class AdaGrad(Protocol):
         g <- g + decay p;  G <- G + g^2;  p <- clip(p - rate g / sqrt(1 + G), lowest, highest)
 
         Args:
-            rows, gradient, squares: [n, width]
+            rows, gradient: [n, width]
+            squares: [n, sums]. The first G is shared by all parameters that the others leave over,
+                at the start of the row, and grows by the mean of their g^2.
             ids: The rows to update, in any shape. One that repeats is updated once.
             rate: The learning rate.
             columns: [3, width]: each parameter's decay, lowest value and highest value.

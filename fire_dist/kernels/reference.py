@@ -54,8 +54,10 @@ def adagrad(
     touched = ids.unique()
     decay, lowest, highest = columns
     g = gradient[touched] + decay * rows[touched]
-    squares[touched] += g * g
-    moved = rows[touched] - rate * g / (1 + squares[touched]).sqrt()
+    alike = rows.shape[1] - squares.shape[1] + 1
+    squares[touched] += torch.cat([g[:, :alike].square().mean(1, True), g[:, alike:].square()], 1)
+    sum_of = (torch.arange(rows.shape[1], device=rows.device) - alike + 1).clamp(min=0)
+    moved = rows[touched] - rate * g / (1 + squares[touched][:, sum_of]).sqrt()
     rows[touched] = moved.clamp(lowest, highest)
     gradient[touched] = 0
 

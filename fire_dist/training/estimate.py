@@ -51,7 +51,9 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
     workers = execution.fewest_workers
     words = len(dataset.vocabulary)
     tables = [4 * words * stage.settings.width for stage in plan.stages]  # each is kept as a model
-    table, moments = max(tables), len(OPTIMIZERS[plan.settings.optimizer].moments)
+    table, widest = max(tables), max(plan.stages, key=lambda stage: stage.settings.width).settings
+    widths = OPTIMIZERS[widest.optimizer].moment_widths(widest.family)
+    moments = sum(widths.values()) / widest.width  # in tables
     # Rows and moments, as much again for a checkpoint, the gradient, and at most that for threads.
     training = (2 * (1 + moments) + 2) * table
     training += int(_sampling_bytes(dataset, plan, workers, execution.threads or 1))
@@ -79,6 +81,6 @@ def estimate(dataset: Dataset, plan: Plan, execution: Execution) -> dict[str, An
         "workers": workers,
         "gpu_nodes_that_pay": gpus_that_pay(words, plan),
         "memory_bytes_per_worker": int(memory),
-        "run_disk_bytes": disk,
+        "run_disk_bytes": int(disk),
         "dataset_disk_bytes": sum(file["bytes"] for file in dataset.stored["files"].values()),
     }

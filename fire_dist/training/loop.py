@@ -47,7 +47,7 @@ def _open_table(
         state = restored.state
     else:
         rows = group.from_leader(lambda: stages.first_rows(job, stage))
-        state = OPTIMIZERS[stage.settings.optimizer].initial_state(rows)
+        state = OPTIMIZERS[stage.settings.optimizer].initial_state(rows, stage.settings.family)
     copies, local_steps = copies_of(job.execution, group.size)
     table_class = ReplicatedTable if copies == group.size else ShardedTable
     table = table_class(
@@ -94,7 +94,7 @@ def _run_steps(
             stop, is_overdue = group.gather(votes)[0]  # the leader decides for all
             if schedule.saves_at(step) or stop or is_overdue:
                 writer.begin(step)
-                schedule.saved_at = time.monotonic()
+                schedule.note_checkpoint()
                 if tensorboard:
                     tensorboard.flush()
             schedule.fit(progress)

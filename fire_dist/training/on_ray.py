@@ -113,6 +113,7 @@ def _trainer(job: Job, mailbox: ActorHandle, local_folder: str) -> TorchTrainer:
     execution, scratch, name = job.execution, job.run.folder / "ray", uuid.uuid4().hex
     owned.record(scratch, [f"{name}/{file}" for file in _BOOKKEEPING])
     fewest, most = execution.fewest_workers, execution.most_workers
+    variables = {"NUMBA_NUM_THREADS": str(execution.threads), "OMP_WAIT_POLICY": "passive"}
     on_gpu = execution.device == "cuda"
     return TorchTrainer(
         _work,
@@ -127,7 +128,7 @@ def _trainer(job: Job, mailbox: ActorHandle, local_folder: str) -> TorchTrainer:
             name=name,
             storage_path=scratch.path,
             storage_filesystem=pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(scratch.fs)),
-            worker_runtime_env={"env_vars": {"NUMBA_NUM_THREADS": str(execution.threads)}},
+            worker_runtime_env={"env_vars": variables},
             logging_config=ray.train.LoggingConfig(log_level="ERROR"),
         ),
     )

@@ -3,11 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from fire_dist.families.base import Trainable
 from fire_dist.kernels.contract import AdamStep, TrainingKernels
 from fire_dist.training.plan import Stage
 
@@ -16,7 +17,7 @@ _RISE = 0.3  # the share of AdamW's steps before the top of its cycle
 
 @dataclass
 class State:
-    """Rows, and the optimiser's moments for them by name: all are [rows, width]."""
+    """Rows, and the optimiser's moments for them by name: [rows, width], or narrower."""
 
     rows: Tensor
     moments: dict[str, Tensor]
@@ -36,8 +37,6 @@ class Optimizer(ABC):
     `decays` turns weight decay on. It must be off with frozen rows, which it would move.
     """
 
-    moments: ClassVar[tuple[str, ...]]
-
     def __init__(
         self,
         stage: Stage,
@@ -55,9 +54,15 @@ class Optimizer(ABC):
         self._is_bounded = bool(columns[1:].isfinite().any())
         self.columns = columns.to(device)  # [3, width]: decay, lowest and highest value
 
+    @staticmethod
+    @abstractmethod
+    def moment_widths(family: Trainable) -> dict[str, int]:
+        """Return the numbers that each moment has for a row, by name."""
+
     @classmethod
-    def initial_state(cls, rows: Tensor) -> State:
-        return State(rows, {name: torch.zeros_like(rows) for name in cls.moments})
+    def initial_state(cls, rows: Tensor, family: Trainable) -> State:
+        widths = cls.moment_widths(family)
+        return State(rows, {name: rows.new_zeros(len(rows), widths[name]) for name in widths})
 
     def clip(self, rows: Tensor) -> None:
         """Bring rows into the family's bounds, in place."""
@@ -98,7 +103,9 @@ def one_cycle(step: int, steps: int, peak: float, final_divisor: float) -> tuple
 class AdamW(Optimizer):
     """Dense AdamW, as in the paper: every row moves at every step. The rate holds, then falls."""
 
-    moments = ("first", "second")
+    @staticmethod
+    def moment_widths(family: Trainable) -> dict[str, int]:
+        return {"first": family.width, "second": family.width}
 
     @staticmethod
     def _steps_an_update(copies: Copies) -> int:
@@ -142,7 +149,7 @@ class AdamW(Optimizer):
         rate, (_, beta1) = self.rate(step), self._schedule(step)
         count = (step - steps.start) // every + 1
         adam = AdamStep.at(count, rate, beta1, self.stage.settings.beta2, self.weight_decay)
-        first, second = (state.moments[name] for name in self.moments)
+        first, second = state.moments["first"], state.moments["second"]
         self.kernels.adamw(state.rows, gradient, first, second, adam)
         self.clip(state.rows)
 
@@ -150,7 +157,9 @@ class AdamW(Optimizer):
 class AdaGrad(Optimizer):
     """Sparse AdaGrad: only the rows that a step touched move. The rate falls linearly."""
 
-    moments = ("squares",)
+    @staticmethod
+    def moment_widths(family: Trainable) -> dict[str, int]:
+        return {"squares": family.width - family.alike + 1}
 
     @property
     def scale(self) -> float:

@@ -40,7 +40,7 @@ class Schedule:
         self._checkpoint_steps = execution.checkpoint_steps or run_steps
         self._origin = 0  # the step from which the intervals count
         self._is_warm = False
-        self.saved_at = time.monotonic()
+        self._saved_at = time.monotonic()
 
     def _is_due(self, step: int, interval: float) -> bool:
         if step == self._stage.steps.stop:
@@ -61,7 +61,10 @@ class Schedule:
     def is_checkpoint_overdue(self) -> bool:
         if self._execution.checkpoint_steps:
             return False
-        return time.monotonic() - self.saved_at > self._execution.checkpoint_seconds
+        return time.monotonic() - self._saved_at > self._execution.checkpoint_seconds
+
+    def note_checkpoint(self) -> None:
+        self._saved_at = time.monotonic()
 
     def fit(self, progress: Progress) -> None:
         """Merge less often if the steps do not hide the exchange. Every worker calls this."""

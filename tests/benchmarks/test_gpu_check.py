@@ -49,7 +49,7 @@ def test_it_passes_with_no_other_library(tmp_path):
     command = [python, "-m", "benchmarks", "gpu-check"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count("| passed |") == 5
+    assert result.stdout.count("| passed |") == 6
     assert result.stdout.count("fused GPU kernel (Triton)") == 3
     assert result.stdout.count("| reference under torch.compile |") == 2
 

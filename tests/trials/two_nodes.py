@@ -37,11 +37,11 @@ def ip(line):
 
 
 @contextmanager
-def node(number, folder, home):
+def node(number, folder, home, options=""):
     """With its own network, host name, processes and disk. It is killed at the block's end."""
     name, address = f"node{number}", f"10.77.0.{number}"
     role = "--head --dashboard-host=0.0.0.0" if address == HEAD else f"--address={HEAD}:6379"
-    boot = BOOT.format(name=name, address=address, gateway=STORAGE, role=role)
+    boot = BOOT.format(name=name, address=address, gateway=STORAGE, role=f"{role} {options}")
     apart = "--net", "--uts", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"
     environment = os.environ | dict.fromkeys(["HOME", "RAY_TMPDIR", "FIRE_DIST_CACHE"], home)
     log = folder / f"{name}.log"
@@ -117,3 +117,15 @@ def test_a_run_grows_loses_a_node_and_grows_again(pairs_file, tmp_path):
         scores = json.loads((run.scores / "model.json").read())["results"]
         assert {score["task"] for score in scores} == {"pairs", "heldout"}
         assert len(run.scores.names()) > 1  # checkpoints were scored too
+
+
+def test_a_gpu_without_a_driver_is_named_at_once(tmp_path):
+    with network(tmp_path) as bucket, tempfile.TemporaryDirectory() as home:
+        (bucket / "text.txt").write(toy_text().encode())
+        job = ["python", "jobs/train_wacky.py", bucket / "text.txt", "--out", bucket / "run"]
+        submit = [BIN / "ray", "job", "submit", "--working-dir", ".", "--", *job, *flags()]
+        client, log = os.environ | {"RAY_ADDRESS": f"http://{HEAD}:8265"}, tmp_path / "job.log"
+        with node(2, tmp_path, home, "--num-gpus=1"), started(submit, log, env=client) as submitted:
+            assert submitted.wait(PATIENCE) != 0
+        assert "fire-dist: a node has a GPU, which torch" in log.read_text()
+        assert "a worker failed" not in log.read_text()

@@ -1,5 +1,7 @@
 """AdaGrad on the rows that a step touched. No other row is read."""
 
+from typing import Any
+
 import numba
 import numpy as np
 from torch import Tensor
@@ -9,6 +11,7 @@ from fire_dist.kernels.cpu.memory import AHEAD, prefetch_row
 from fire_dist.kernels.cpu.private import Private, gather
 from fire_dist.kernels.cpu.simd import (
     WIDTH,
+    inline,
     leaf,
     load_some,
     maximum,
@@ -17,9 +20,52 @@ from fire_dist.kernels.cpu.simd import (
     square_root,
     store_some,
     threaded,
+    total,
 )
 
 _ROWS_AT_ONCE = 256
+
+
+Row = tuple[np.ndarray, Any]  # an array, and the flat index at which one of its rows begins
+
+
+@inline
+def _decayed(row: Row, gradient: Row, columns: np.ndarray, i: int, live: int) -> Any:
+    """Return g + decay p, for `live` parameters from the i-th on."""
+    value = load_some(row[0], row[1] + i, live)
+    return load_some(gradient[0], gradient[1] + i, live) + load_some(columns, i, live) * value
+
+
+@inline
+def _move(row: Row, step: Any, columns: np.ndarray, i: int, live: int) -> None:
+    """Subtract `step` from those parameters, within their bounds. These let a NaN through."""
+    width, value = columns.shape[1], load_some(row[0], row[1] + i, live) - step
+    value = maximum(value, load_some(columns, width + i, live))
+    store_some(row[0], row[1] + i, live, minimum(value, load_some(columns, 2 * width + i, live)))
+
+
+@inline
+def _update_row(
+    row: Row, squares: Row, gradient: Row, rate: np.float32, columns: np.ndarray
+) -> None:
+    width, (sums, first_sum) = columns.shape[1], squares
+    without_own = width - sums.shape[1]  # parameters. They share the sum of the next
+    alike = without_own + 1 if without_own else 0
+    if alike:
+        grown = splat(0.0)
+        for i in range(0, alike, WIDTH):
+            g = _decayed(row, gradient, columns, i, alike - i)
+            grown = grown + g * g
+        sums.flat[first_sum] += total(grown) / np.float32(alike)
+        pace = rate / np.sqrt(sums.flat[first_sum] + np.float32(1))
+        for i in range(0, alike, WIDTH):
+            _move(row, pace * _decayed(row, gradient, columns, i, alike - i), columns, i, alike - i)
+    for i in range(alike, width, WIDTH):
+        at, live = first_sum + i - without_own, width - i
+        g = _decayed(row, gradient, columns, i, live)
+        summed = load_some(sums, at, live) + g * g
+        store_some(sums, at, live, summed)
+        _move(row, rate * g / square_root(summed + 1.0), columns, i, live)
 
 
 @leaf
@@ -32,27 +78,18 @@ def _update(
     rate: np.float32,
     columns: np.ndarray,
 ) -> None:
-    """Apply the formula of `contract.AdaGrad` to the rows `ids`, with gradient[places].
-
-    The bounds let a NaN through.
-    """
-    width = rows.shape[1]
-    for index, row in enumerate(ids):
+    """Apply the formula of `contract.AdaGrad` to the rows `ids`, with gradient[places]."""
+    stride = gradient.shape[1]
+    for index in range(len(ids)):
         ahead = min(index + AHEAD, len(ids) - 1)
         prefetch_row(rows, ids[ahead])
         prefetch_row(squares, ids[ahead])
         prefetch_row(gradient, places[ahead])
-        first, source = np.int64(row) * width, np.int64(places[index]) * gradient.shape[1]
-        for i in range(0, width, WIDTH):
-            at, live = first + i, width - i
-            value = load_some(rows, at, live)
-            g = load_some(gradient, source + i, live) + load_some(columns, i, live) * value
-            summed = load_some(squares, at, live) + g * g
-            value = value - rate * g / square_root(summed + 1.0)
-            value = maximum(value, load_some(columns, width + i, live))
-            store_some(rows, at, live, minimum(value, load_some(columns, 2 * width + i, live)))
-            store_some(squares, at, live, summed)
-            store_some(gradient, source + i, gradient.shape[1] - i, splat(0.0))
+        row, source = np.int64(ids[index]), np.int64(places[index]) * stride
+        own, its_squares = (rows, row * rows.shape[1]), (squares, row * squares.shape[1])
+        _update_row(own, its_squares, (gradient, source), rate, columns)
+        for i in range(0, stride, WIDTH):
+            store_some(gradient, source + i, stride - i, splat(0.0))
 
 
 @threaded

@@ -14,7 +14,7 @@ _NUMBERS = 2048  # in a block
 @triton.jit
 def kernel(
     rows, gradient, squares, is_touched, columns, words, rate,
-    WIDTH: tl.constexpr, PADDED: tl.constexpr, ROWS: tl.constexpr,
+    WIDTH: tl.constexpr, ALIKE: tl.constexpr, PADDED: tl.constexpr, ROWS: tl.constexpr,
 ):  # fmt: skip
     row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
     column = tl.arange(0, PADDED)[None, :]
@@ -27,18 +27,25 @@ def kernel(
     at = row * WIDTH + column
     value = tl.load(rows + at, live, 0)
     g = tl.load(gradient + at, live, 0) + decay * value
-    summed = tl.load(squares + at, live, 0) + g * g
+    # The last of the parameters that are alike loads their one sum, and hands it to the others.
+    sum_at, has_sum = row * (WIDTH - ALIKE + 1) + column - (ALIKE - 1), live & (column >= ALIKE - 1)
+    summed = tl.load(squares + sum_at, has_sum, 0) + g * g * tl.where(
+        column < ALIKE, 1 / ALIKE, 1.0
+    )
+    if ALIKE > 1:
+        shared = tl.sum(tl.where(column < ALIKE, summed, 0), 1, keep_dims=True)
+        summed = tl.where(column < ALIKE, shared, summed)
     value -= rate * g / tl.sqrt(summed + 1)
     value = tl.where(value < low, low, value)  # unlike `maximum`, this keeps a NaN
     tl.store(rows + at, tl.where(value > high, high, value), live)
-    tl.store(squares + at, summed, live)
+    tl.store(squares + sum_at, summed, has_sum)
     tl.store(gradient + at, 0.0, live)
 
 
-def constants(width: int) -> dict[str, int]:
+def constants(width: int, alike: int) -> dict[str, int]:
     """Return the kernel's compile-time sizes for rows of this width."""
     padded = triton.next_power_of_2(width)
-    return {"WIDTH": width, "PADDED": padded, "ROWS": max(_NUMBERS // padded, 1)}
+    return {"WIDTH": width, "ALIKE": alike, "PADDED": padded, "ROWS": max(_NUMBERS // padded, 1)}
 
 
 def adagrad(
@@ -46,6 +53,6 @@ def adagrad(
 ) -> None:
     is_touched = torch.zeros(len(rows), dtype=torch.int8, device=rows.device)
     is_touched.index_fill_(0, ids.flatten().long(), 1)
-    sizes = constants(rows.shape[1])
+    sizes = constants(rows.shape[1], rows.shape[1] - squares.shape[1] + 1)
     blocks = triton.cdiv(len(rows), sizes["ROWS"])
     kernel[(blocks,)](rows, gradient, squares, is_touched, columns, len(rows), float(rate), **sizes)

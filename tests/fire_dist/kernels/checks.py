@@ -77,6 +77,23 @@ def assert_adagrad_is_torch_s_on_the_touched_rows(path, words=600, width=49):
     assert ours[7, 0].isnan()
 
 
+def assert_adagrad_shares_a_sum(path, alike, others):
+    device, random = device_of(path), torch.Generator().manual_seed(0)
+    first, gradient = torch.randn(2, 9, alike + others, generator=random)
+    squares = torch.rand(9, 1 + others, generator=random)
+    columns = torch.tensor([[0.1], [-1.5], [math.inf]]).repeat(1, alike + others)
+    g = gradient + 0.1 * first
+    summed = squares + torch.cat([g[:, :alike].square().mean(1, True), g[:, alike:].square()], 1)
+    each = summed.repeat_interleave(torch.tensor([alike] + [1] * others), 1)
+    expected = (first - 0.3 * g / (1 + each).sqrt()).clamp(min=-1.5)
+
+    rows, gradient, squares = (each.to(device) for each in (first, gradient, squares))
+    ids = torch.arange(9, dtype=torch.int32, device=device)
+    kernels(path, Settings()).adagrad(rows, gradient, squares, ids, 0.3, columns.to(device))
+    torch.testing.assert_close((rows.cpu(), squares.cpu()), (expected, summed))
+    assert not gradient.any()
+
+
 def assert_adamw_is_torch_s(path):
     device, random = device_of(path), torch.Generator().manual_seed(0)
     theirs = torch.randn(41, 50, generator=random).to(device).requires_grad_()

@@ -203,7 +203,7 @@ def test_checkpoints_come_by_the_clock(dataset, tmp_path, monkeypatch):
         clock.step = progress.step
         time.sleep(0.02 * (progress.step % 150 > 130))  # for the last one to be written
 
-    monkeypatch.setattr(loop, "time", clock)
+    monkeypatch.setattr("fire_dist.training.schedule.time", clock)
     job = make_job(dataset, tmp_path, {"checkpoint_seconds": 147})
     train(job, report=report)
     assert job.run.checkpoint_steps() == [150, 300, 400]

@@ -49,7 +49,9 @@ def test_128_steps_hardly_wait_and_have_two_exchanges_each(
 ):
     (stage,) = make_job(dataset, tmp_path, **VECTORS).plan.stages
     words, group = len(dataset.vocabulary), CountingGroup(torch.device("cpu"))
-    state = OPTIMIZERS["adagrad"].initial_state(initial_rows(stage.settings, words))
+    state = OPTIMIZERS["adagrad"].initial_state(
+        initial_rows(stage.settings, words), stage.settings.family
+    )
     fused = backends.for_training(stage.settings, "cpu")
     table = table_class(state, None, stage, fused, group)
     meter, triples = Meter(table, 0), torch.randint(words, (128, 50, 3), dtype=torch.int32)

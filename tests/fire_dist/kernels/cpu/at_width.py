@@ -22,6 +22,7 @@ for family in checks.FUSED:
     for sizes in {}, {"locations": 3, "layers": 1}:
         checks.assert_equals_reference("cpu", Settings(**family | sizes), 37, 2, seed=0)
 checks.assert_adagrad_is_torch_s_on_the_touched_rows("cpu")
+checks.assert_adagrad_shares_a_sum("cpu", 49, 1)
 
 vectors = np.random.default_rng(0).normal(size=(3, 96)).astype(np.float32)
 text = np.arange(3, dtype=np.int32), np.array([False, False, True])

@@ -90,6 +90,12 @@ def test_a_held_gradient_gives_the_reference_s_step(monkeypatch, shape, threads)
         gradient = torch.zeros_like(theirs)
         loss = plain.gradient(theirs, triples, gradient, 0.5)
         plain.adagrad(theirs, gradient, squares[0], triples, 0.1, columns)
-        assert fused.gradient.hold(ours, triples, 0.5) == pytest.approx(loss, rel=1e-4)
+        assert fused.gradient.hold(ours, triples, 0.5).item() == pytest.approx(loss.item(), 1e-4)
         fused.gradient.adagrad(ours, squares[1], 0.1, columns)
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("path", ["cpu", "reference"])
+@pytest.mark.parametrize(("alike", "others"), [(2, 0), (49, 1), (32, 1), (5, 20)])
+def test_adagrad_with_a_shared_sum(path, alike, others):
+    checks.assert_adagrad_shares_a_sum(path, alike, others)

@@ -43,3 +43,8 @@ def test_adagrad_is_torch_s():
 
 def test_adamw_is_torch_s():
     checks.assert_adamw_is_torch_s("gpu")
+
+
+@pytest.mark.parametrize(("alike", "others"), [(2, 0), (49, 1), (32, 1), (5, 20)])
+def test_adagrad_with_a_shared_sum(alike, others):
+    checks.assert_adagrad_shares_a_sum("gpu", alike, others)
