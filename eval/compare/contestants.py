@@ -103,7 +103,10 @@ class OwnFamily(Contestant):
         return Settings.pick(sized | Budget.applied(self._name | self.conditions.swept))
 
     def own_inputs(self) -> list[Any]:
-        return [self._own_settings] if self._own_settings else []
+        inputs = [self._own_settings] if self._own_settings else []
+        if isinstance(self.settings.family, Distilled):  # their defaults differ between releases
+            inputs.append({name: getattr(self.settings, name) for name in TEACHER_SETTINGS})
+        return inputs
 
     @property
     def model_folder(self) -> Location:

@@ -1,5 +1,6 @@
 """A prepared corpus: Arrow shards of token ids, read through memory maps."""
 
+import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -79,6 +80,7 @@ class Dataset:
         self.has_source = bool(self.stored["shard_characters"])
         self._shards: dict[int, Shard] = {}
         self._mapped: dict[str, pa.Buffer] = {}
+        self._fetching = threading.Lock()  # or the threads that want a shard would each download it
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self.folder,)  # a worker maps the shards itself
@@ -132,7 +134,7 @@ class Dataset:
         """Get these shards ready to be read. A bucket's are downloaded several at a time."""
         missing = set(indices) - self._shards.keys()
         if missing and not self.folder.is_local:
-            with ThreadPoolExecutor(_DOWNLOADS) as threads:
+            with self._fetching, ThreadPoolExecutor(_DOWNLOADS) as threads:
                 list(threads.map(self.shard, missing))
 
     def mapped(self, name: str) -> pa.Buffer:

@@ -30,7 +30,7 @@ def train_in_turns(
     """Finish a run's training. `on_workers` runs `loop.train`, and then frees its workers."""
     if not (job.run.checkpoint_steps() or job.initial_model):  # random rows are no work
         on_workers(replace(job, assignment=Assignment(job.plan.stages[0])))
-    while not stop.is_set():
+    while not (stop.is_set() or job.run.is_finished):
         (assignment,) = on_cpus(next_assignment, [job], "between stages")
         if not assignment:
             return

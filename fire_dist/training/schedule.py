@@ -39,7 +39,7 @@ class Schedule:
         self._report_steps = min(run_steps / _REPORTS, _MOST_STEPS_A_REPORT)
         self._checkpoint_steps = execution.checkpoint_steps or run_steps
         self._origin = 0  # the step from which the intervals count
-        self._is_warm = False
+        self._last_share: float | None = None  # of the time in exchange
         self._saved_at = time.monotonic()
 
     def _is_due(self, step: int, interval: float) -> bool:
@@ -68,17 +68,20 @@ class Schedule:
 
     def fit(self, progress: Progress) -> None:
         """Merge less often if the steps do not hide the exchange. Every worker calls this."""
-        was_warm, self._is_warm = self._is_warm, True  # the first steps include compiling
-        if self._execution.sync_every or self._group.size == 1 or not was_warm:
+        if self._execution.sync_every or self._group.size == 1:
+            return
+        if self._last_share is None:  # the first steps include compiling. The next alone decide
+            self._last_share = 1.0
             return
         # The others also wait for the slowest worker, and fewer merges would not help with that.
-        share = min(self._group.gather(progress.exchange_share))
+        latest = min(self._group.gather(progress.exchange_share))
+        share, self._last_share = min(latest, self._last_share), latest  # one stall says nothing
         if share <= _MOST_EXCHANGE:
             return
         hiding = self.local_steps / (1 - share)  # so many steps take as long as an interval did
         wanted = _FIRST_LOCAL_STEPS * math.ceil(hiding / _FIRST_LOCAL_STEPS)
         fitted = min(wanted, most_local_steps(self._stage))
         if fitted > self.local_steps:
-            self.local_steps, self._origin = fitted, progress.step
+            self.local_steps, self._origin, self._last_share = fitted, progress.step, 0.0
             if self._group.is_leader:
                 log.info(f"exchange took {share:.0%} of the time: sync_every is now {fitted}")

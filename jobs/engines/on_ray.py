@@ -64,7 +64,7 @@ class _RayPool(Pool):
             label_selector=labels,
         )
         self._work = ray.put(work)
-        self._background, self._check = background, check
+        self._background, self._check, self._cores = background, check, cores
         self._running: dict[Future[Outcome], ray.ObjectRef] = {}
 
     def _forget_finished(self) -> None:
@@ -89,7 +89,7 @@ class _RayPool(Pool):
             return None
         if not any(map(self._takes_tasks, ray.nodes())):
             return "a node with CPUs, and none is up: `ray status` shows why, such as a quota"
-        if not ray.available_resources().get("CPU"):
+        if ray.available_resources().get("CPU", 0) < self._cores:
             return "a free CPU, or are still at work: `ray status` shows what holds the CPUs"
         return None
 
@@ -173,7 +173,7 @@ class RayEngine(Engine):
         label: str,
         stop: threading.Event,
     ) -> Iterator[Output]:
-        """Run tasks one by one, each with as many cores as a node has. This is an `Executor`."""
+        """Run tasks one by one, each with many cores. This is an `Executor`."""
         cores, check = cores_of_a_large_task(self.node_types()), self._raise_if_gpu_failed
         pool = _RayPool(pickle.dumps(work), False, self._of_the_autoscaler(), check, cores)
         with closing(pool):

@@ -45,10 +45,13 @@ def cpus_beside_gpus(nodes: Sequence[NodeType]) -> int:
 
 
 def cores_of_a_large_task(nodes: Sequence[NodeType]) -> int:
-    """Return the cores of the largest node, up to 16. One without a GPU is preferred."""
+    """Return half the cores of the largest node, so that others need not leave it, up to 16.
+
+    One without a GPU is preferred.
+    """
     usable = [node for node in nodes if node.cpus and node.count]
     largest = max(usable, key=lambda node: (not node.gpus, node.cpus))
-    return min(largest.cpus, MOST_THREADS["cpu"])
+    return min((largest.cpus + 1) // 2, MOST_THREADS["cpu"])
 
 
 def _room(nodes: Sequence[NodeType], threads: int, device: str) -> int:

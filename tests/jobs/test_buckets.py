@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -78,3 +79,12 @@ def test_the_cache_keeps_the_latest_shards_that_fit(texts, dataset, tmp_path, mo
     first = shard_cache.copy_of(dataset.stored["files"]["shards/000000.arrow"])
     assert (first.exists(), users.read_bytes()) == (bool(room), b"mine")
     assert sum(file.stat().st_size for file in users.parent.iterdir()) <= room * largest + 4
+
+
+def test_threads_that_want_the_same_shards_download_them_once(texts, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIRE_DIST_CACHE", str(tmp_path))
+    remote, downloads = Dataset(f"{texts}/prepared"), []
+    monkeypatch.setattr(shard_cache, "trim", lambda: downloads.append(1))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(remote.fetch, [range(remote.shard_count)] * 4))
+    assert len(downloads) == remote.shard_count > 1

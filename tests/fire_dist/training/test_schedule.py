@@ -55,6 +55,13 @@ def test_neither_a_given_interval_nor_a_slow_worker_is_fitted():
     assert max(merges(230, group=Twins(lambda share: 0.0))) == 64
 
 
+def test_one_stall_changes_nothing():
+    schedule = Schedule(Stage(Settings(), range(20_000)), 20_000, Execution(), Twins())
+    for waited in 0, 0, 20, 0:
+        schedule.fit(Progress(128, 0.5, 1, {"kernel": 1, "exchange": waited}))
+    assert schedule.local_steps == 64
+
+
 def test_copies_that_settle_by_themselves_stay_together():
     """Each interval ends on the best value plus noise. The other worker has the opposite noise."""
     rows, random = torch.zeros(1000, 1), torch.Generator().manual_seed(0)

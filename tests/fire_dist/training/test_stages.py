@@ -176,5 +176,6 @@ def test_workers_in_turns_do_nothing_but_steps(
     if broken_at:
         train(job, report=stop_at(broken_at))
     handover.train_in_turns(job, in_process, on_workers, threading.Event())
+    handover.train_in_turns(job, None, None, threading.Event())  # a finished run needs neither
     assert turns == [True] * ((broken_at or 0) < 200) + [False]
     assert np.array_equal(model_folder.read_path(tmp_path).table, potential.table)
