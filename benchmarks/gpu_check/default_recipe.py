@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-import fire_dist
 from benchmarks.generated import make_dataset
 from fire_dist.config.settings import Execution
 from fire_dist.families.settings import Settings
+from fire_dist.loading import load_table_model
 from fire_dist.storage.run import Run
 from fire_dist.training import senses
 from fire_dist.training.job import Job
@@ -30,7 +30,7 @@ def main() -> None:
         job.begin()
         train(job, "cuda" if has_gpu else "cpu")
         senses.finish(job.run)
-        model = fire_dist.load(job.run.folder)
+        model = load_table_model(job.run.folder)
 
     rows = np.arange(1, 200)
     common = [model.words[row] for row in rows]
