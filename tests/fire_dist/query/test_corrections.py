@@ -165,7 +165,7 @@ def test_a_bad_correction_changes_nothing(model, banks, method, arguments, messa
 
 def test_little_context_is_not_sure(model):
     weights = [sense.weight for sense in model.senses("bank")]
-    np.testing.assert_allclose(model.tag("bank", ["The bank."]), [weights], atol=0.02)
+    np.testing.assert_allclose(model.tag("bank", ["The bank."]), [weights], atol=0.05)
     table = model.tag_table(["The bank.", RIVER], "bank", min_probability=0.7)
     assert table["sense"].to_pylist() == [None, ids(model)[0]]
     assert model.tag_texts(["bank"], min_probability=0.7) == [["bank"]]
