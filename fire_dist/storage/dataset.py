@@ -132,8 +132,7 @@ class Dataset:
 
     def fetch(self, indices: Iterable[int]) -> None:
         """Get these shards ready to be read. A bucket's are downloaded several at a time."""
-        missing = set(indices) - self._shards.keys()
-        if missing and not self.folder.is_local:
+        if not self.folder.is_local and (missing := set(indices) - self._shards.keys()):
             with self._fetching, ThreadPoolExecutor(_DOWNLOADS) as threads:
                 list(threads.map(self.shard, missing))
 
