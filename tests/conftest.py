@@ -136,6 +136,25 @@ def banks(_three_banks, tmp_path):
     return shutil.copytree(_three_banks, tmp_path / "run")
 
 
+@pytest.fixture(scope="session", params=["potential", "planar", "vectors"])
+def _with_found_senses(request, tmp_path_factory):
+    folder, lines = (
+        tmp_path_factory.mktemp(request.param),
+        toy_text(topics=THREE_BANKS).splitlines(),
+    )
+    records = [{"text": line, "year": 2000 + ("song" in line)} for line in lines]
+    rate = 0.02 if request.param == "planar" else 0.1
+    fire_dist.train(records, folder, request.param, **QUICK | {"learning_rate": rate})
+    fire_dist.find_senses(folder)
+    return folder
+
+
+@pytest.fixture
+def any_banks(_with_found_senses, tmp_path):
+    """As `banks`, of each recipe. Its lines with `song` are of the year 2001, the rest of 2000."""
+    return shutil.copytree(_with_found_senses, tmp_path / "run")
+
+
 @pytest.fixture
 def command(capsys, monkeypatch):
     """Runs fire-dist in this process: (exit status, standard output, standard error)."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fire_dist.arrays import blocks
-from fire_dist.families.base import HasPeaks
+from fire_dist.errors import UserError
+from fire_dist.families.base import HasPeaks, HasVectors
 from fire_dist.families.settings import Shape
 from fire_dist.induction.contexts import (
     Contexts,
@@ -100,12 +101,20 @@ class FieldContexts:
         return senses.posterior(contexts, _TAG_CONCENTRATION)
 
 
+def vectors_of(model: Contents) -> np.ndarray:
+    """Return the vectors [words, D] that a model's contexts are learned from."""
+    if model.vectors:
+        return model.vectors.at_full_length
+    if not isinstance(family := Shape.pick(model.shape).family, HasVectors):
+        raise UserError("this model has no vectors, which senses need: train it anew")
+    return family.vectors(model.table)
+
+
 def contexts_of(model: Contents, basis: Basis | FieldBasis) -> Contexts:
     """Return the contexts of either kind of basis."""
     frequencies = model.vocabulary.frequencies
     if isinstance(basis, Basis):
-        assert model.vectors, "it was learned from them"
-        return LearnedContexts(model.vectors.at_full_length, frequencies, basis)
+        return LearnedContexts(vectors_of(model), frequencies, basis)
     family = Shape.pick(model.shape).family
     assert isinstance(family, HasPeaks)
     return FieldContexts(ContextSpace(family, basis), model.table, frequencies)

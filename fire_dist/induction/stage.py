@@ -20,7 +20,7 @@ import safetensors.numpy
 from fire_dist.executor import Executor
 from fire_dist.induction import fitting, sampling
 from fire_dist.induction.contexts import Features, centre_of
-from fire_dist.induction.field_contexts import contexts_of
+from fire_dist.induction.field_contexts import contexts_of, vectors_of
 from fire_dist.induction.finder import Finder
 from fire_dist.induction.settings import SenseSettings
 from fire_dist.storage import arrow_files, model_folder, owned, sense_files, stored
@@ -78,8 +78,7 @@ class Stage:
 
     def _open(self) -> tuple[np.ndarray, Vocabulary, Source]:
         model, source = _opened(self.run.model.url, self.dataset, self.call)
-        assert model.vectors
-        return model.vectors.at_full_length, model.vocabulary, source
+        return vectors_of(model), model.vocabulary, source
 
     def _run_rest(
         self,

@@ -48,7 +48,10 @@ class Corrections:
     @property
     def _inventory(self) -> Inventory:
         if not isinstance(senses := self.parts.senses, StoredSenses):
-            raise UserError("only the senses of a finished potential model can be corrected")
+            raise UserError(
+                "only senses that were found in a corpus can be corrected: run fire-dist "
+                "find-senses on the finished run"
+            )
         return senses.inventory
 
     @property

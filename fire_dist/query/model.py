@@ -393,15 +393,18 @@ class Model:
     def senses(self, query: Query) -> list[Sense]:
         """Return the senses of a word or a blend, heaviest first.
 
-        In a potential model, a word's are those that were found in the corpus, and a blend's are
-        the peaks of its field. In any other they are groups of neighbours.
+        A word's are those that were found in the corpus, by the default recipe or by
+        `find_senses`. All others are the peaks of a potential field, or groups of neighbours.
         """
-        blend = self[query]
-        if len(blend.terms) > 1 or blend.weights[0] != 1 or blend.guessed:
+        name, blend = query.id if isinstance(query, Sense) else query, self[query]
+        if isinstance(name, str) and name in self:
+            row, index = self._parts.row_and_sense(name)
+        elif len(blend.terms) == 1 and blend.weights[0] == 1 and not blend.guessed:
+            row, index = blend.terms[0].row, blend.terms[0].sense
+        else:
             return self._parts.senses.of_sum(blend)
-        (term,) = blend.terms
-        senses = self._parts.senses.of_word(term.row)
-        return senses if term.sense is None else [senses[term.sense]]
+        senses = self._parts.senses.of_word(row)
+        return senses if index is None else [senses[index]]
 
     def count_senses(self, word: str) -> int:
         """Return `len(senses(word))`. A potential model answers at once."""

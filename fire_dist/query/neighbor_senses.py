@@ -59,17 +59,21 @@ class NeighborSenses(Senses):
         """How many neighbours are grouped into senses."""
         return min(NEIGHBORS, max(self.vocabulary.common_words // 20, 20))
 
+    def _place(self, query: Sum, words: list[str]) -> tuple[float, ...]:
+        """Return where some words gather in a query's field, if the model has fields."""
+        has_field = isinstance(self.table.family, HasField)
+        return _densest(places(self.table, query, words)) if has_field else ()
+
     def of_sum(self, query: Sum) -> list[Sense]:
         words = [word for word, _ in self.table.nearest(query, self.neighbors)]
         if len(words) < 2:
             raise UserError("the vocabulary is too small to tell senses apart")
-        groups, has_field = _groups(self.table, words), isinstance(self.table.family, HasField)
-        where = places(self.table, query, words) if has_field else np.zeros((len(words), 0))
+        groups = [[words[i] for i in group] for group in _groups(self.table, words)]
         return [
             Sense(
-                words=[words[i] for i in group],
+                words=group,
                 weight=len(group) / sum(map(len, groups)),
-                place=_densest(where[group]),
+                place=self._place(query, group),
                 share=len(group) / len(words),
             )
             for group in groups

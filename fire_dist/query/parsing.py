@@ -2,10 +2,12 @@
 
 import logging
 import re
+from itertools import starmap
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend, Lexicon, Sum
 
 log = logging.getLogger(__name__)
@@ -14,8 +16,14 @@ _DASH = "[-−–—]"
 # After a space, unlike a hyphen.
 _MINUS = re.compile(rf"(?<=[^+\s])\s+{_DASH}\s*(?=[^-\s]|-[\d.])")
 _NUMBER = r"-?(?![1-9]\d{0,2},\d{3}\b)\d{0,6}[.,]?\d{1,6}"  # but not 1,000: it may be 1 or 1000
-_TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER})\s*[*×·]\s*)?(?P<word>\S.*)")
-_LOOSE_TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER})\s*[*×·\s]\s*)?(?P<word>\S.*)")
+_TIMES = r"\s*[*×·]\s*"
+_AFTER = rf"(?:{_TIMES}(?P<factor>{_NUMBER})|\s*/\s*(?P<divisor>{_NUMBER}))?"
+_TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER}){_TIMES})?(?P<word>\S.*?){_AFTER}")
+_LOOSE_TERM = re.compile(_TERM.pattern.replace(_TIMES, rf"(?:{_TIMES}|\s+)", 1))
+_PLAIN_TERM = re.compile(r"(?P<minus>-\s+)?(?P<word>\S.*)")
+_BARE_OPERATOR = re.compile(r"(?<!\S)[*×/](?!\S)")
+_SENSE_ID = re.compile(r"(\w[\w'’-]*)#(\w+)")
+_HOW_TO_ADD = "a sum is written like river + 0.5*bank - money"
 _MOST_WORDS_A_TERM = 3
 
 
@@ -26,48 +34,114 @@ class Reading(NamedTuple):
     blend: Blend
 
 
-def _sum(model: Lexicon, terms: list[re.Match[str]]) -> Reading:
-    def weighted(term: re.Match[str]) -> Blend:
-        weight = float((term["weight"] or "1").replace(",", "."))
-        is_one = len(term["word"].split()) == 1 or term["word"] in model
-        blend = model[term["word"]] if is_one else model.sentence(term["word"])
-        return (-weight if term["minus"] else weight) * blend
+class _Term(NamedTuple):
+    weight: float
+    words: str
 
-    first, *others = map(weighted, terms)
-    is_word = not (others or terms[0]["weight"] or terms[0]["minus"]) and first.guessed
+
+def _term(model: Lexicon, summand: str, pattern: re.Pattern[str]) -> _Term:
+    """Part a summand's weight from its words. A word such as 24/7 has no weight in it."""
+    plain, weighted = _PLAIN_TERM.fullmatch(summand), pattern.fullmatch(summand)
+    assert plain and weighted, "the summand is not empty"
+    parts = (plain if plain["word"] in model else weighted).groupdict()
+    weight, factor, divisor = (
+        float((parts.get(name) or "1").replace(",", "."))
+        for name in ("weight", "factor", "divisor")
+    )
+    if not divisor:
+        raise UserError(f"{summand[:100]!r} divides by zero")
+    return _Term(weight * factor / divisor * (-1 if parts["minus"] else 1), parts["word"])
+
+
+def _summands(model: Lexicon, text: str) -> list[str]:
+    """Split a text at its signs. In a sum with no space, king-man+woman, a hyphen is one too."""
+    summands = [summand.strip() for summand in _MINUS.sub("+- ", text).split("+")]
+    if " " in text or len(summands) == 1 or not all(summands):
+        return summands
+
+    def split(summand: str) -> list[str]:
+        parts = re.sub(rf"(?<=\w){_DASH}(?=\w)", "+- ", summand).split("+")
+        is_word, *are_known = (
+            _term(model, each, _TERM).words in model for each in [summand, *parts]
+        )
+        return parts if all(are_known) and not is_word else [summand]
+
+    return [part for summand in summands for part in split(summand)]
+
+
+def _sum(model: Lexicon, terms: list[_Term]) -> Reading:
+    def weighted(weight: float, words: str) -> Blend:
+        is_one = len(words.split()) == 1 or words in model
+        return weight * (model[words] if is_one else _sentence(model, words))
+
+    first, *others = starmap(weighted, terms)
+    is_word = not others and terms[0].weight == 1 and first.guessed
     return Reading("word" if is_word else "sum", sum(others, first))
 
 
-def _is_known_phrase(model: Lexicon, text: str) -> bool:
-    words = text.split()
-    return text in model or (len(words) <= _MOST_WORDS_A_TERM and all(w in model for w in words))
+def senses_named_in(model: Lexicon, text: str) -> tuple[str, dict[int, re.Match[str]]]:
+    """Return a sentence with bare words in place of its senses' ids, and each id by its token."""
+    bare, done, named = "", 0, {}
+    for found in _SENSE_ID.finditer(text):
+        if found[0] in model or (found[1] in model and found[2].isdecimal()):
+            bare, done = bare + text[done : found.start()] + found[1], found.end()
+            named[len(model.tokens(bare)) - 1] = found
+    return bare + text[done:], named
+
+
+def _sentence(model: Lexicon, text: str) -> Blend:
+    """Read a sentence. A sense that it names has the weight that its word would have."""
+    bare, named = senses_named_in(model, text)
+    whole = model.sentence(bare)
+    if not named:
+        return whole
+    by_row = dict(zip(whole.rows, whole.weights, strict=True))
+    weights = [by_row[model[found[1]].rows[0]] for found in named.values()]
+    parts = [
+        weight * model[found[0]] for weight, found in zip(weights, named.values(), strict=True)
+    ]
+    if len(whole.terms) > len(named):
+        rest = [token for index, token in enumerate(model.tokens(bare)) if index not in named]
+        parts.append((1 - sum(weights)) * model.sentence(" ".join(rest)))
+    return sum(parts[1:], parts[0])
+
+
+def _is_short(words: str) -> bool:
+    return len(_BARE_OPERATOR.sub("", words).split()) <= _MOST_WORDS_A_TERM
 
 
 def read_query(model: Lexicon, text: str) -> Reading:
     """Read a text as a word of the model, else as a sum of words, else as a sentence.
 
-    With a plus sign and only known words, a sum may be written loosely: `0.5 bank + new york`.
+    With only known words, a sum may be written loosely: `0.5 bank - new york`.
     """
     if text in model or not text:
         return Reading("word", model[text])
-    summands = [summand.strip() for summand in _MINUS.sub("+- ", text).split("+")]
-    terms = [term for term in map(_TERM.fullmatch, summands) if term]
-    if len(terms) < len(summands) and " " not in text:
-        return Reading("word", model[text])
-    if len(terms) < len(summands):
-        return Reading("sentence", model.sentence(text))
-    if all(len(term["word"].split()) == 1 or term["word"] in model for term in terms):
+    summands = _summands(model, text)
+    if not all(summands):
+        is_word = " " not in text
+        return (
+            Reading("word", model[text]) if is_word else Reading("sentence", _sentence(model, text))
+        )
+    terms = [_term(model, summand, _TERM) for summand in summands]
+    if all(len(words.split()) == 1 or words in model for _, words in terms):
         return _sum(model, terms)
-    loose = [term for term in map(_LOOSE_TERM.fullmatch, summands) if term]
-    if "+" in text and all(_is_known_phrase(model, term["word"]) for term in loose):
-        return _sum(model, loose)
-    return Reading("sentence", model.sentence(text))
+    terms = [_term(model, summand, _LOOSE_TERM) for summand in summands]
+    if all(_is_short(words) for _, words in terms):
+        if any(_BARE_OPERATOR.search(words) for _, words in terms):
+            raise UserError(f"* and / need a word and a number: {_HOW_TO_ADD}")
+        is_arithmetic = len(terms) > 1 or _term(model, text, _TERM).weight != 1
+        if is_arithmetic and all(
+            words in model or all(word in model for word in words.split()) for _, words in terms
+        ):
+            return _sum(model, terms)
+    return Reading("sentence", _sentence(model, text))
 
 
 def left_out(sentence: Blend, text: str) -> list[str]:
     """Return the distinct words of a text that its model lacks, and could not guess."""
     model, guessed = sentence.model, set(sentence.guessed)
-    words = dict.fromkeys(model.tokens(text))
+    words = dict.fromkeys(model.tokens(senses_named_in(model, text)[0]))
     return [word for word in words if word not in model and word not in guessed]
 
 
@@ -81,7 +155,7 @@ def parse_query(model: Lexicon, text: str) -> Blend:
     kind, blend = read_query(model, text)
     if kind == "sentence":
         if "+" in text or _MINUS.search(text):
-            log.info("%.100r is read as a sentence: a sum is like river + 0.5*bank - money", text)
+            log.info("%.100r is read as a sentence: %s", text, _HOW_TO_ADD)
         if unknown := left_out(blend, text):
             log.info("left out, since the model lacks them: %.100s", " ".join(unknown))
     log_guesses(blend)

@@ -19,6 +19,7 @@ from fire_dist.query.blend import Sum, Term
 from fire_dist.query.inference import Placer
 from fire_dist.query.neighbor_senses import NeighborSenses
 from fire_dist.query.peak_senses import PeakSenses
+from fire_dist.query.placed_senses import StoredGroups, StoredPeaks
 from fire_dist.query.sense import MARK, Sense, sense_id
 from fire_dist.query.senses import Senses
 from fire_dist.query.stored_senses import StoredSenses
@@ -106,15 +107,16 @@ class Parts:
 
     @cached_property
     def senses(self) -> Senses:
-        if not isinstance(self.family, HasPeaks):
-            return NeighborSenses(self.table)
-        vectors = self.vectors if self.contents.has_teacher else None
-        if inventory := self.with_edits().senses:
-            vectors = self.vectors if isinstance(inventory.basis, Basis) else vectors
-            return StoredSenses(
-                self.table, self.family, vectors, self.contents, lambda: self.source
-            )
-        return PeakSenses(self.table, self.family, vectors)
+        has_peaks = isinstance(self.family, HasPeaks)
+        inventory = self.with_edits().senses
+        has_vectors = self.contents.has_teacher or (
+            inventory and isinstance(inventory.basis, Basis)
+        )
+        vectors = self.vectors if has_vectors else None
+        if inventory:
+            stored = StoredPeaks if has_peaks else StoredGroups
+            return stored(self.table, vectors, self.contents, lambda: self.source)
+        return PeakSenses(self.table, vectors) if has_peaks else NeighborSenses(self.table)
 
     @cached_property
     def placer(self) -> Placer:

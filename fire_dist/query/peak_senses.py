@@ -8,32 +8,23 @@ from fire_dist.families.base import HasPeaks
 from fire_dist.induction.peaks import find_peaks, heights
 from fire_dist.query.blend import Sum, Term
 from fire_dist.query.sense import Sense, sense_id
-from fire_dist.query.senses import Senses
-from fire_dist.query.table import WordTable, best_words
+from fire_dist.query.senses import MOST_WORDS, Senses, near_enough
+from fire_dist.query.table import WordTable
 from fire_dist.query.vectors import WordVectors
 
-_WORDS = 30  # of a sense at most. None is less than half as similar as the first
 WORDS_OF_A_VECTOR = 10
 _RADIUS = 2.5  # of a peak that no corpus has confirmed
 _SMALLEST_SHARE = 0.1
 _MOST_POINTS = 2000  # of a long text, the heaviest
 
 
-def _near_enough(nearest: list[tuple[str, float]]) -> list[str]:
-    best = max((score for _, score in nearest), default=0)
-    return [word for word, score in nearest if score >= min(best / 2, best)]
-
-
 class PeakSenses(Senses):
-    """The peaks of a field, weighted by their mass. A checkpoint or a sum has no other senses.
+    """The peaks of a field, weighted by their mass. A checkpoint or a sum has no other senses."""
 
-    Args:
-        vectors: The teacher's, which rank the words of a word's senses. Else the field does.
-    """
-
-    def __init__(self, table: WordTable, family: HasPeaks, vectors: WordVectors | None) -> None:
-        super().__init__(table)
-        self.family, self.vectors = family, vectors
+    def __init__(self, table: WordTable, vectors: WordVectors | None) -> None:
+        super().__init__(table, vectors)
+        assert isinstance(table.family, HasPeaks)
+        self.family = table.family
         self._sums: dict[tuple[int, int], Sum] = {}
 
     def _part(self, query: Sum, has_point: np.ndarray) -> Sum:
@@ -43,14 +34,13 @@ class PeakSenses(Senses):
 
     def _describe(self, part: Sum, **facts: Any) -> Sense:
         if self.vectors and part.terms[0].sense is not None and len(part.terms) == 1:
-            cosines = self.vectors.cosines([(part, 1)], self.vocabulary.common_words)
-            nearest = best_words(self.vocabulary, cosines, _WORDS, part)
+            words = self._nearest_by_cosine(part)
         else:
-            nearest = self.table.nearest(part, _WORDS)
+            words = near_enough(self.table.nearest(part, MOST_WORDS))
         locations, masses = self.table.measure(part)
         own = masses != 0 if masses.any() else slice(None)
         top = locations[own][heights(self.family, locations[own], masses[own]).argmax()]
-        return Sense(_near_enough(nearest), place=tuple(top.tolist()), **facts)
+        return Sense(words, place=tuple(top.tolist()), **facts)
 
     def _peaks(self, query: Sum) -> tuple[np.ndarray, list[float]]:
         """Return which points each peak has [peaks, n K], and its share, heaviest first."""
@@ -91,7 +81,7 @@ class PeakSenses(Senses):
             points = self._points(row)
             part = self._part(self.table.sum_of(row), points[index])
             nearest = self.table.nearest(part, WORDS_OF_A_VECTOR) if len(points) > 1 else []
-            near_rows = tuple(self.vocabulary.rows(_near_enough(nearest)).tolist())
+            near_rows = tuple(self.vocabulary.rows(near_enough(nearest)).tolist())
             name = sense_id(self.vocabulary.words[row], index)
             term = Term(name, row, part.parameters[0], index, near_rows)
             self._sums[row, index] = Sum((term,), np.ones(1))

@@ -15,16 +15,24 @@ from fire_dist import arrays
 from fire_dist.errors import UserError
 from fire_dist.query.blend import Sum
 from fire_dist.query.sense import Sense, sense_id
-from fire_dist.query.table import WordTable
+from fire_dist.query.table import WordTable, best_words
+from fire_dist.query.vectors import WordVectors
 from fire_dist.storage.dataset import Text
 from fire_dist.text.vocabulary import Unknown, Use, unknown_in
 
 log = logging.getLogger(__name__)
 
+MOST_WORDS = 30  # of a sense
 _WORDS_OF_A_SENSE = 20  # that a sentence is compared with
 _WORDS_FOR_A_SENSE = 5  # that stand for it in a query
 _HEAD_START = 1e-3
 _SHARPNESS = 2.0
+
+
+def near_enough(nearest: list[tuple[str, float]]) -> list[str]:
+    """Return those of some (word, similarity) that are at least half as similar as the best."""
+    best = max((score for _, score in nearest), default=0)
+    return [word for word, score in nearest if score >= min(best / 2, best)]
 
 
 class Tags(NamedTuple):
@@ -42,17 +50,26 @@ class Tags(NamedTuple):
 
 
 class Senses(ABC):
-    """A model's senses. A word is given as its row, and a sense as its index among the word's."""
+    """A model's senses. A word is given as its row, and a sense as its index among the word's.
+
+    Args:
+        vectors: If given, they rank the words of a word's senses. Else the table does.
+    """
 
     reach = 200  # tokens on each side of a word that are its context
 
-    def __init__(self, table: WordTable) -> None:
-        self.table, self.vocabulary = table, table.vocabulary
+    def __init__(self, table: WordTable, vectors: WordVectors | None = None) -> None:
+        self.table, self.vocabulary, self.vectors = table, table.vocabulary, vectors
         self._of_words: dict[int, list[Sense]] = {}
 
     @abstractmethod
     def of_sum(self, query: Sum) -> list[Sense]:
         """Find the senses of any sum, heaviest first. They have no ids."""
+
+    def _nearest_by_cosine(self, sense: Sum) -> list[str]:
+        assert self.vectors
+        cosines = self.vectors.cosines([(sense, 1)], self.vocabulary.common_words)
+        return near_enough(best_words(self.vocabulary, cosines, MOST_WORDS, sense))
 
     def _find(self, row: int) -> list[Sense]:
         return self.of_sum(self.table.sum_of(row))

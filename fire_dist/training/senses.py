@@ -10,8 +10,6 @@ import numpy as np
 
 from fire_dist.errors import UserError
 from fire_dist.executor import Executor, in_process
-from fire_dist.families.base import HasPeaks
-from fire_dist.families.settings import Shape
 from fire_dist.induction import edits
 from fire_dist.induction.field_contexts import contexts_of
 from fire_dist.induction.settings import SenseSettings
@@ -32,16 +30,6 @@ _FEW_TOKENS = 1_000_000
 def require_trained(run: Run) -> None:
     if not (run.is_finished and run.settings):
         raise UserError(f"{run.folder} is no finished run: senses are found in a run's own corpus")
-
-
-def _trained_model(run: Run) -> Contents:
-    require_trained(run)
-    model = model_folder.read_path(run.folder)
-    if not isinstance(Shape.pick(model.shape).family, HasPeaks):
-        raise UserError(f"{run.folder} has no potential field: train with the default recipe")
-    if not model.vectors:
-        raise UserError(f"{run.folder} has lost its teacher, which senses need: train it anew")
-    return model
 
 
 def _rows_to_find(model: Contents, words: Sequence[str], found: Inventory | None) -> np.ndarray:
@@ -102,7 +90,9 @@ def find_senses(
     Returns:
         How many `words` were examined, and how many of them have `several` senses.
     """
-    began, model, settings = time.monotonic(), _trained_model(run), settings or SenseSettings()
+    require_trained(run)
+    began, model = time.monotonic(), model_folder.read_path(run.folder)
+    settings = settings or SenseSettings()
     source = source_of(model)
     if settings.encoder and not 0 < len(words) <= MOST_ENCODED_WORDS:
         raise UserError(f"--encoder is slow, and needs a list of 1 to {MOST_ENCODED_WORDS:,} words")
@@ -110,7 +100,7 @@ def find_senses(
         executor = in_process
     own = model.senses if model.senses and isinstance(model.senses.basis, Basis) else None
     if words and not own:
-        raise UserError(f"{run.folder} has no senses of this release: first find all words' senses")
+        raise UserError(f"{run.folder} has no senses to add to: first find those of all words")
     own = own and _corrected(own, model, run, logging.DEBUG)
     rows = _rows_to_find(model, words, own)
 

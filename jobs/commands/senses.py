@@ -58,7 +58,7 @@ def senses(model: str, word: str, sentence: str | None, as_json: bool) -> None:
         _show([loaded.sense_in(word, sentence)], as_json)
     else:
         query = loaded.parse(word)
-        _show(loaded.senses(query), as_json, query)
+        _show(loaded.senses(word if word in loaded else query), as_json, query)
 
 
 @click.command("find-senses")

@@ -108,8 +108,7 @@ def test_a_mistake_is_named_and_changes_nothing(command, banks, arguments, messa
     }
 
 
-def test_only_a_potential_run_that_nobody_holds_has_the_stage(command, run, banks):
-    assert "no potential field" in command("find-senses", run.folder)[2]
+def test_a_run_that_is_held_keeps_its_senses(command, banks):
     with exclusive(Run(banks).folder):
         assert (
             command("find-senses", banks)[0] == command("correct", banks, "drop", "bank#1")[0] == 2

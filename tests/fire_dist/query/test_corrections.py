@@ -10,6 +10,7 @@ import pytest
 import fire_dist
 from fire_dist import UserError
 from fire_dist.induction import clusters
+from tests.helpers import TOPICS
 
 RIVER, MONEY, MUSIC = "boat bank lake mud", "loan bank cash tax", "song bank drum tune"
 ALL = [RIVER, MONEY, MUSIC]
@@ -192,3 +193,15 @@ def test_an_edit_is_never_made_on_other_senses(banks, monkeypatch):
     with pytest.raises(UserError, match="other senses than an edit was made on"):
         fire_dist.train(banks / "dataset", banks).senses("bank")
     assert find_two().senses("bank") == named
+
+
+def test_any_recipe_s_senses_can_be_found_corrected_and_saved(any_banks, tmp_path):
+    model = fire_dist.load(any_banks)
+    assert len(set(ids(model))) == 3
+    model.name_sense(ids(model)[0], "shore")
+    model.merge_senses(*ids(model)[1:])
+    model.save(tmp_path / "saved.zip")
+    for each in fire_dist.load(any_banks), fire_dist.load(tmp_path / "saved.zip"):
+        assert [label == "shore" for label in labels(each)] == [True, False, False]
+        assert each.senses("bank#shore")[0].words[0] in TOPICS["river"]
+        assert each.similarity("bank#shore", "lake") > each.similarity("bank#shore", "loan")

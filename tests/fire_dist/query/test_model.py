@@ -182,7 +182,14 @@ def test_queries_import_neither_ray_nor_torch(run):
         ("bank + -1*money", "sum", "bank - money"),
         ("-2*bank + mud", "sum", "-2*bank + mud"),
         ("river - mud + lake lake", "sum", "river - mud + 0.5*lake + 0.5*lake"),
-        ("river - lake lake", "sentence", "river"),
+        ("river - lake lake", "sum", "river - 0.5*lake - 0.5*lake"),
+        ("0.5 bank - money", "sum", "0.5*bank - money"),
+        ("river + bank * 2", "sum", "river + 2*bank"),
+        ("bank / 2", "sum", "0.5*bank"),
+        ("river - 3*bank/2", "sum", "river - 1.5*bank"),
+        ("bank-0.5*money+river", "sum", "bank - 0.5*money + river"),
+        ("river - a lake full of mud", "sentence", "river"),
+        ("2 fish", "sentence", "fish"),
         ("river + 0.5 bnak", "sentence", "river"),
     ],
 )
@@ -201,3 +208,27 @@ def test_a_weight_is_written_as_it_is_read_and_never_guessed(model):
     assert model.parse("0,125*bank").weights.tolist() == [0.125]
     with pytest.raises(UserError, match="1,000"):
         model.parse("1,000*bank + river")
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [("river * bank", "written like"), ("1 / 2 * bank", "written like"), ("bank / 0", "by zero")],
+)
+def test_arithmetic_that_means_nothing_is_refused(model, typed, message):
+    with pytest.raises(UserError, match=message):
+        model.parse(typed)
+
+
+def test_a_word_with_a_sign_in_it_stays_whole():
+    model = random_model(["24/7", "24", "x-ray", "x", "ray"])
+    assert written(model.parse("x-ray+24/7")) == "x-ray + 24/7"
+
+
+def test_a_sentence_may_name_a_sense(potential):
+    for sense in potential.senses("bank"):
+        blend = potential.parse(f"the ({sense.id}), a song")
+        assert blend.words[0] == sense.id and "bank" not in blend.words
+        assert blend.weights.sum() == pytest.approx(1)
+        assert potential.cosine(blend, sense) > potential.cosine("the bank, a song", sense)
+    with pytest.raises(UserError, match="no sense 9"):
+        potential.parse("the bank#9 of the river")
