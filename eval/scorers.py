@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from eval import clusters
 from eval.task_names import OTHER_TASKS, USUAL_TASKS
 from fire_dist import arrays
-from fire_dist.families.base import HasField, HasPeaks, HasVectors, require_field
+from fire_dist.families.base import HasField, HasPeaks, HasVectors, Trainable, require_field
 from fire_dist.families.settings import Shape
 from fire_dist.induction.contexts import LearnedContexts
 from fire_dist.kernels import backends
@@ -364,13 +364,22 @@ class ProfileScorer(SumScorer, ReducedScorer):
         return np.full(len(radii), count)
 
 
+def _as_if_finished(parts: Parts) -> Parts:
+    """Give a checkpoint the <unk> of a finished model, lest `paper` scores jump at the end."""
+    if not (parts.contents.is_checkpoint and isinstance(parts.family, Trainable)):
+        return parts
+    table = parts.contents.table.copy()
+    table[0] = parts.family.unknown_row(table)
+    return Parts(replace(parts.contents, table=table))
+
+
 def scorers_of(
     model: Model | Profiles, with_vectors: bool = True, with_contexts: bool = False
 ) -> list[Scorer]:
     """Return a model's scorer. A potential model has one for each of its parts."""
     if isinstance(model, Profiles):
         return [ProfileScorer(model)]
-    parts = parts_of(model)
+    parts = _as_if_finished(parts_of(model))
     if isinstance(parts.family, HasVectors):
         return [VectorScorer(parts)]
     if not isinstance(parts.family, HasPeaks):

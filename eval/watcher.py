@@ -18,7 +18,7 @@ from fire_dist.loading import load_table_model
 from fire_dist.query.model import Model
 from fire_dist.storage import stored
 from fire_dist.storage.location import PathLike
-from fire_dist.storage.lock import heartbeat
+from fire_dist.storage.lock import heartbeat, is_held
 from fire_dist.storage.run import Run
 from fire_dist.storage.tensorboard import TensorBoard
 from fire_dist.viz.scene import is_drawable
@@ -78,10 +78,14 @@ class _Liveness:
 
 
 class Watcher:
-    """A scorer of one run's checkpoints and final model, which stores what it has scored."""
+    """A scorer of one run's checkpoints and final model, which stores what it has scored.
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    One that works `beside_training` has curves of its own, since the trainer scores too: of two
+    writers in one folder, TensorBoard drops the points of the one that is ahead.
+    """
+
+    def __init__(self, run: Run, beside_training: bool = False) -> None:
+        self.run, self._is_beside = run, beside_training
         self._scores = ScoreFiles(run.scores)
         self._handled: set[int] = set()  # steps that are scored, or cannot be
 
@@ -98,7 +102,7 @@ class Watcher:
                 liveness.require_alive()
                 time.sleep(POLL_SECONDS)
         stored.Stored.open(run.folder, "run")
-        return cls(run)
+        return cls(run, beside_training=is_held(run.folder) or not run.is_whole)
 
     def _score(
         self,
@@ -114,7 +118,9 @@ class Watcher:
         results = [r for each in scorers for r in evaluate(each, benchmarks, executor, is_final)]
         words = _pictured_words(model)
         pictures = list(executor(partial(_picture, model), words, "draw"))
-        with TensorBoard(self.run.tensorboard / "eval") as tensorboard:
+        of_benchmarks = stored.digest([benchmark.name for benchmark in benchmarks])[:6]
+        curves = f"watch-{of_benchmarks}" if self._is_beside else "eval"
+        with TensorBoard(self.run.tensorboard / curves) as tensorboard:
             tensorboard.scalars(_scalars(results), step)
             for word, picture in zip(words, pictures, strict=True):
                 tensorboard.image(f"fields/{word}", picture, step)

@@ -42,17 +42,21 @@ def _short(name: str) -> str:
 
 def _label(entry: Entry) -> str:
     """Return a model's label. Swept values get their own line, since they tell its rows apart."""
-    return "\n".join([_short(entry.name), *textwrap.wrap(" ".join(entry.assignments), _NAME_CHARS)])
+    return "\n".join(
+        [_short(entry.model), *textwrap.wrap(" ".join(entry.assignments), _NAME_CHARS)]
+    )
 
 
 def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
+    """Chart one score. The labels of a sweep are too long to stand by their dots, and are keyed."""
     points, names = [], []
-    figure, axes = _new_chart(_short(column.title))
+    is_keyed = any(entry.assignments for entry in entries)
+    figure, axes = _new_chart(_short(column.title), taller_by=0.17 * len(entries) * is_keyed)
     for entry in entries:
         result = entry.by_key.get(column.key)
         if entry.training_seconds and result and result.score is not None:
             points.append((np.log10(entry.training_seconds), result.score))
-            names.append(_label(entry))
+            names.append(" ".join([_short(entry.model), *entry.assignments]))
             if result.low is not None and result.high is not None:
                 axes.vlines(points[-1][0], result.low, result.high, "#9db7cf")
     if not points:
@@ -64,6 +68,10 @@ def _quality(entries: Sequence[Entry], column: columns.Score) -> Chart | None:
     axes.margins(y=0.12)
     axes.set(xlim=(logs.min() - 0.5, logs.max() + 0.5), ylim=axes.get_ylim())
     axes.set(xlabel="seconds of training, on one core", ylabel="score, %")
+    if is_keyed:
+        keys = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+        figure.supxlabel("\n".join(keys), x=0.03, ha="left", size=8, parse_math=False)
+        names = [key.partition(":")[0] for key in keys]
     label_points(axes, np.array(points), names, ["#005fa8"] * len(names), 0.8 * _INCHES)
     return Chart(figure, f"{column.title} against training time")
 
@@ -80,12 +88,12 @@ def _draw_curves(axes: Axes, entries: Sequence[Entry], metric: str) -> None:
     control = None
     for index, entry in enumerate(entries):
         results = [r for r in entry.results if r.task == "senses" and r.protocol == "paper"]
+        by_metric = {result.metric: result.score for result in results}
+        shade = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the dark ones first
         if curve := [result for result in results if result.metric.startswith(f"{metric}@")]:
             radii = [float(result.metric.partition("@")[2]) for result in curve]
             scores = np.array([result.score for result in curve], float)
-            shade = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the dark ones first
             axes.plot(radii, scores, ".-", label=_label(entry), color=shade)
-        by_metric = {result.metric: result.score for result in results}
         control = control or by_metric.get(f"{metric}_of_frequency")
     if control:
         axes.axhline(control, color="#222", linestyle="--", label="word frequency alone")

@@ -19,6 +19,10 @@ class Cost(NamedTuple):
     meaning: str
     is_less_better: bool = True
 
+    def text(self, value: float) -> str:
+        """Write a value. One under 1 gets two digits, so that it does not show as zero."""
+        return f"{value:.2g}" if value < 1 else format(value, self.format)
+
 
 _DPWC = "Pearson's r of the model's own similarity, on known pairs, as in DPWC's paper."
 _HEADLINES = [
@@ -88,7 +92,7 @@ COSTS = [
         "training s",
         lambda entry: entry.training_seconds,
         ",.0f",
-        "Seconds of one core. Empty if it was not trained here.",
+        "Seconds of one core, without compiling. Empty if it was not trained here.",
     ),
     Cost(
         "query µs",

@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import fire_dist
 from eval.compare.contestant import Conditions, Contestant
 from eval.compare.contestants import KINDS, contestant_class, parse_name
-from eval.compare.entry import Entry, Panel, average_seeds, note_unused_settings
+from eval.compare.entry import Entry, Origin, Panel, average_seeds, note_unused_settings
+from eval.compare.stopwatch import seconds_of
 from eval.compare.sweep import Sweep, combinations, parse_sweep
 from eval.pair_files import read_pairs
 from eval.scorers import Scorer
@@ -125,6 +126,8 @@ class Contest:
         for kind, _ in names:
             if KINDS[kind].needs_labelled_pairs and not tune_on:
                 raise UserError(f"a {kind} model needs labelled pairs: name them with --tune-on")
+        if benchmarks and all(benchmark.task == "heldout" for benchmark in benchmarks):
+            raise UserError("few models have a held-out loss: name other --tasks, or give --pairs")
         _require_usable(Location(out))
         data = Dataset(dataset)
         conditions = Conditions(
@@ -208,9 +211,8 @@ def _panels(scorer: Scorer, words: list[str]) -> Iterator[Panel]:
 def _train(contestant: Contestant) -> float | None:
     """Train a model, and return the processor's seconds if it was trained here."""
     contestant.discard()
-    began = time.process_time()
-    contestant.train()
-    return time.process_time() - began if contestant.is_trained_here else None
+    seconds = seconds_of(contestant.train, contestant.libraries)
+    return seconds if contestant.is_trained_here else None
 
 
 def _score(
@@ -286,7 +288,8 @@ def _compete(contest: Contest, call: str, start: Start) -> list[Entry]:
             Entry(contestant.name, str(error) if isinstance(error, UserError) else repr(error))
         ]
     seeds = [start.seed] if "seed" in contestant.sweepable_settings else []
-    return [replace(entry, swept=start.swept, seeds=seeds) for entry in entries]
+    origin = Origin([contestant.home.name], contestant.flags, _checksum_of_the_code())
+    return [replace(entry, swept=start.swept, seeds=seeds, origin=origin) for entry in entries]
 
 
 def run_contest(contest: Contest, executor: Executor) -> list[Entry]:

@@ -74,6 +74,7 @@ class Contestant(ABC):
     is_trained_here: ClassVar[bool] = True
     has_a_length: ClassVar[bool] = True  # whether --budget can shorten its training
     needs_labelled_pairs: ClassVar[bool] = False
+    libraries: ClassVar[tuple[str, ...]] = ()  # that its training imports, which is not timed
     takes: ClassVar[frozenset[str]] = frozenset()  # the settings that it can be swept over
 
     @property
@@ -96,6 +97,14 @@ class Contestant(ABC):
         dimensions = self.conditions.dimensions if "dimensions" in self.sweepable_settings else None
         is_overridden = "parameters" in self.conditions.swept
         return dimensions if dimensions and not is_overridden else self.conditions.parameters
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        """The flags of the call that tell it from the same model of another call."""
+        given = self.conditions.given | {"budget": self.budget}
+        return {
+            name: given[name] for name in ("parameters", "dimensions", "triples", "budget", "seed")
+        }
 
     def own_inputs(self) -> list[Any]:
         """Return the inputs that only this model depends on, for the checksum in `home`."""

@@ -44,6 +44,7 @@ _PROFILED_PAIRS = 100  # a profile takes a good part of a second, so only sets t
 _PUBLISHED = "vectors"
 _LOSSES = "losses.json"
 _GENSIM_TRAINERS = {"word2vec": gensim_models.word2vec, "fasttext": gensim_models.fasttext}
+_GENSIM = ("gensim.models",)
 DEFAULT_EPOCHS = 5  # of gensim and of fastText
 _BERT, _ROBERTA = "google-bert/bert-base-uncased", "FacebookAI/roberta-base"
 
@@ -69,6 +70,8 @@ _OWN_FAMILIES = _own_families()
 
 class OwnFamily(Contestant):
     """One of our own families. All of them train on the same triples."""
+
+    libraries = ("sklearn.decomposition", "sklearn.manifold")
 
     @property
     def _name(self) -> dict[str, str]:
@@ -163,6 +166,7 @@ class Gensim(Contestant):
 
     takes_argument = "maybe"
     takes = SHARED_SETTINGS | _BASIC_SETTINGS
+    libraries = _GENSIM
 
     def train(self) -> None:
         _GENSIM_TRAINERS[self.kind](self.training, self.argument).save(self.folder)
@@ -181,6 +185,7 @@ class _WithDefaults(Contestant):
     """A model with its library's own window, negatives, subsampling and epochs, at our size."""
 
     takes = _BASIC_SETTINGS
+    libraries = _GENSIM
 
     @property
     def training(self) -> Training:
@@ -211,6 +216,7 @@ class FastTextDefaults(_WithDefaults):
 class Lsi(Contestant):
     has_a_length = False
     takes = _BASIC_SETTINGS
+    libraries = _GENSIM
 
     def train(self) -> None:
         gensim_models.lsi(self.training).save(self.folder)
@@ -310,6 +316,8 @@ def _pairs_of(benchmarks: list[Benchmark]) -> list[Pairs]:
 
 
 class _Transformer(Contestant):
+    libraries = ("transformers.models.roberta.modeling_roberta",)
+
     @property
     def pretrained(self) -> str:
         """The name or folder of the published network that it starts from."""

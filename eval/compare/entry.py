@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from statistics import mean
 from typing import Any
 
+import msgspec
+
 from eval.results import Result
 
 Key = tuple[str, str, str, str]  # a result's task, dataset, protocol and metric
@@ -22,6 +24,15 @@ class Panel:
     reduction: str  # "PCA" or "spectral". Empty for a model with a plane of its own
     labels: list[str]
     places: list[list[float]]
+
+
+@dataclass
+class Origin:
+    """Where a row is from, so that a later call into its folder can keep it or replace it."""
+
+    homes: list[str] = field(default_factory=list)  # its models' folders, one for each seed
+    flags: dict[str, Any] = field(default_factory=dict)
+    code: str = ""  # a checksum of the source that scored it
 
 
 @dataclass
@@ -43,23 +54,26 @@ class Entry:
     results: list[Result] = field(default_factory=list)  # with several seeds, their means
     results_by_seed: list[list[Result]] = field(default_factory=list)  # if there are several
     panels: list[Panel] = field(default_factory=list)
+    told_apart_by: dict[str, Any] = field(default_factory=dict)  # from a row of another call
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def from_json(cls, facts: dict[str, Any]) -> "Entry":
-        """Rebuild the entry of one seed from its `asdict`."""
-        results = [Result(**result) for result in facts["results"]]
-        panels = [Panel(**panel) for panel in facts["panels"]]
-        return replace(cls(**facts), results=results, panels=panels)
+        """Rebuild an entry from its `asdict`."""
+        return msgspec.convert(facts, cls)
 
     @property
     def title(self) -> str:
         """The row's title, such as `word2vec window=3`."""
-        part = self.part and f"({self.part})"
-        return " ".join(filter(None, [self.name, part, *self.assignments]))
+        return " ".join([self.model, *self.assignments])
+
+    @property
+    def model(self) -> str:
+        return f"{self.name} ({self.part})" if self.part else self.name
 
     @property
     def assignments(self) -> list[str]:
-        return [f"{name}={value}" for name, value in self.swept.items()]
+        return [f"{name}={value}" for name, value in (self.swept | self.told_apart_by).items()]
 
     @property
     def remarks(self) -> list[str]:
@@ -98,6 +112,7 @@ def average_seeds(runs: Sequence[Entry]) -> Entry:
         for key in all_results[0]
     ]
     entry.seeds = [seed for run in runs for seed in run.seeds]
+    entry.origin = replace(entry.origin, homes=[home for run in runs for home in run.origin.homes])
     entry.results_by_seed = [run.results for run in runs]
     entry.notes = list(dict.fromkeys(note for run in runs for note in run.notes))
     return entry

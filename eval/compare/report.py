@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from html import escape
 from importlib.resources import files
 from itertools import starmap
@@ -16,11 +16,14 @@ from eval.compare import charts, columns, tables
 from eval.compare.contest import REPORT_FILES, Contest
 from eval.compare.contestant import SHARED_SETTINGS, Conditions
 from eval.compare.entry import Entry, Key, key_of
+from eval.compare.metrics import METRICS
+from eval.compare.rows import with_earlier
 from fire_dist.storage import owned, stored
 from fire_dist.storage.location import Location
 from fire_dist.storage.table_files import as_csv
 
 _COSTS = ("budget", "parameters", "training_seconds", "query_microseconds", "disk_bytes")
+_FEW_COLUMNS = 5  # fit on a phone
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Models compared</title>
 <meta name="viewport" content="width=device-width, initial-scale=1">"""
 _MARKS = """<p>Scores are in percent, and higher is better. <span class="best">The best</span> of
@@ -54,7 +57,8 @@ def _row(title: tables.Cell, *cells: tables.Cell) -> str:
 def _table(rows: tables.Rows) -> str:
     header, body = "".join(map(_column_header, rows[0])), "".join(_row(*row) for row in rows[1:])
     table = f"<table><thead><tr>{header}</tr></thead>\n<tbody>{body}</tbody></table>"
-    return f'<div class="table" tabindex="0">{table}</div>'
+    hint = '<p class="sideways">This table scrolls sideways →</p>' * (len(rows[0]) > _FEW_COLUMNS)
+    return f'{hint}<div class="table" tabindex="0">{table}</div>'
 
 
 def _png(figure: Figure, dpi: int) -> bytes:
@@ -76,6 +80,11 @@ def _section(title: str, explanation: str, drawn: Iterable[charts.Chart]) -> str
     return f'{heading}<div class="charts">{images}</div>' if images else ""
 
 
+def _glossary(title: str, meanings: dict[str, str]) -> str:
+    terms = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in meanings.items())
+    return f"<h2>{title}</h2><dl>{''.join(terms)}</dl>"
+
+
 def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     dataset = conditions.dataset
     yield f"<h1>Models compared on {escape(dataset.folder.name)}</h1>"
@@ -87,7 +96,7 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     if any(SHARED_SETTINGS.intersection(entry.swept) for entry in entries):
         yield "<p>That is the length without the sweep, which may give each row its own.</p>"
     yield _MARKS
-    yield _table(tables.summary(entries))
+    yield _table(tables.summary(entries, with_costs=False))
     first, *others = max((entry.seeds for entry in entries), key=len) or [0]
     if others:
         yield f"<p>A score with a range below it is the mean of seeds {first} to {others[-1]}.</p>"
@@ -95,10 +104,10 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
         yield f"<p>{tables.OTHER_TEXT} It learnt from other text, so this is no fair match.</p>"
     remarks = [f"{entry.title}: {remark}" for entry in entries for remark in entry.remarks]
     yield "<ul>" + "".join(f"<li>{escape(remark)}</li>" for remark in remarks) + "</ul>"
+    yield f"<h2>Time and size</h2>{_table(tables.summary(entries, with_scores=False))}"
     shown: list[columns.Cost | columns.Score] = [columns.PARAMETERS]
     shown += [*columns.scores(entries), *columns.COSTS]
-    terms = (f"<dt>{escape(each.title)}</dt><dd>{escape(each.meaning)}</dd>" for each in shown)
-    yield f"<h2>What the columns mean</h2><dl>{''.join(terms)}</dl>"
+    yield _glossary("What the columns mean", {each.title: each.meaning for each in shown})
 
 
 def _neighbors(word: str, entries: Sequence[Entry]) -> str:
@@ -129,9 +138,11 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     )
     yield _section(
         "Counting senses",
-        "A word's neighbours are clustered, and each cluster counts as a sense. The radius says "
-        "how far apart two neighbours of one cluster may be; the summary takes 0.4. A model adds "
-        "something only above the dashed line, which goes by a word's frequency alone.",
+        "On a curve, a word's neighbours are clustered, and each cluster counts as a sense, as in "
+        "FIRE's paper. The radius says how far apart two neighbours of one cluster may be; the "
+        "summary takes 0.4. Potential fields count the senses that they found in the corpus, with "
+        "no radius, so theirs is a level line. A model adds something only above the dashed line, "
+        "which goes by a word's frequency alone.",
         charts.sense_curves(scored),
     )
     yield from (_neighbors(word, scored) for word in conditions.words)
@@ -139,30 +150,37 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
         yield f"<h2>All scores by the protocol <code>{protocol}</code></h2>"
         yield f"<p>{explanation} Below a score stand its 95% interval, and the pairs covered.</p>"
         yield _table(tables.details(scored, protocol))
+    metrics = dict.fromkeys(key[3] for key in columns.all_keys(scored) if "@" not in key[3])
+    yield _glossary("What the metrics mean", {name: METRICS[name] for name in metrics})
     yield "</html>\n"
 
 
-def _records(contest: Contest, entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
+def _records(entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
     """Yield the CSV's rows. Seeds and swept settings get columns only if those flags were given."""
+    sweep = dict.fromkeys(name for entry in entries for name in entry.swept)
+    has_seeds = any(entry.results_by_seed for entry in entries)
     for entry in entries:
         costs = {name: getattr(entry, name) for name in _COSTS}
-        swept = {f"swept_{name}": entry.swept.get(name) for name in contest.sweep}
+        swept = {f"swept_{name}": entry.swept.get(name) for name in sweep}
         seeds = " ".join(map(str, entry.seeds))
         for result in entry.results:
             lowest, highest = entry.spread(key_of(result)) or (None, None)
             spread = {"seeds": seeds, "lowest_score": lowest, "highest_score": highest}
             record = {"model": entry.name, **vars(result), **costs, **swept}
-            yield record | spread if contest.seeds > 1 else record
+            yield record | spread if has_seeds else record
 
 
 def write(contest: Contest, entries: Sequence[Entry]) -> Location:
-    """Write all files into the contest's folder, and return where the page is."""
+    """Write the report of this call's rows and of earlier ones. Return where the page is."""
     conditions = contest.conditions
     owned.claim(contest.out, REPORT_FILES)
+    entries = with_earlier(contest.out, conditions.dataset.fingerprint, entries)
+    drawn = [panel.word for entry in entries for panel in entry.panels]
+    conditions = replace(conditions, words=list(dict.fromkeys([*conditions.words, *drawn])))
     page, json_file, csv_file, sheet = (contest.out / name for name in REPORT_FILES)
     models = list(map(asdict, entries))
     stored.put_json(json_file, {"dataset": conditions.dataset.info(), "models": models})
-    csv_file.write(as_csv(list(_records(contest, entries))).encode())
+    csv_file.write(as_csv(list(_records(entries))).encode())
     sheet.write(_png(charts.neighbor_sheet(conditions.words, entries), 90))
     page.write("\n".join(_page(conditions, entries)).encode())
     return page

@@ -71,9 +71,9 @@ def _score_cells(entries: Sequence[Entry], key: Key, in_detail: bool = False) ->
 def _cost_cells(entries: Sequence[Entry], cost: columns.Cost) -> list[Cell]:
     values = list(map(cost.value, entries))
     known = [value for value in values if value is not None]
-    texts = ["" if value is None else format(value, cost.format) for value in values]
+    texts = ["" if value is None else cost.text(value) for value in values]
     has_winner = cost.is_less_better and len(set(filter(None, texts))) > 1
-    best = format(min(known), cost.format) if has_winner else None
+    best = cost.text(min(known)) if has_winner else None
     return [Cell(text, "best" if text == best else "") for text in texts]
 
 
@@ -81,17 +81,17 @@ def _name(entry: Entry) -> Cell:
     return Cell(entry.title + OTHER_TEXT * entry.had_other_text + " (failed)" * bool(entry.error))
 
 
-def summary(entries: Sequence[Entry]) -> Rows:
+def summary(entries: Sequence[Entry], with_scores: bool = True, with_costs: bool = True) -> Rows:
     """Return a row for each model, with its main scores and its costs."""
-    by_column = [
-        [Cell("model"), *map(_name, entries)],
-        [Cell(columns.PARAMETERS.title), *_cost_cells(entries, columns.PARAMETERS)],
-        *(
+    by_column = [[Cell("model"), *map(_name, entries)]]
+    if with_scores:
+        by_column += [[Cell(columns.PARAMETERS.title), *_cost_cells(entries, columns.PARAMETERS)]]
+        by_column += [
             [Cell(score.title, key=score.key), *_score_cells(entries, score.key)]
             for score in columns.scores(entries)
-        ),
-        *([Cell(cost.title), *_cost_cells(entries, cost)] for cost in columns.COSTS),
-    ]
+        ]
+    if with_costs:
+        by_column += [[Cell(cost.title), *_cost_cells(entries, cost)] for cost in columns.COSTS]
     return [list(row) for row in zip(*by_column, strict=True)]
 
 

@@ -90,6 +90,7 @@ class Contents:
     dataset: str | None = None  # the path of its corpus, where that is known. It is never written
     run: str | None = None  # the path of the run from which it was opened, which takes its edits
     awaits_senses: bool = False  # whether that run's last stage is still to come
+    is_checkpoint: bool = False
 
     @property
     def has_teacher(self) -> bool:
@@ -176,6 +177,7 @@ def read(folder: Stored) -> Contents:
         subword_files.read(folder),
         dataset=_dataset_path(folder, run),
         awaits_senses=folder["awaits_senses"],
+        is_checkpoint=folder["kind"] == "checkpoint",
     )
     return model if model.vectors else _with_teacher_of(run, model)
 

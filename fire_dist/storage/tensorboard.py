@@ -21,6 +21,7 @@ _OVERVIEW = {
     "mean/words-12/paper_spearman": "1_overview/3_words_mean_of_12",
     "mean/sts-24/paper_pearson": "1_overview/4_sentences_sts",
     "train/triples_per_second": "1_overview/5_triples_per_second",
+    "train/stage": "1_overview/6_stage",
 }
 
 
@@ -71,6 +72,9 @@ class TensorBoard(AbstractContextManager["TensorBoard"]):
     def settings(self, values: Mapping[str, Any]) -> None:
         lines = [f"    {name} = {value!r}" for name, value in values.items()]  # Markdown's code
         self._writer.add_text("settings", "\n".join(lines), 0)
+
+    def text(self, tag: str, text: str, step: int) -> None:
+        self._writer.add_text(tag, text, step)
 
     def flush(self) -> None:
         self._writer.flush()

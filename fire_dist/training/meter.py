@@ -45,6 +45,7 @@ def chart(
 ) -> None:
     """Write one report's loss, rates and timings to TensorBoard."""
     values = {
+        "train/stage": 1 + (table.stage.steps.start > 0),
         "train/loss": progress.loss,
         "train/learning_rate": table.optimizer.rate(progress.step - 1),
         "train/triples_per_second": progress.triples_a_second,

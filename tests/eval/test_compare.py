@@ -4,10 +4,12 @@ import re
 import shutil
 from types import SimpleNamespace
 
+import numba
 import pytest
 from matplotlib.image import imread
+from numba.core import event
 
-from eval.compare import charts, contestants, report, tables
+from eval.compare import charts, contestants, report, stopwatch, tables
 from eval.compare import contest as contest_module
 from eval.compare.contest import Contest, run_contest
 from eval.compare.entry import Entry, Panel, average_seeds
@@ -83,7 +85,11 @@ def test_a_sweep_trains_each_model_over_the_settings_that_it_takes(dataset, pair
     )
     assert (fire.info()["settings"]["window"], fire.table.shape[1]) == (2, 40)
     assert (profiles.settings.window, profiles.settings.reduction) == (3, 3)
-    assert len(list(tmp_path.glob("models/*"))) == 5
+    assert len(list(tmp_path.glob("models/*/training.json"))) == 5
+    chart, *_ = charts.quality_against_time(entries)
+    labels = [text.get_text() for text in chart.figure.axes[0].texts]
+    assert labels == ["1", "2", "3", "4", "5"]
+    assert "2: fire window=3 fixed_mass=True" in chart.figure.get_supxlabel()
 
 
 def test_seeds_give_a_mean_and_its_range(dataset, pairs_file, tmp_path):
@@ -102,6 +108,51 @@ def test_seeds_give_a_mean_and_its_range(dataset, pairs_file, tmp_path):
     assert (float(first["lowest_score"]), float(first["highest_score"])) == (low, high)
     assert first["seeds"] == "4 5" and "the mean of seeds 4 to 5" in page
     assert imread(tmp_path / "neighbors.png").shape[:2] == (2 * 342, 4 * 342)
+
+
+def test_a_second_call_keeps_the_rows_of_the_first(dataset, pairs_file, tmp_path):
+    def titles(models, file, parameters):
+        benchmarks = gather_benchmarks(None, [], [Location(file)])
+        out = tmp_path / "out"
+        contest = Contest.of(dataset.folder.url, out, models, benchmarks, parameters, "2k")
+        page = report.write(contest, run_contest(contest, in_process)).read().decode()
+        rows = csv.DictReader((out / "report.csv").open())
+        shown = re.findall('<th scope="row">([^<]*)', page)
+        return list(dict.fromkeys(shown)), {(row["model"], row["dataset"]) for row in rows}
+
+    titles("vectors", pairs_file, 8)
+    assert titles("lsi", pairs_file, 8)[0] == ["vectors", "lsi"]
+    shown, scored = titles("vectors", shutil.copy(pairs_file, tmp_path / "other.csv"), 8)
+    assert shown == ["lsi", "vectors"]
+    assert scored == {("lsi", "toy"), ("vectors", "toy"), ("vectors", "other")}
+    shown, _ = titles("vectors", pairs_file, 16)
+    assert shown == ["lsi", "vectors parameters=8", "vectors parameters=16"]
+
+
+def test_a_held_out_loss_alone_is_refused(dataset, tmp_path):
+    with pytest.raises(UserError, match="other --tasks"):
+        Contest.of(dataset.folder.url, tmp_path, "fire", gather_benchmarks(None, ["heldout"], []))
+
+
+def test_compiling_with_an_empty_cache_is_no_training_time(monkeypatch):
+    """The clock is the count of the compiler's passes, and of the work's own ticks."""
+    ticks = []
+
+    class Passes(event.Listener):
+        on_start = on_end = staticmethod(ticks.append)
+
+    def work():
+        assert numba.njit(lambda x: x + 1)(1) == 2
+        ticks.extend(range(7))
+
+    monkeypatch.setattr(stopwatch, "time", SimpleNamespace(process_time=lambda: len(ticks)))
+    with event.install_listener("numba:run_pass", Passes()):
+        assert stopwatch.seconds_of(work, ["no_such_library"]) == 7 < len(ticks)
+
+
+def test_a_small_cost_is_not_zero():
+    _, (*_, disk) = tables.summary([Entry("a", disk_bytes=39_000)])
+    assert disk.text == "0.039"
 
 
 def test_a_failure_names_its_seed():
@@ -204,14 +255,17 @@ def test_on_a_phone_a_headline_leads_to_its_row_below_the_header(dataset, tmp_pa
     page.goto(f"file://{report.write(contest, ENTRIES)}")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.get_by_alt_text("MEN against training time").is_visible()
-    assert (
-        page.locator("dt").all_inner_texts()
-        == page.locator("thead").first.locator("th").all_inner_texts()[1:]
-    )
+    scores, costs = (page.locator("thead").nth(i).locator("th").all_inner_texts() for i in (0, 1))
+    terms = page.locator("dt").all_inner_texts()
+    assert terms == [*scores[1:], *costs[1:], "spearman", "pearson_raw"]
+    assert page.locator(".table").nth(1).evaluate("each => each.scrollWidth == each.clientWidth")
 
     page.get_by_role("link", name="MC-30").click()
     assert page.locator(":target").inner_text() == "MC-30\nwords, pearson_raw"
     frame = page.locator(".table").last
+    target = page.locator(":target").bounding_box()
+    header = frame.locator("thead th").last.bounding_box()
+    assert 0 <= header["y"] < header["y"] + header["height"] <= target["y"] < 600
     frame.evaluate("frame => frame.scrollTo(0, 500)")
     assert frame.locator("thead th").first.bounding_box()["y"] == pytest.approx(
         frame.bounding_box()["y"], abs=1

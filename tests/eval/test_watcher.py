@@ -4,6 +4,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import watcher as module
+from eval.scorers import scorers_of
 from eval.suite import evaluate, gather_benchmarks
 from eval.watcher import Watcher
 from fire_dist import load
@@ -12,7 +13,7 @@ from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
 from fire_dist.training.loop import train
 from preprocessing.prepare import prepare
-from tests.helpers import first_scorer, make_job, wait_for
+from tests.helpers import POTENTIAL, VECTORS, finish, first_scorer, make_job, wait_for
 
 
 @pytest.fixture
@@ -82,3 +83,36 @@ def test_a_moved_run_keeps_its_held_out_loss(corpus, benchmarks, tmp_path):
     moved = Run((tmp_path / "run").rename(tmp_path / "moved"))
     for folder in moved.folder, moved.checkpoint(10):
         assert evaluate(first_scorer(load(folder)), benchmarks[1:]) == [before]
+
+
+def test_a_watcher_beside_training_has_curves_of_its_own(dataset, benchmarks, tmp_path):
+    job = make_job(dataset, tmp_path, {"checkpoint_steps": 10}, triples=10_000)
+    beside = Watcher.wait_for_run(tmp_path)
+    train(job)
+    Watcher(job.run).finish(benchmarks[:1], in_process)
+    beside.finish(benchmarks, in_process)
+    folders = list(tmp_path.glob("tensorboard/[ew]*"))
+    assert len(folders) == 2
+    for folder in folders:
+        events = EventAccumulator(str(folder)).Reload().Scalars("pairs/toy/strict_spearman")
+        assert [event.step for event in events] == [10, 20]
+
+
+@pytest.mark.parametrize("settings", [VECTORS, POTENTIAL], ids=["vectors", "potential"])
+def test_the_last_checkpoint_scores_as_the_model_does(dataset, pairs_file, tmp_path, settings):
+    (tmp_path / "rare.csv").write_text(pairs_file.read_text() + "river,zzz,1\nzzz,loan,0\n")
+    benchmarks = gather_benchmarks(None, [], [Location(tmp_path / "rare.csv")])
+    job = make_job(dataset, tmp_path / "run", triples=10_000, **settings)
+    finish(job)
+    last, model = (
+        evaluate(scorers_of(load(folder), with_vectors=False)[0], benchmarks)
+        for folder in (job.run.checkpoint(20), job.run.model)
+    )
+    assert last == model
+
+
+def test_tensorboard_marks_the_stages(potential_run):
+    events = EventAccumulator(potential_run.training_events.url).Reload()
+    stages = {event.step: event.value for event in events.Scalars("1_overview/6_stage")}
+    assert (stages[200], stages[400]) == (1, 2)
+    assert [event.step for event in events.Tensors("stages/text_summary")] == [0, 200]
