@@ -10,8 +10,8 @@ from gensim.models import KeyedVectors
 
 import fire_dist
 from fire_dist.arrays import unit
-from fire_dist.viz.explore.answers import Answers
-from fire_dist.viz.explore.scenes import scene_json
+from fire_dist.explore.answers import Answers
+from fire_dist.explore.scenes import scene_json
 from tests.helpers import toy_text
 
 PAIRS = [("river", "lake"), ("bank", "loan"), ("song", "bread")]

@@ -11,7 +11,7 @@ from urllib.request import urlopen
 import pytest
 
 import fire_dist
-from fire_dist.viz.explore.server import Explorer
+from fire_dist.explore.server import Explorer
 from jobs.cli import commands
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())

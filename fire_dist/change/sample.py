@@ -170,8 +170,10 @@ class Sample:
         own = slice(self._starts[row], self._starts[row + 1])
         return Uses(self._places[own], self._periods[own], _firsts(self._stretches[own]))
 
-    def more_uses(self, row: int) -> Uses:
-        """Return enough of a word's uses to show each of many periods on its own."""
+    def for_a_timeline(self, row: int) -> Uses:
+        """Return enough of a word's uses to show each period on its own."""
+        if len(self.sizes) == 2:
+            return self.uses(row)
         places = np.flatnonzero(self.tokens == row)
         pieces = self._piece_of(places)
         chances = _USES_IN_A_TIMELINE / self.counts[self._pieces.periods[pieces], row]

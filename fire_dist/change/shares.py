@@ -23,6 +23,12 @@ def pooled(shares: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return summed / summed.sum(-1, keepdims=True).clip(1e-12)
 
 
+def intervals(shares: np.ndarray, resampled: np.ndarray) -> np.ndarray:
+    """Return the 95% intervals [..., 2] of shares [...], from their draws [draws, ...]."""
+    lows, highs = np.quantile(resampled, [0.025, 0.975], axis=0)
+    return np.stack([np.minimum(lows, shares), np.maximum(highs, shares)], -1).round(3)
+
+
 class Shares:
     """One word's senses in a sample.
 

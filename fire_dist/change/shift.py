@@ -132,7 +132,7 @@ class Shift:
         )
         if len(self.periods) == 2:
             return sides, sides
-        history = History(comparison, row, comparison.sample.more_uses(row))
+        history = History(comparison, row, comparison.sample.for_a_timeline(row))
         return sides, history.usages(self.periods, np.eye(len(self.periods), dtype=bool))
 
     def usage(self, word: str) -> list[Usage]:

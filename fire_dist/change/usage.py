@@ -10,7 +10,7 @@ from fire_dist.arrays import unit
 from fire_dist.change.comparison import Comparison
 from fire_dist.change.distance import FEWEST_STRETCHES
 from fire_dist.change.sample import Uses
-from fire_dist.change.shares import Shares, pooled
+from fire_dist.change.shares import Shares, intervals, pooled
 from fire_dist.query.sense import sense_id
 from fire_dist.query.table import best_words
 from fire_dist.text.quoting import CONTEXT, TAG
@@ -148,12 +148,7 @@ class History:
         for name, is_in, words, row in zip(names, masks, neighbors, rows, strict=True):
             weights = comparison.weights(self._row) * is_in * self._shares.by_period.any(1)
             shares = pooled(self._shares.by_period, weights)
-            lows, highs = np.quantile(pooled(self._resampled, weights), [0.025, 0.975], axis=0)
-            bounds = zip(
-                np.minimum(lows, shares).round(3).tolist(),
-                np.maximum(highs, shares).round(3).tolist(),
-                strict=True,
-            )
+            bounds = map(tuple, intervals(shares, pooled(self._resampled, weights)).tolist())
             ids, count = (
                 self._ids if weights.any() else [],
                 int(comparison.counts[is_in, self._row].sum()),

@@ -22,13 +22,12 @@ from fire_dist.query.parsing import written
 from fire_dist.storage import stored
 from fire_dist.storage.location import Location, PathLike
 from fire_dist.viz.labels import place_labels
-from fire_dist.viz.scene import SHADES, Scene, color, color_limits, scene_of
+from fire_dist.viz.scene import SHADES, Scene, color, color_scale, scene_of
 
 log = logging.getLogger(__name__)
 
 FORMATS = ("png", "svg", "pdf")
 
-COLORMAP = LinearSegmentedColormap.from_list("field", SHADES)
 _INCHES = 7.0
 _CARD_INCHES = 2.8
 _FONT_POINTS = 10
@@ -42,9 +41,15 @@ _LABEL_BOX = {
 }
 
 
-def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, title: str) -> QuadContourSet:
-    levels = np.linspace(*color_limits(field), 15)
-    filled = axes.contourf(scene.xs, scene.ys, field, levels, cmap=COLORMAP, extend="both")
+def colormap(shades: tuple[str, ...] = SHADES) -> LinearSegmentedColormap:
+    return LinearSegmentedColormap.from_list("field", shades)
+
+
+def _draw_field(axes: Axes, scene: Scene, field: np.ndarray, query: Blend) -> QuadContourSet:
+    low, high, shades = color_scale(field, query)
+    levels = np.linspace(low, high, 16)
+    filled = axes.contourf(scene.xs, scene.ys, field, levels, cmap=colormap(shades), extend="both")
+    title = written(query)
     axes.set_title(textwrap.shorten(title, 80) or title[:80], parse_math=False)
     axes.set(xlim=scene.xs[[0, -1]], ylim=scene.ys[[0, -1]], aspect="equal")
     axes.tick_params(labelsize=8, colors="#555")
@@ -135,7 +140,7 @@ def _draw_legend(axes: Axes, scene: Scene) -> None:
 
 
 def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
-    filled = _draw_field(axes, scene, scene.field, written(scene.blend))
+    filled = _draw_field(axes, scene, scene.field, scene.blend)
     drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="{x:z.1f}", label="field")
     if len(scene.blend.terms) > 1:
         _draw_gradient(axes, scene, scene.field)
@@ -174,7 +179,7 @@ def figure(model: Model, query: Query, neighbors: int = 30) -> Figure:
     for index, term in enumerate(terms):
         axes = drawing.add_subplot(grid[index, 0])
         field = model.field(term, scene.grid)
-        _draw_field(axes, scene, field, written(term))
+        _draw_field(axes, scene, field, term)
         _draw_gradient(axes, scene, field)
     _draw_main_panel(drawing, drawing.add_subplot(grid[:, -1]), scene)
     return drawing
@@ -193,7 +198,8 @@ def picture(model: Model, word: str) -> np.ndarray:
     scene = scene_of(model, word, neighbors=8)
     drawing = Figure((_CARD_INCHES, _CARD_INCHES), dpi=200)
     axes = drawing.add_axes((0, 0, 1, 1))
-    _draw_field(axes, scene, scene.field, "")
+    _draw_field(axes, scene, scene.field, scene.blend)
+    axes.set_title("")
     axes.set_axis_off()
     _draw_neighbors(axes, scene, _CARD_INCHES)
     return pixels(drawing)

@@ -12,10 +12,12 @@ from fire_dist.query.model import Model, parts_of
 from fire_dist.query.neighbor_senses import places
 from fire_dist.query.sense import Sense
 
-# The senses' colours.
-COLORS = ("#005fa8", "#b0124f", "#00735a", "#6a3fb5", "#12293f", "#555555")
+# The senses' colours, dark enough for text.
+COLORS = ("#005fa8", "#b0124f", "#00735a", "#6a3fb5", "#8a4b00", "#12293f", "#5c6b00", "#00707f")
 # The field's shades, from low to high: one hue that no sense has, light enough for dark labels.
 SHADES = ("#ffffff", "#fff4cf", "#fddf8e", "#f7b94a")
+# For a difference: the same above zero, and a cold hue below it.
+DIVERGING = ("#7fb2e0", "#b3d3ee", "#e0eef9", *SHADES)
 _GRID = 160
 
 
@@ -61,8 +63,22 @@ def color_limits(field: np.ndarray) -> tuple[float, float]:
     return low, max(high, low + 1e-6)
 
 
+def color_scale(
+    field: np.ndarray, query: Blend, clip: bool = True
+) -> tuple[float, float, tuple[str, ...]]:
+    """Return the lowest and the highest value of a query's field to colour, and the shades between.
+
+    A difference has zero in the middle. Without `clip`, no peak lies beyond the limits.
+    """
+    if (query.weights < 0).any():
+        bound = max(float(np.percentile(abs(field), 99 if clip else 100)), 1e-6)
+        return -bound, bound, DIVERGING
+    low, high = color_limits(field)
+    return low, high if clip else max(high, float(field.max())), SHADES
+
+
 def color(sense: int) -> str:
-    return COLORS[min(sense, len(COLORS) - 1)]
+    return COLORS[sense % len(COLORS)]
 
 
 def is_drawable(model: Model) -> bool:

@@ -13,7 +13,7 @@ from fire_dist.kernels import backends
 from fire_dist.query.model import Model, parts_of
 from fire_dist.query.neighbor_senses import places
 from fire_dist.query.sense import Sense
-from fire_dist.viz.plot import COLORMAP, label_points
+from fire_dist.viz.plot import colormap, label_points
 from fire_dist.viz.scene import color, color_limits, grid_of, square_around
 
 _INCHES = 5.5
@@ -69,7 +69,7 @@ def side_by_side(model: Model, word: str, sides: Sequence[Side]) -> Figure:
     for index, (side, field, where) in enumerate(zip(sides, fields, all_places, strict=True)):
         box = np.array([0.1 + index * _INCHES, below, _INCHES - 0.2, _INCHES - 0.2])
         axes = drawing.add_axes(tuple(box / inches), xticks=[], yticks=[])
-        filled = axes.contourf(xs, ys, field, levels, cmap=COLORMAP, extend="both")
+        filled = axes.contourf(xs, ys, field, levels, cmap=colormap(), extend="both")
         axes.set_title(side.title, parse_math=False)
         nearest = model.cross_similarity(side.words, senses).argmax(1)
         label_points(axes, where, side.words, list(map(color, nearest)), 0.9 * _INCHES)

@@ -121,10 +121,18 @@ def plot(model: str, query: str, out: str | None, count: int) -> None:
 @click.argument("model")
 @options.number("--port", 8765, "0: any free one.", low=0, high=65535)
 def explore(model: str, port: int) -> None:
-    """Serve a page on 127.0.0.1 to browse fields and senses."""
-    from fire_dist.loading import load_table_model
-    from fire_dist.viz.explore.server import Explorer
+    """Serve a page on 127.0.0.1 to browse fields, and to read and correct senses.
 
-    with Explorer(load_table_model(model), port) as server, contextlib.suppress(KeyboardInterrupt):
+    MODEL may also be a folder of shift, whose periods then give each word's timeline.
+    """
+    from fire_dist.explore.server import Explorer
+    from fire_dist.loading import load_table_model
+    from fire_dist.storage.location import Location
+    from jobs.shift.folder import Folder
+
+    comparison = Folder.around(Location(model))
+    loaded = load_table_model(comparison.compared_run.folder if comparison else model)
+    server = Explorer(loaded, port, comparison.question.periods if comparison else None)
+    with server, contextlib.suppress(KeyboardInterrupt):
         print(server.url, flush=True)
         server.serve_forever()

@@ -63,6 +63,12 @@ class Folder:
     def __init__(self, location: Location) -> None:
         self.location, self.run = location, Run(location / "run")
 
+    @classmethod
+    def around(cls, path: Location) -> "Folder | None":
+        """Return the comparison that is at a path, or whose own run is."""
+        folder = cls(path.parent if path.name == "run" else path)
+        return folder if path.is_folder() and folder.exists else None
+
     @property
     def exists(self) -> bool:
         return bool({_QUESTION, results.RANKING} & owned.listed(self.location)) or (

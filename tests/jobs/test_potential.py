@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fire_dist
+from fire_dist.explore.server import scene_json
 from fire_dist.storage import text_files
-from fire_dist.viz.explore.server import scene_json
 from tests.helpers import TOPICS, assert_same, flags, separation, toy_text
 
 TEXT = "A boat by the Bank of the lake\r\n\r\nThe bank gave a loan, café"

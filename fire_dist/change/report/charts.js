@@ -1,6 +1,5 @@
-// Elements and charts. Users' text only ever becomes a text node.
+// Elements and charts, for the report and the explorer. Users' text only ever becomes a text node.
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const [WIDTH, LEFT] = [700, 60];
 
 function filled(element, attributes, children) {
@@ -12,27 +11,27 @@ const html = (name, attributes, ...children) => filled(document.createElement(na
 const svg = (name, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 
-const colorOf = (sense) => data.colors[sense % data.colors.length];
 const percent = (share) => `${Math.round(100 * share)}%`;
 const number = (value) => value.toLocaleString("en");
 const uses = (count) => `${number(count)} ${count === 1 ? "use" : "uses"}`;
-const slot = (WIDTH - LEFT) / data.periods.length;
-const xOf = (period) => LEFT + slot * (period + 0.5);
+const slotOf = (periods) => (WIDTH - LEFT) / periods.length;
 const tick = (y, text) => [
   svg("line", { x1: LEFT, x2: WIDTH, y1: y, y2: y, stroke: "#ddd" }),
   svg("text", { x: LEFT - 6, y: y + 4, "text-anchor": "end" }, text),
 ];
 
-function sharesChart({ counts, labels, shares, intervals }) {
+export function sharesChart({ periods, isOrdered, colors, counts, labels, shares, intervals }) {
+  const slot = slotOf(periods);
+  const xOf = (period) => LEFT + slot * (period + 0.5);
   const yOf = (share) => 190 - 180 * share;
   const used = [...counts.keys()].filter((period) => shares[period].some(Boolean));
   const marks = labels.map((label, sense) => {
-    const color = colorOf(sense);
-    const aside = data.isOrdered ? 0 : slot * 0.5 * (sense / (labels.length - 1) - 0.5);
+    const color = colors[sense % colors.length];
+    const aside = isOrdered ? 0 : slot * 0.5 * (sense / (labels.length - 1) - 0.5);
     const path = (value) => used.map((period) => `${xOf(period) + aside},${yOf(value(period))}`);
     const middle = path((period) => shares[period][sense]);
     const [lows, highs] = [0, 1].map((end) => (intervals ? path((p) => intervals[p][sense][end]) : []));
-    const spread = data.isOrdered
+    const spread = isOrdered
       ? [
           svg("polygon", { points: [...lows, ...highs.reverse()].join(" "), fill: color, opacity: 0.15 }),
           svg("polyline", { points: middle.join(" "), fill: "none", stroke: color, "stroke-width": 2 }),
@@ -40,7 +39,7 @@ function sharesChart({ counts, labels, shares, intervals }) {
       : lows.map((low, i) => svg("polyline", { points: `${low} ${highs[i]}`, stroke: color }));
     const dots = used.map((period) => {
       const range = intervals ? ` (${intervals[period][sense].map(percent).join(" to ")})` : "";
-      const title = `${data.periods[period]}, ${label}: ${percent(shares[period][sense])}${range}`;
+      const title = `${periods[period]}, ${label}: ${percent(shares[period][sense])}${range}`;
       const at = { cx: xOf(period) + aside, cy: yOf(shares[period][sense]) };
       return svg("circle", { ...at, r: Math.min(4, slot / 2), fill: color }, svg("title", {}, title));
     });
@@ -50,12 +49,13 @@ function sharesChart({ counts, labels, shares, intervals }) {
   return svg("svg", { class: "shares", viewBox: `0 0 ${WIDTH} 200` }, ticks, marks);
 }
 
-function ratesChart({ counts }) {
-  const rates = counts.map((count, period) => (1e6 * count) / data.tokens[period]);
+export function ratesChart({ periods, tokens, counts }) {
+  const slot = slotOf(periods);
+  const rates = counts.map((count, period) => (1e6 * count) / tokens[period]);
   const most = Math.max(...rates, 1);
   const step = Math.ceil(rates.length / 30);
   const bars = rates.map((rate, period) => {
-    const [x, height, name] = [xOf(period), (70 * rate) / most, data.periods[period]];
+    const [x, height, name] = [LEFT + slot * (period + 0.5), (70 * rate) / most, periods[period]];
     const box = { x: x - 0.35 * slot, y: 80 - height, width: 0.7 * slot, height, fill: "#999" };
     const slanted = { x, y: 94, "text-anchor": "end", transform: `rotate(-30 ${x} 94)` };
     return [

@@ -1,6 +1,8 @@
 // The lists on the left, and one word on the right.
 
 const ROWS_AT_ONCE = 200;
+const data = JSON.parse(document.getElementById("data").textContent);
+const colorOf = (sense) => data.colors[sense % data.colors.length];
 const $ = (selector) => document.querySelector(selector);
 const histories = new Map(data.words);
 const lists = Object.fromEntries(
@@ -102,9 +104,9 @@ function showWord() {
   if (history?.labels?.length > 1) {
     const legend = history.labels.map((label, i) => html("span", senseStyle(i), `${word}#${i + 1}: ${label}`));
     const title = `Shares of its senses${history.intervals ? ", with 95% intervals" : ""}`;
-    parts.push(html("h3", {}, title), html("p", { class: "legend" }, legend), sharesChart(history));
+    parts.push(html("h3", {}, title), html("p", { class: "legend" }, legend), sharesChart({ ...data, ...history }));
   }
-  if (history) parts.push(html("h3", {}, "Uses in a million tokens"), ratesChart(history));
+  if (history) parts.push(html("h3", {}, "Uses in a million tokens"), ratesChart({ ...data, ...history }));
   if (history?.fields) {
     parts.push(html("h3", {}, "Its field"), html("div", { class: "fields" }, history.fields.map(fieldChart)));
     parts.push(data.periods.map((_, period) => periodSection(history, period)));

@@ -10,8 +10,8 @@ import pytest
 
 import fire_dist
 from fire_dist import UnknownWordError
+from fire_dist.explore.answers import Answers
 from fire_dist.query.model import Model, parts_of
-from fire_dist.viz.explore.answers import Answers
 from tests.helpers import INFLECTED, POTENTIAL, QUICK, STEMS, topic_of, toy_text
 
 NEW = {topic: stems[0] + "ted" + "s" for topic, stems in STEMS.items()}

@@ -6,29 +6,32 @@ import { Space } from "./labels.js";
 
 const SMALLEST_VIEW = 1 / 12;
 const REACH = 0.14; // of a label from its place, as a share of the map's side
+const REGION_REACH = 0.02;
+const FINER_NAMES = 1.35; // they come a little before their zoom is reached
 
 const map = byId("map");
 const view = { x: 0, y: 0, size: 1 }; // the part of the unit square that is shown
 let marks = []; // the most important first
+let mapped = null; // the title of the first query. The zoom stays as long as that does
 
 const clamp = (value, lowest, highest) => Math.min(Math.max(value, lowest), highest);
 
 function arrange() {
   const side = map.clientWidth;
   const space = new Space(side);
-  const [zoom, corner] = [byId("zoom").getBoundingClientRect(), map.getBoundingClientRect()];
-  const { width, height } = zoom;
-  space.taken.push({ x: zoom.x - corner.x + width / 2, y: zoom.y - corner.y + height / 2, width, height });
+  const [buttons, corner] = [byId("zoom").getBoundingClientRect(), map.getBoundingClientRect()];
+  const { width, height } = buttons;
+  space.taken.push({ x: buttons.x - corner.x + width / 2, y: buttons.y - corner.y + height / 2, width, height });
 
   const lines = [];
-  for (const { node, size, x, y, color, reach } of marks) {
+  for (const { node, size, x, y, color, reach, zoom = 1 } of marks) {
     const spot = { x: ((x - view.x) / view.size) * side, y: ((y - view.y) / view.size) * side };
     const hasDot = color && space.holds(spot);
     if (hasDot) {
       lines.push(svgElement("circle", { cx: spot.x, cy: spot.y, r: 3, fill: color }));
       space.taken.push({ ...spot, width: 4, height: 4 });
     }
-    const box = space.holds(spot) && space.take({ ...spot, ...size }, reach * side);
+    const box = zoom * view.size <= FINER_NAMES && space.holds(spot) && space.take({ ...spot, ...size }, reach * side);
     node.style.visibility = box ? "" : "hidden";
     if (!box) continue;
     node.style.translate = `${box.x - size.width / 2}px ${box.y - size.height / 2}px`;
@@ -54,21 +57,21 @@ function shadeAt(shades, share) {
   return `color-mix(in srgb, ${shades[below + 1]} ${100 * (place - below)}%, ${shades[below]})`;
 }
 
-function drawFields({ field, overlay, shades }) {
-  const filled = field.map(({ path }, index) => {
+function drawFields({ field, overlay }) {
+  const filled = (field?.layers ?? []).map(({ path, shade }) => {
     const outline = svgElement("path", { d: path });
-    outline.style.fill = shadeAt(shades, (index + 1) / field.length);
+    outline.style.fill = shadeAt(field.shades, shade);
     return outline;
   });
-  const lines = overlay.map(({ path }) => svgElement("path", { d: path, class: "overlay" }));
+  const lines = overlay.map((path) => svgElement("path", { d: path, class: "overlay" }));
   byId("field").replaceChildren(...filled, ...lines);
 }
 
-// The cards have the same links, so the keyboard passes over these.
+// The cards have the links that matter, so the keyboard passes over these.
 function marksOf({ map: { peaks, otherPeaks, labels, regions }, senses }) {
   const forThePointer = (node) => Object.assign(node, { tabIndex: -1 });
   const peak = (spot, index) => {
-    const badge = inColorOf(senses[index], link(senses[index].query, "badge", index + 1));
+    const badge = inColorOf(senses[index], link(senses[index].query, "badge", senses[index].number));
     badge.title = senses[index].name;
     return { ...spot, node: forThePointer(badge), reach: REACH };
   };
@@ -81,19 +84,28 @@ function marksOf({ map: { peaks, otherPeaks, labels, regions }, senses }) {
     node.style.color = color;
     return { ...spot, node, color, reach: REACH };
   };
-  const region = (spot) => ({ ...spot, node: element("span", "region", spot.text), reach: 0 });
-  return [...peaks.map(peak), ...otherPeaks.map(otherPeak), ...labels.map(label), ...regions.map(region)];
+  const region = (spot) => {
+    const node = forThePointer(link(spot.words.join(" + "), "region", spot.words.join(", ")));
+    node.classList.toggle("under-peak", spot.isUnderPeak);
+    return spot.isUnderPeak ? { ...spot, node, zoom: 1, reach: 1 } : { ...spot, node, reach: REGION_REACH };
+  };
+  const named = (isUnderPeak) => regions.filter((spot) => spot.isUnderPeak === isUnderPeak).map(region);
+  return [...peaks.map(peak), ...named(true), ...otherPeaks.map(otherPeak), ...labels.map(label), ...named(false)];
 }
 
-function showLegend({ map: { field, overlay, regions, shades }, over }) {
-  for (const id of ["scale", "peak-key", "about-fields"]) byId(id).hidden = !field.length;
-  byId("about-vectors").hidden = field.length > 0;
+function showLegend({ map: { field, overlay, regions }, senses, over }) {
+  for (const id of ["scale", "peak-key", "about-fields"]) byId(id).hidden = !field;
+  byId("about-vectors").hidden = Boolean(field);
   byId("region-key").hidden = !regions.length;
   byId("overlay-key").hidden = !overlay.length;
   byId("overlay-name").textContent = over?.title;
-  byId("shades").style.background = `linear-gradient(to right, ${shades})`;
-  byId("lowest").textContent = field.at(0)?.level.toFixed(1);
-  byId("highest").textContent = field.at(-1)?.level.toFixed(1);
+  inColorOf(senses[0], byId("dot-key"));
+  inColorOf(senses[0], byId("peak-key")).firstChild.textContent = senses[0].number;
+  if (!field) return;
+  byId("shades").style.background = `linear-gradient(to right, ${field.shades})`;
+  byId("zero").hidden = !field.diverges;
+  byId("lowest").textContent = field.low.toFixed(1);
+  byId("highest").textContent = field.high.toFixed(1);
 }
 
 export function showMap(answer) {
@@ -102,9 +114,10 @@ export function showMap(answer) {
   marks = marksOf(answer);
   byId("marks").replaceChildren(...marks.map(({ node }) => node));
   for (const mark of marks) mark.size = { width: mark.node.offsetWidth, height: mark.node.offsetHeight };
-  Object.assign(view, { x: 0, y: 0, size: 1 });
+  if (mapped !== answer.title) Object.assign(view, { x: 0, y: 0, size: 1 });
+  mapped = answer.title;
   arrange();
 }
 
-listen(map, change);
+listen(map, change, () => view.size === 1);
 new ResizeObserver(arrange).observe(map);

@@ -1,104 +1,11 @@
-"""The explorer's server, and its page in a real browser."""
-
-import json
-import socket
-import struct
-import threading
-from contextlib import ExitStack
-from http.client import HTTPConnection
+"""The explorer's page, in a real browser."""
 
 import pytest
 from playwright.sync_api import expect
 
-from fire_dist import UserError
-from fire_dist.viz.explore.answers import Answers
-from fire_dist.viz.explore.server import Explorer
+import fire_dist
+from tests.fire_dist.explore.browsing import ask, view_of
 from tests.helpers import MARKUP, PHONE, TOPICS, random_model, wait_for
-
-
-@pytest.fixture
-def serve_model():
-    with ExitStack() as stack:
-
-        def start(model):
-            server = stack.enter_context(Explorer(model, 0))
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-            stack.callback(server.shutdown)
-            return server
-
-        yield start
-
-
-@pytest.fixture
-def visit(browser, serve_model):
-    """Opens a model's page. It must raise no error, and ask no other server."""
-    problems, pages = [], []
-
-    def open_page(model, **device):
-        server, page = serve_model(model), browser.new_page(**device)
-        pages.append(page)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda asked: asked.url.startswith(server.url) or problems.append(asked))
-        page.goto(server.url)
-        expect(page.locator("#title")).to_have_text("bank")
-        page.server = server
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not problems
-
-
-def ask(page, query, over=""):
-    page.fill("#over", over)
-    page.fill("#query", query)
-    page.press("#query", "Enter")
-    expect(page.locator("main")).to_have_attribute("aria-busy", "false")
-
-
-def view_of(page):
-    return [float(each) for each in page.locator("#field").get_attribute("viewBox").split()][:3]
-
-
-def get(server, path, **headers):
-    connection = HTTPConnection("127.0.0.1", server.server_port)
-    connection.request("GET", path, headers=headers)
-    response = connection.getresponse()
-    return response.status, response.read()
-
-
-def test_the_server_s_answers(serve_model, model):
-    server = serve_model(model)
-    status, body = get(server, "/api/scene?q=river%2B2*bank")
-    assert (status, json.loads(body)["title"]) == (200, "river + 2*bank")
-    assert get(server, "/api/scene?q=" + "a" * 1001) == (
-        400,
-        b'{"error": "a query may have at most 1000 characters"}',
-    )
-    assert get(server, "/../server.py")[0] == 404
-    assert get(server, "/", Host="example.test")[0] == 403
-    with pytest.raises(UserError, match="--port"):
-        Explorer(model, server.server_port)
-
-
-def test_a_reader_who_leaves_costs_no_traceback(serve_model, model, capsys, monkeypatch):
-    server, ended = serve_model(model), threading.Event()
-    monkeypatch.setattr(server, "shutdown_request", lambda request: ended.set())
-    with server.busy, socket.create_connection(server.server_address) as reader:
-        reader.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # a reset
-        reader.sendall(b"GET /api/answer?q=bank HTTP/1.0\r\nHost: localhost\r\n\r\n")
-    assert ended.wait(60)
-    assert "Traceback" not in capsys.readouterr().err
-
-
-def test_a_share_counts_the_neighbours_of_no_sense_too(model, monkeypatch):
-    monkeypatch.setattr(
-        "fire_dist.query.neighbor_senses._groups", lambda model, words: [list(range(15))]
-    )
-    (card,) = Answers(model).answer("2*mud")["senses"]
-    assert (card["share"], card["shareOf"]) == (0.75, "of the 20 nearest words")
 
 
 def test_a_word_has_its_peaks_cards_and_ranked_neighbours(visit, potential):
@@ -116,7 +23,7 @@ def test_a_word_has_its_peaks_cards_and_ranked_neighbours(visit, potential):
 
     page.locator("#marks .badge", has_text="2").click()
     expect(page.locator("#title")).to_have_text("bank#2")
-    expect(page.locator("#reading")).to_have_text("Read as a sense.")
+    expect(page.locator("#reading")).to_have_text("Read as a sense of bank.")
 
     ask(page, "river", over="boat")
     assert page.locator("#field .overlay").count() > 0
@@ -134,7 +41,7 @@ def test_the_page_says_how_it_read_a_query(visit, potential):
     ask(page, "bank + -1*money + 0.5 mud")
     expect(page.locator("#reading")).to_have_text("Read as a sum.")
     refused = {"bank - bank": "empty", "rivr": "did you mean 'river'", "a " * 1250: "has 2499"}
-    for query, message in (refused | {"": "has 2499"}).items():
+    for query, message in refused.items():
         ask(page, query)
         expect(page.locator("#error")).to_contain_text(message)
         expect(page.locator("#title")).to_have_text("bank - money + 0.5*mud")
@@ -159,11 +66,15 @@ def test_waiting_and_going_back(visit, potential):
 
 def test_the_keyboard_reaches_all(visit, potential):
     page, reached = visit(potential), set()
-    for _ in range(page.locator("a").count() + 10):
+    for _ in range(page.locator("a").count() + 20):
         page.keyboard.press("Tab")
         reached.add(page.evaluate("document.activeElement.getAttribute('href')"))
     assert (
-        set(page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))"))
+        set(
+            page.eval_on_selector_all(
+                "a:not(.region)", "all => all.map(a => a.getAttribute('href'))"
+            )
+        )
         <= reached
     )
     page.focus("#map")
@@ -227,3 +138,118 @@ def test_vectors_have_a_map_without_a_field(visit):
     expect(page.locator("#about-vectors")).to_be_visible()
     expect(page.locator("#scale")).to_be_hidden()
     assert page.locator("#marks .label:visible").count() > 3
+
+
+@pytest.fixture
+def page(visit, any_banks):
+    """The page of a potential, a planar and a vector model, each with senses from its corpus."""
+    return visit(fire_dist.load(any_banks), viewport={"width": 900, "height": 700})
+
+
+def is_in_view(page, selector):
+    box = page.locator(selector).bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"]
+
+
+def test_queries_are_read_as_they_were_meant(page):
+    sums = {
+        "river + bank * 2": "river + 2*bank",
+        "bank / 2": "0.5*bank",
+        "bank - lake mud": "*mud",
+        "0.5 bank - money": "0.5*bank - money",
+        "bank-money+river": "bank - money + river",
+    }
+    for query, title in sums.items():
+        ask(page, query)
+        expect(page.locator("#reading")).to_have_text("Read as a sum.")
+        expect(page.locator("#title")).to_contain_text(title)
+    ask(page, "the bank#2 of the river")
+    tokens = [text.split()[0] for text in page.locator("#sentence > *").all_inner_texts()]
+    assert tokens == ["the", "bank#2", "of", "the", "river"]
+
+    ask(page, "river * bank")
+    expect(page.locator("#error")).to_contain_text("a sum is written like")
+    ask(page, "")
+    expect(page.locator("#loading")).to_contain_text("Type a word")
+    expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_difference_diverges_from_a_marked_zero(page):
+    expect(page.locator("#zero")).to_be_hidden()
+    ask(page, "river - money")
+    if page.locator("#about-vectors").is_visible():
+        expect(page.locator("#scale")).to_be_hidden()
+        return
+    expect(page.locator("#zero")).to_be_visible()
+    assert float(page.inner_text("#lowest")) == -float(page.inner_text("#highest")) < 0
+    fills = page.eval_on_selector_all(
+        "#field path:not([d=''])", "all => all.map(path => getComputedStyle(path).fill)"
+    )
+    warmths = [float(red) - float(blue) for _, red, _, blue in (f[:-1].split() for f in fills)]
+    assert min(warmths) < -0.1 and max(warmths) > 0.1
+
+
+def test_the_wheel_over_the_whole_map_scrolls_the_page(page):
+    assert is_in_view(page, "#map") and is_in_view(page, "#legend")
+    page.hover("#map")
+    page.mouse.wheel(0, 100)
+    wait_for(lambda: page.evaluate("scrollY") > 0, 30)
+    page.mouse.wheel(0, -100)
+    wait_for(lambda: page.evaluate("scrollY") == 0, 30)
+    assert view_of(page) == [0, 0, 1]
+
+
+def test_a_page_that_begins_with_a_failure(page):
+    page.goto(page.server.url + "?q=zzqxv")
+    expect(page.locator("#error")).to_contain_text("not in the vocabulary")
+    expect(page.locator("main")).to_be_hidden()
+
+    page.route("**/api/model*", lambda route: route.abort(), times=1)
+    page.goto(page.server.url)
+    expect(page.locator("#title")).to_have_text("bank")
+
+    page.route("**/api/model*", lambda route: route.abort(), times=2)
+    page.goto(page.server.url)
+    page.click("#retry")
+    expect(page.locator("#title")).to_have_text("bank")
+
+
+def test_a_sense_keeps_its_number_and_colour_and_links_back(page):
+    colour = "badge => getComputedStyle(badge).backgroundColor"
+    before = page.locator("#senses .badge").nth(1).evaluate(colour)
+    page.locator("#senses .name").nth(1).click()
+    expect(page.locator("#senses .badge")).to_have_text(["2"])
+    assert page.locator("#senses .badge").evaluate(colour) == before
+    has_grey_dots = page.locator("#neighbors .dot:not([style])").count() > 0
+    assert page.locator("#grey-key").is_visible() == has_grey_dots
+    page.click("#reading a")
+    expect(page.locator("#title")).to_have_text("bank")
+
+
+def test_two_words_say_what_they_share_and_keep_the_zoom(page, any_banks):
+    page.click("#zoom-in")
+    zoomed, river = view_of(page), fire_dist.load(any_banks).sense_in("bank", "boat bank lake")
+    ask(page, "bank", over="boat")
+    assert view_of(page) == zoomed
+    first = page.locator("#meetings li").first
+    expect(first).to_contain_text(f"{river.id} meets boat#1")
+    assert set(first.locator(".words a").all_inner_texts()) <= set(TOPICS["river"])
+    expect(page.locator("#other-senses .card")).to_contain_text(["boat#1"])
+    ask(page, "bread", over="boat")
+    expect(page.locator("#meetings")).to_contain_text("Little")
+    assert view_of(page) == [0, 0, 1]
+
+
+def test_regions_show_under_peaks_grow_finer_and_can_be_clicked(visit, potential, monkeypatch):
+    monkeypatch.setattr("fire_dist.explore.atlas._REGIONS_A_SIDE", 1)  # the toy has four topics
+    page = visit(potential, **PHONE)
+    expect(page.locator(".under-peak:visible")).to_have_count(2)
+    regions = page.server.api.answers.answer("bank")["map"]["regions"]
+    fine = next(each for each in regions if each["zoom"] > 1 and not each["isUnderPeak"])
+    name = page.locator("#marks .region", has_text=", ".join(fine["words"]))
+    expect(name).to_be_hidden()
+    box = page.locator("#map").bounding_box()
+    page.mouse.move(box["x"] + fine["x"] * box["width"], box["y"] + fine["y"] * box["height"])
+    page.mouse.wheel(0, -2000)
+    name.click()
+    expect(page.locator("#title")).to_have_text(" + ".join(fine["words"]))

@@ -6,7 +6,7 @@ const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5, 0: 0 };
 const SHORTEST_DRAG = 0.01;
 
 // `change(from, to, factor)` must bring what lies at `from` to `to`, and zoom by the factor.
-export function listen(map, change) {
+export function listen(map, change, isWhole) {
   function placeOf({ clientX, clientY }) {
     const { left, top, width } = map.getBoundingClientRect();
     return { x: (clientX - left) / width, y: (clientY - top) / width };
@@ -44,6 +44,8 @@ export function listen(map, change) {
   map.addEventListener("click", (event) => dragged > SHORTEST_DRAG && event.preventDefault());
 
   function onWheel(event) {
+    // Over the whole map the page scrolls down, and back up. A pinch comes with ctrlKey.
+    if (isWhole() && !event.ctrlKey && (event.deltaY > 0 || scrollY > 0)) return;
     event.preventDefault();
     change(placeOf(event), placeOf(event), Math.exp(-event.deltaY / 400));
   }

@@ -26,3 +26,15 @@ export function inColorOf(sense, made) {
   if (sense) made.style.setProperty("--sense", sense.color);
   return made;
 }
+
+export function button(text, onclick) {
+  return Object.assign(element("button", "", text), { type: "button", onclick });
+}
+
+export function onSubmit(form, act) {
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    act();
+  };
+  return form;
+}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fire_dist.explore.answers import read
 from fire_dist.query.model import Model
-from fire_dist.viz.explore.answers import read
 from fire_dist.viz.labels import place_labels
 from fire_dist.viz.scene import SHADES, color, color_limits, scene_of
 
@@ -32,7 +32,7 @@ def scene_json(model: Model, query: str) -> dict[str, Any]:
         "points": scene.points.tolist(),
         "masses": abs(scene.masses).tolist(),
         "senses": [
-            dataclasses.asdict(sense) | {"color": color(index)}
+            dataclasses.asdict(sense) | {"color": color(index), "examples": [], "sources": []}
             for index, sense in enumerate(scene.senses)
         ],
         "neighbors": [

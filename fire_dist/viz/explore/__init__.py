@@ -1,1 +1,0 @@
-"""The explorer: a page on 127.0.0.1 for browsing fields and senses."""
