@@ -22,9 +22,9 @@ from benchmarks.sections import SECTIONS, USUAL, Inputs, section
 def main(sections: tuple[str, ...], corpus: str | None, data: Path | None) -> None:
     """Print the tables of docs/performance.md.
 
-    Six sections run only by name. `size` takes minutes and 15 GB of disk. `shift`,
-    `graded-change`, `false-alarms`, `new-words` and `related-texts` measure quality, and train
-    for minutes.
+    Some sections run only by name. `size` takes an hour and 25 GB of disk, and `slow-link` and
+    `long-lines` minutes. `shift`, `graded-change`, `false-alarms`, `new-words` and
+    `related-texts` measure quality, and train for minutes.
     `gpu-check` tests and times all GPU code in under eight minutes, and needs neither Ray nor a
     corpus.
     """

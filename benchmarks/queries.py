@@ -130,7 +130,8 @@ def scoring(inputs: Inputs) -> None:
     folder = inputs.scratch / "scored-model"
     model.save(folder)
     model.neighbors(model.words[1])  # loads the compiled kernels
-    taken, memory = watched([*FIRE_DIST, "eval", folder, "--benchmarks", inputs.benchmarks])
+    command = [*FIRE_DIST, "eval", folder, "--benchmarks", inputs.benchmarks]
+    ((taken, memory),) = watched(command, inputs.scratch / "log")
     few, many = _strict_seconds(model, 10_000), _strict_seconds(model, 100_000)
     rows = [
         [

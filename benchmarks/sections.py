@@ -75,7 +75,8 @@ SECTIONS = {
     "uses": "queries:concordance",
     "encode": "queries:encoding",
     "scoring": "queries:scoring",
-    "size": "at_size:time_and_memory",
+    "long-lines": "at_size:long_lines",
+    "size": "at_size:default_recipe",
     "shift": "planted:changes",
     "graded-change": "change:against_people",
     "false-alarms": "change:false_alarms",
@@ -84,6 +85,7 @@ SECTIONS = {
 }
 _ONLY_BY_NAME = (
     "slow-link",
+    "long-lines",
     "size",
     "shift",
     "graded-change",

@@ -38,7 +38,7 @@ def meetings(
     found = []
     for (i, a), (j, b) in product(*(enumerate(_near(model, s, count)) for s in (firsts, seconds))):
         shared = {word: min(a[word], b[word]) for word in a if word in b}
-        if len(shared) >= max(_FEWEST_SHARED * count, min(count / 2, _SHOWN_WORDS)):
+        if len(shared) >= max(_FEWEST_SHARED * count, min(count / 3, _SHOWN_WORDS)):
             words = sorted(shared, key=shared.__getitem__, reverse=True)[:_SHOWN_WORDS]
             meeting = Meeting(i, j, model.cosine(firsts[i], seconds[j]), words)
             found.append((len(shared) * weights[i, j], meeting))

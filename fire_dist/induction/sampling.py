@@ -65,7 +65,7 @@ def sample(
     document, and whether its sentence would make a `good` example.
     """
     dataset, places = source.dataset, draw(source, shard, chances, held_out, seed)
-    tokens, offsets, _ = dataset.shard(shard)
+    tokens, offsets = dataset.shard(shard).tokens, dataset.shard(shard).offsets
     keys = tokens[places - dataset.starts[shard]].astype(np.int64) << 32
     keys, firsts, sizes = np.unique(
         keys | _documents(source, shard, places), return_index=True, return_counts=True

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,8 @@ Text = tuple[np.ndarray, np.ndarray]  # token ids [n] int32, and whether a conte
 _DOWNLOADS = 8  # at once
 
 
-class Shard(NamedTuple):
+@dataclass(frozen=True)
+class Shard:
     tokens: np.ndarray  # [tokens] int32
     offsets: np.ndarray  # [sentences + 1] int64
     ends: np.ndarray  # [sentences] uint8: what follows each; 0 if it goes on in the next shard
@@ -34,7 +36,7 @@ class Shard(NamedTuple):
         ends[self.offsets[1:] - 1] = self.ends
         return ends
 
-    @property
+    @cached_property
     def passage_bounds(self) -> np.ndarray:
         """Where its passages start, and where the last stops."""
         inner = self.offsets[1:-1][self.ends[:-1] == PASSAGE_END]

@@ -75,6 +75,7 @@ def keep_model(job: Job, stage: Stage) -> None:
     family = stage.settings.family
     model.table[0] = family.unknown_row(model.table)
     if stage.is_teacher:
+        log.info("refining the teacher's vectors")
         model_folder.write(_with_vectors(job, model), job.run.teacher)
         return
     is_approximated_later = job.initial_model and not isinstance(family, HasPeaks)  # by `extend`

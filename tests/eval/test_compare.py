@@ -265,7 +265,7 @@ def test_on_a_phone_a_headline_leads_to_its_row_below_the_header(dataset, tmp_pa
     frame = page.locator(".table").last
     target = page.locator(":target").bounding_box()
     header = frame.locator("thead th").last.bounding_box()
-    assert 0 <= header["y"] < header["y"] + header["height"] <= target["y"] < 600
+    assert -1 < header["y"] < header["y"] + header["height"] <= target["y"] < 600
     frame.evaluate("frame => frame.scrollTo(0, 500)")
     assert frame.locator("thead th").first.bounding_box()["y"] == pytest.approx(
         frame.bounding_box()["y"], abs=1

@@ -1,6 +1,8 @@
 """The files in deploy/, against the code of Ray that reads or needs them."""
 
+import inspect
 import json
+import re
 import shlex
 from fnmatch import fnmatch
 from pathlib import Path
@@ -9,6 +11,7 @@ import boto3
 import yaml
 from botocore.client import BaseClient
 
+from fire_dist.storage import shard_cache
 from jobs.commands.training import train
 from jobs.engines import nodes
 from jobs.engines.placement import NodeType
@@ -73,3 +76,22 @@ def test_the_ray_job_tells_the_job_what_ray_s_autoscaler_will_start(tmp_path):
     assert labels == [{"fire-dist/role": "training"}] * 2
     arguments = shlex.split(job["spec"]["entrypoint"])[3:]
     assert train.make_context("train", arguments).params["workers"] == "2:8"
+
+
+def test_all_nodes_have_one_python_disk_and_time_to_stop():
+    from ray.dashboard.modules.job import job_supervisor
+
+    image, on_aws = Path("Dockerfile").read_text(), Path("ray_cluster.yaml").read_text()
+    (python,) = re.findall(r"FROM python:(\d+\.\d+\.\d+)-", image)
+    assert f"--python {python} " in on_aws
+    assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in image
+
+    _, job = yaml.safe_load_all(Path("deploy/rayjob.yaml").read_text())
+    cluster = job["spec"]["rayClusterSpec"]
+    groups = cluster["headGroupSpec"], *cluster["workerGroupSpecs"]
+    head, *workers = (group["template"]["spec"]["containers"][0] for group in groups)
+    for worker in workers:
+        disk = worker["resources"]["limits"]["ephemeral-storage"]
+        assert int(disk.removesuffix("Gi")) * 2**30 > shard_cache._most_bytes()
+    (wait,) = (each for each in head["env"] if each["name"] in inspect.getsource(job_supervisor))
+    assert int(wait["value"]) > 60 and f"{wait['name']}={wait['value']}" in on_aws

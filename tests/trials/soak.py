@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import fire_dist
+from benchmarks.generated import spelled
 from fire_dist.query.model import parts_of
 from fire_dist.storage.run import Run
 from tests.helpers import POTENTIAL, assert_same, flags, wait_for
@@ -50,12 +51,13 @@ def disk(tmp_path):
 
 
 def write_text(folder):
-    """Each line keeps to one of 100 topics, and neighbouring topics share words."""
+    """Each line keeps to one of 100 topics, and neighbouring topics share words and stems."""
     folder.mkdir()
+    spellings = np.array([spelled(1 + row // 50 + 101 * (row % 50), 101) for row in range(5020)])
     chance = np.random.default_rng(0)
     for name in "abcd":
         words = chance.integers(100, size=(40_000, 1)) * 50 + chance.integers(70, size=(40_000, 12))
-        np.savetxt(folder / f"{name}.txt", words, "w%d")
+        np.savetxt(folder / f"{name}.txt", spellings[words], "%s")
 
 
 def stage_of(run):
@@ -142,6 +144,9 @@ def test_every_broken_run_ends_on_the_model_of_an_unbroken_one(disk, pairs_file,
         assert parts_of(model).contents.senses.senses.equals(
             parts_of(expected).contents.senses.senses
         )
+        unseen = spelled(1 + 101 * 77, 101)
+        assert np.array_equal(model.vectors, expected.vectors)
+        assert np.array_equal(model.vector(unseen), expected.vector(unseen))
         assert (run.scores / "model.json").read() == (unbroken.scores / "model.json").read()
         run.remove()
         print(f"run {runs}: kills {dict(soak.kills)}, lives {dict(soak.faults)}", flush=True)

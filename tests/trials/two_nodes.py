@@ -88,7 +88,9 @@ def test_a_run_grows_loses_a_node_and_grows_again(pairs_file, tmp_path):
         (bucket / "toy.csv").write(pairs_file.read_bytes())
         run, log = Run(bucket / "run"), tmp_path / "job.log"
         settings = {"triples": "500M", "batch": 8000, "workers": "1:2", "checkpoint_seconds": 5}
-        arguments = flags(**settings, recipe="planar", pairs=bucket / "toy.csv")
+        arguments = flags(
+            **settings, recipe="potential", learning_rate=0.1, pairs=bucket / "toy.csv"
+        )
         job = ["python", "jobs/train_wacky.py", bucket / "text", "--out", run.folder, *arguments]
         submit = [BIN / "ray", "job", "submit", "--working-dir", ".", "--", *job]
 
@@ -113,7 +115,9 @@ def test_a_run_grows_loses_a_node_and_grows_again(pairs_file, tmp_path):
         trains_on(2)
 
         assert submitted.wait(PATIENCE) == 0
-        assert separation(fire_dist.load(run.folder).similarity) > 0.99
+        model = fire_dist.load(run.folder)
+        assert separation(model.similarity) > 0.99 and separation(model.overlap) > 0.99
+        assert model.sense_in("bank", "bank loan tax") != model.sense_in("bank", "bank lake mud")
         scores = json.loads((run.scores / "model.json").read())["results"]
         assert {score["task"] for score in scores} == {"pairs", "heldout"}
         assert len(run.scores.names()) > 1  # checkpoints were scored too
