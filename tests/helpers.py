@@ -1,5 +1,6 @@
 """A toy language with known meanings, and short ways to train on it."""
 
+import re
 import time
 
 import numpy as np
@@ -200,3 +201,8 @@ def wait_for(condition, seconds=240, every=0.05):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(every)
     return result
+
+
+def blocks(page, language):
+    """The code of a page of the manual, in some languages."""
+    return re.findall(rf"```(?:{language})\n(.*?)```", page.read_text(), re.DOTALL)

@@ -1,6 +1,5 @@
-"""The manual says what the product does. Run this module to rewrite the tables of settings."""
+"""The manual says what the product does."""
 
-import dataclasses
 import re
 import shlex
 from functools import partial
@@ -11,48 +10,19 @@ import pytest
 import torch
 
 import fire_dist
-from fire_dist.config.settings import Execution
-from fire_dist.families.settings import Budget, Settings
+from fire_dist.families.settings import Settings
 from fire_dist.induction.edits import Edit
-from fire_dist.profiles.settings import ProfileSettings
 from fire_dist.storage.run import Run
 from jobs.cli import commands
-from preprocessing.settings import Preparation
-from tests import oldest
-from tests.helpers import INFLECTED, QUICK, STEMS, TOPICS, toy_text
+from tests import oldest, reference
+from tests.helpers import INFLECTED, QUICK, STEMS, TOPICS, blocks, toy_text
 
 PAGES = [Path("README.md"), Path("CHANGELOG.md"), *sorted(Path("docs").glob("*.md"))]
-TRAINING = Path("docs/training.md")
-GROUPS = {
-    "Preparing": Preparation,
-    "Training": Settings,
-    "Choosing sizes": Budget,
-    "Running (may change when a run resumes)": Execution,
-    "Profiles (`fire-dist profile`)": ProfileSettings,
-}
 
 
-def training_page():
-    lines = [TRAINING.read_text().partition("-->")[0] + "-->"]
-    for title, group in GROUPS.items():
-        lines += ["", f"### {title}", "", "| Setting | Default | Meaning |", "| --- | --- | --- |"]
-        for field in dataclasses.fields(group):
-            choices = ", ".join(f"`{choice}`" for choice in field.metadata["choices"])
-            meaning = field.metadata["help"].replace("<unk>", "`<unk>`") + (
-                f" One of {choices}." if choices else ""
-            )
-            lines.append(
-                f"| `{field.name}` | {'' if field.default is None else field.default} | {meaning} |"
-            )
-    return "\n".join(lines) + "\n"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-def test_the_tables_of_settings_are_current():
-    assert TRAINING.read_text() == training_page(), "run python -m tests.test_docs"
+@pytest.mark.parametrize("file", reference.PAGES, ids=str)
+def test_the_pages_that_come_from_the_code_are_current(file):
+    assert file.read_text() == reference.page(file), "run python -m tests.reference"
 
 
 @pytest.fixture
@@ -100,15 +70,10 @@ def test_the_readme_s_example_guesses_a_word(run_examples):
     assert "guitarist" in dict(model.most_similar("guitarrist"))
 
 
-def test_the_examples_of_uses_run(run_examples, potential_run):
-    names = run_examples("docs/uses.md", potential_run)
-    assert names["tagged"]["id"].to_pylist() == ["A-1", "A-1"]
-
-
-def test_the_examples_of_senses_run(run_examples, banks):
+def test_the_examples_of_senses_run(run_examples, potential_run):
     (edits,) = blocks(Path("docs/senses.md"), "json")
-    model = run_examples("docs/senses.md", Run(banks))["model"]
-    assert model.count_senses("bank") == 2
+    names = run_examples("docs/senses.md", potential_run)
+    assert names["tagged"]["id"].to_pylist() == ["A-1", "A-1"]
     assert len(msgspec.json.decode(edits, type=list[Edit])) == 5
 
 
@@ -164,10 +129,6 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-").replace("'", "")
+                title.lower().replace(" ", "-").replace("'", "").replace(".", "").replace(",", "")
                 for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
             ]
-
-
-if __name__ == "__main__":
-    TRAINING.write_text(training_page())

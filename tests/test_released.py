@@ -89,8 +89,6 @@ def test_the_explorer_keeps_its_routes(model):
 
 
 def test_a_model_has_no_public_name_that_the_manual_lacks(potential):
-    manual = "".join(
-        Path(f"docs/{page}.md").read_text() for page in ("using-a-model", "senses", "uses")
-    )
+    manual = Path("docs/python.md").read_text()
     public = [name for name in dir(potential) if not name.startswith("_")]
     assert [name for name in public if not re.search(rf"(model\.|`){name}\b", manual)] == []

@@ -168,7 +168,7 @@ def download(what: tuple[str, ...]) -> None:
 @click.command()
 @click.argument("dataset")
 @options.flag("--out", "comparison", "For the models and the report.", metavar="DIR")
-@options.flag("--models", "fire,word2vec,fasttext,glove,lsi,dpwc-latent", "See docs/comparison.md.")
+@options.flag("--models", "fire,word2vec,fasttext,glove,lsi,dpwc-latent", "See docs/evaluation.md.")
 @options.number("--parameters", 50, "Parameters a word.", low=8, high=1024)
 @click.option(
     "--dimensions",
