@@ -95,6 +95,8 @@ def _summary(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
     )
     if any(SHARED_SETTINGS.intersection(entry.swept) for entry in entries):
         yield "<p>That is the length without the sweep, which may give each row its own.</p>"
+    if any(entry.origin.flags.get("triples") != conditions.given["triples"] for entry in entries):
+        yield "<p>That is the length in the last call. Rows of earlier calls had another.</p>"
     yield _MARKS
     yield _table(tables.summary(entries, with_costs=False))
     first, *others = max((entry.seeds for entry in entries), key=len) or [0]
@@ -158,10 +160,12 @@ def _page(conditions: Conditions, entries: Sequence[Entry]) -> Iterator[str]:
 def _records(entries: Sequence[Entry]) -> Iterator[dict[str, Any]]:
     """Yield the CSV's rows. Seeds and swept settings get columns only if those flags were given."""
     sweep = dict.fromkeys(name for entry in entries for name in entry.swept)
+    marks = dict.fromkeys(name for entry in entries for name in entry.told_apart_by)
     has_seeds = any(entry.results_by_seed for entry in entries)
     for entry in entries:
         costs = {name: getattr(entry, name) for name in _COSTS}
         swept = {f"swept_{name}": entry.swept.get(name) for name in sweep}
+        swept |= {f"call_{name}": entry.told_apart_by.get(name) for name in marks}
         seeds = " ".join(map(str, entry.seeds))
         for result in entry.results:
             lowest, highest = entry.spread(key_of(result)) or (None, None)

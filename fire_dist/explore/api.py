@@ -30,6 +30,7 @@ class Api:
             return {"obstacle": f"There is no text to read: {error}."}
 
     def _answer(self, asked: Asked, has_key: bool) -> Json:
+        parts_of(self.model).follow_edits()
         query = asked.get("q", example(self.model))
         answer = self.answers.answer(query, asked.get("over", ""), with_text=has_key)
         has_bench = has_key and answer["word"]

@@ -7,12 +7,13 @@ import numpy as np
 
 from fire_dist.errors import UserError
 from fire_dist.explore.drawing import Json
-from fire_dist.induction.edits import edits_of
 from fire_dist.query.concordance import Concordance
 from fire_dist.query.conditions import parse
+from fire_dist.query.corrections import Corrections
 from fire_dist.query.model import Model, parts_of
 from fire_dist.query.sense import MARK, Sense
 from fire_dist.query.stored_senses import StoredSenses
+from fire_dist.storage.stored import digest
 from fire_dist.text.quoting import citation
 from fire_dist.text.vocabulary import Use
 from fire_dist.viz.scene import color
@@ -25,13 +26,13 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
     """What the page posts.
 
     Attributes:
-        seen: The senses' shares as it showed them, since their numbers change with each correction.
+        seen: The version of the senses that it showed, since each correction changes them.
         senses: The ids of those to correct.
         marks: For `teach`: the places of uses, by a sense's id or by a new sense's name.
     """
 
     word: str
-    seen: list[float]
+    seen: str
     action: Literal["name", "merge", "split", "drop", "teach", "undo"]
     senses: list[str] = []
     name: str = ""
@@ -55,18 +56,17 @@ class Workbench:
 
     def state(self, word: str) -> Json:
         """Return what the page needs to offer corrections of a word."""
-        senses, inventory = self.model.senses(word), self.parts.contents.senses
-        edited = self.parts.vocabulary.rows(
-            e.word for e in (edits_of(inventory) if inventory else ())
-        )
+        senses, obstacle = self.model.senses(word), self._obstacle()
+        row = self.parts.vocabulary.row(word)
+        history = [] if obstacle else Corrections(self.parts).history(row)
         return {
-            "obstacle": self._obstacle(),
+            "obstacle": obstacle,
             "senses": [
                 {"id": sense.id, "label": sense.label, "color": color(index)}
                 for index, sense in enumerate(senses)
             ],
-            "seen": [sense.share for sense in senses],
-            "canUndo": bool(self.parts.vocabulary.row(word) in edited),
+            "seen": digest([row, [sense.share for sense in senses], msgspec.to_builtins(history)]),
+            "canUndo": bool(history),
         }
 
     def uses(self, query: str, conditions: list[str], count: int) -> list[Json]:
@@ -120,7 +120,8 @@ class Workbench:
         if obstacle := self._obstacle():
             raise UserError(obstacle)
         model = self.model
-        if asked.seen != [sense.share for sense in model.senses(asked.word)]:
+        self.parts.follow_edits()
+        if asked.seen != self.state(asked.word)["seen"]:
             raise UserError("these senses have changed since the page showed them: load it again")
         if asked.action == "teach":
             return model.teach(asked.word, self._lesson(asked.word, asked.marks))

@@ -147,11 +147,12 @@ class LearnedContexts:
         return few
 
     def of(self, windows: np.ndarray) -> np.ndarray:
-        mean, projection = self.basis.mean, self.basis.projection
-        parts = [
-            self.features.projected(some, projection) for some in blocks(windows, _USES_AT_ONCE)
-        ]
-        return unit(np.concatenate(parts) - mean @ projection)
+        projection = self.basis.projection
+        contexts = np.empty((len(windows), projection.shape[1]), np.float32)
+        of_mean = self.basis.mean @ projection
+        for some, out in zip(*(blocks(a, _USES_AT_ONCE) for a in (windows, contexts)), strict=True):
+            out[:] = unit(self.features.projected(some, projection) - of_mean)
+        return contexts
 
     def probabilities(
         self, windows: np.ndarray, contexts: np.ndarray, senses: Mixture

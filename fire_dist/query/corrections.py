@@ -121,12 +121,24 @@ class Corrections:
         lessons = [self._lesson(*each) for each in by_row.items()]
         return self._make(by_row, lambda done: [*done, *lessons])
 
+    def _of_word(self, row: int, made: list[Edit]) -> list[int]:
+        return [i for i, edit in enumerate(made) if self.parts.vocabulary.row(edit.word) == row]
+
+    def history(self, row: int) -> list[Edit]:
+        """Return the edits that a word's senses have had in this model."""
+        made = edits.edits_of(self._inventory)
+        return [made[index] for index in self._of_word(row, made)]
+
     def undo(self, word: str) -> list[Sense]:
-        row_of = self.parts.vocabulary.row
+        row = self.parts.vocabulary.row(word)
+        known = self.history(row)
 
         def without_last(done: list[Edit]) -> list[Edit]:
-            if not (own := [i for i, edit in enumerate(done) if row_of(edit.word) == row_of(word)]):
+            own = self._of_word(row, done)
+            if [done[index].without_sentences() for index in own] != known:
+                raise UserError(f"{word!r} has since been corrected elsewhere: open the run again")
+            if not own:
                 raise UserError(f"the senses of {word!r} have not been corrected")
             return done[: own[-1]] + done[own[-1] + 1 :]
 
-        return self._make([row_of(word)], without_last)
+        return self._make([row], without_last)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fire_dist.errors import UserError
+from fire_dist.errors import UnknownWordError, UserError
 from fire_dist.query.blend import Blend, Lexicon, Sum
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ _TERM = re.compile(rf"(?P<minus>-\s+)?(?:(?P<weight>{_NUMBER}){_TIMES})?(?P<word
 _LOOSE_TERM = re.compile(_TERM.pattern.replace(_TIMES, rf"(?:{_TIMES}|\s+)", 1))
 _PLAIN_TERM = re.compile(r"(?P<minus>-\s+)?(?P<word>\S.*)")
 _BARE_OPERATOR = re.compile(r"(?<!\S)[*×/](?!\S)")
+_FRACTION = re.compile(r"\d+/\d+")
 _SENSE_ID = re.compile(r"(\w[\w'’-]*)#(\w+)")
 _HOW_TO_ADD = "a sum is written like river + 0.5*bank - money"
 _MOST_WORDS_A_TERM = 3
@@ -43,7 +44,8 @@ def _term(model: Lexicon, summand: str, pattern: re.Pattern[str]) -> _Term:
     """Part a summand's weight from its words. A word such as 24/7 has no weight in it."""
     plain, weighted = _PLAIN_TERM.fullmatch(summand), pattern.fullmatch(summand)
     assert plain and weighted, "the summand is not empty"
-    parts = (plain if plain["word"] in model else weighted).groupdict()
+    is_word = plain["word"] in model or _FRACTION.fullmatch(plain["word"])
+    parts = (plain if is_word else weighted).groupdict()
     weight, factor, divisor = (
         float((parts.get(name) or "1").replace(",", "."))
         for name in ("weight", "factor", "divisor")
@@ -69,10 +71,19 @@ def _summands(model: Lexicon, text: str) -> list[str]:
     return [part for summand in summands for part in split(summand)]
 
 
+def _word(model: Lexicon, word: str) -> Blend:
+    try:
+        return model[word]
+    except UnknownWordError as error:
+        if set(word) & set("-*/()"):
+            raise UnknownWordError(f"{error} (if you meant a sum: {_HOW_TO_ADD})") from error
+        raise
+
+
 def _sum(model: Lexicon, terms: list[_Term]) -> Reading:
     def weighted(weight: float, words: str) -> Blend:
-        is_one = len(words.split()) == 1 or words in model
-        return weight * (model[words] if is_one else _sentence(model, words))
+        first, *others = (_word(model, w) for w in ([words] if words in model else words.split()))
+        return weight * (_sentence(model, words) if others else first)
 
     first, *others = starmap(weighted, terms)
     is_word = not others and terms[0].weight == 1 and first.guessed
@@ -86,7 +97,12 @@ def senses_named_in(model: Lexicon, text: str) -> tuple[str, dict[int, re.Match[
         if found[0] in model or (found[1] in model and found[2].isdecimal()):
             bare, done = bare + text[done : found.start()] + found[1], found.end()
             named[len(model.tokens(bare)) - 1] = found
-    return bare + text[done:], named
+    bare += text[done:]
+    tokens = model.tokens(bare)
+    for index, found in named.items():
+        if tokens[index : index + 1] != model.tokens(found[1]):
+            raise UserError(f"{found[0][:100]!r} is part of a longer word: put spaces around it")
+    return bare, named
 
 
 def _sentence(model: Lexicon, text: str) -> Blend:
@@ -110,10 +126,14 @@ def _is_short(words: str) -> bool:
     return len(_BARE_OPERATOR.sub("", words).split()) <= _MOST_WORDS_A_TERM
 
 
+def _is_plain(model: Lexicon, words: str) -> bool:
+    return words in model or all(word in model or word.isalpha() for word in words.split())
+
+
 def read_query(model: Lexicon, text: str) -> Reading:
     """Read a text as a word of the model, else as a sum of words, else as a sentence.
 
-    With only known words, a sum may be written loosely: `0.5 bank - new york`.
+    With terms of a few plain words, a sum may be written loosely: `0.5 bank - new york`.
     """
     if text in model or not text:
         return Reading("word", model[text])
@@ -131,9 +151,7 @@ def read_query(model: Lexicon, text: str) -> Reading:
         if any(_BARE_OPERATOR.search(words) for _, words in terms):
             raise UserError(f"* and / need a word and a number: {_HOW_TO_ADD}")
         is_arithmetic = len(terms) > 1 or _term(model, text, _TERM).weight != 1
-        if is_arithmetic and all(
-            words in model or all(word in model for word in words.split()) for _, words in terms
-        ):
+        if is_arithmetic and all(_is_plain(model, words) for _, words in terms):
             return _sum(model, terms)
     return Reading("sentence", _sentence(model, text))
 
@@ -158,6 +176,8 @@ def parse_query(model: Lexicon, text: str) -> Blend:
             log.info("%.100r is read as a sentence: %s", text, _HOW_TO_ADD)
         if unknown := left_out(blend, text):
             log.info("left out, since the model lacks them: %.100s", " ".join(unknown))
+    elif any(term.text for term in blend.terms):
+        log.info("%.100r is read as %.200s", text, written(blend))
     log_guesses(blend)
     return blend
 

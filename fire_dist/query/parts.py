@@ -25,7 +25,7 @@ from fire_dist.query.senses import Senses
 from fire_dist.query.stored_senses import StoredSenses
 from fire_dist.query.table import WordTable
 from fire_dist.query.vectors import WordVectors
-from fire_dist.storage.model_folder import Contents, Vectors
+from fire_dist.storage.model_folder import Contents, Vectors, read_path
 from fire_dist.storage.run import Run
 from fire_dist.storage.sense_files import Basis
 from fire_dist.storage.source import Source, source_of
@@ -87,6 +87,13 @@ class Parts:
             except UserError as error:
                 raise UserError(f"{file} has an edit that cannot be made: {error}") from error
         return self.contents
+
+    def follow_edits(self) -> None:
+        """Take up what another program, or a hand, has written into the run's file of edits."""
+        path, inventory = self.contents.run, self.contents.senses
+        if path and inventory and not edits.are_made(edits.read(Run(path).edits), inventory):
+            self.contents = replace(self.contents, senses=read_path(path).senses)
+            vars(self).pop("senses", None)
 
     def with_examples(self) -> Contents:
         """Return the contents, with the senses' examples as sentences."""

@@ -12,7 +12,8 @@ from numba.core import event
 from eval.compare import charts, contestants, report, stopwatch, tables
 from eval.compare import contest as contest_module
 from eval.compare.contest import Contest, run_contest
-from eval.compare.entry import Entry, Panel, average_seeds
+from eval.compare.entry import Entry, Origin, Panel, average_seeds
+from eval.compare.rows import with_earlier
 from eval.results import Result
 from eval.suite import gather_benchmarks
 from fire_dist import UserError, load
@@ -127,6 +128,23 @@ def test_a_second_call_keeps_the_rows_of_the_first(dataset, pairs_file, tmp_path
     assert scored == {("lsi", "toy"), ("vectors", "toy"), ("vectors", "other")}
     shown, _ = titles("vectors", pairs_file, 16)
     assert shown == ["lsi", "vectors parameters=8", "vectors parameters=16"]
+    rows = csv.DictReader((tmp_path / "out/report.csv").open())
+    assert {row["call_parameters"] for row in rows} == {"", "8", "16"}
+
+
+def test_no_later_call_loses_a_score(tmp_path):
+    def call(dataset, seeds=(0,), code="new", error=None):
+        results = [] if error else [Result("pairs", dataset, "strict", "spearman", 50, 9, 9)]
+        origin = Origin([f"home{seed}" for seed in seeds], {}, code)
+        entry = Entry("m", error, results=results, seeds=list(seeds), origin=origin)
+        rows = with_earlier(Location(tmp_path), "dataset", [entry])
+        return [(*row.told_apart_by.values(), *(r.dataset for r in row.results)) for row in rows]
+
+    call("a", code="old")
+    assert call("b") == [("older", "a"), ("current", "b")]
+    assert call("a") == [("a", "b")]
+    assert call("a", error="it failed") == [("a", "b"), ()]
+    assert call("a", seeds=(0, 1)) == [("0", "a", "b"), ("0+1", "a")]
 
 
 def test_a_held_out_loss_alone_is_refused(dataset, tmp_path):

@@ -52,7 +52,7 @@ export function showCards(answer, model, correct, showError) {
   const cards = senses.map((sense) => inColorOf(sense, card(sense, element("footer", "", ...tools(sense)))));
   byId("senses").replaceChildren(...cards);
   byId("obstacle").textContent = word ? [model.obstacle, bench?.obstacle].filter(Boolean).join(" ") : "";
-  byId("undo").hidden = !bench?.canUndo || Boolean(bench.obstacle);
+  byId("undo").hidden = !bench?.canUndo;
   byId("undo").onclick = () => correctOrSay({ action: "undo" });
 
   byId("others").hidden = !over;

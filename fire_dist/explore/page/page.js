@@ -44,6 +44,7 @@ async function answerTo(query, signal) {
 // Returns what makes a correction of the answer's word, and then shows that word.
 function correcting({ word, bench }) {
   return async (correction) => {
+    if (main.ariaBusy === "true") return; // the second click of a double one
     setBusy(true);
     await post({ word, seen: bench.seen, ...correction }).finally(() => setBusy(false));
     await go({ q: word, over: queryIn(location).over });

@@ -8,8 +8,9 @@ let bench = null;
 let pages = 1;
 let shown = new Set(); // the places of the uses in the list
 
-// Marks outlast the filters and the dialog, but not the senses that they were made on.
-let lesson = { of: null };
+// Marks outlast the filters, the dialog and other queries, but not the senses that they were made on.
+const lessons = new Map();
+let lesson = null;
 
 const say = (text) => (byId("uses-status").textContent = text);
 
@@ -69,7 +70,7 @@ async function teach(correct) {
   say("Teaching…");
   try {
     await correct({ action: "teach", marks });
-    lesson = { of: null };
+    lessons.delete(bench.seen);
     byId("concordance").close();
   } catch (error) {
     say(error.message);
@@ -79,8 +80,8 @@ async function teach(correct) {
 
 export function openUses(id, answer, { columns }, correct) {
   bench = answer.bench;
-  const of = JSON.stringify([answer.word, bench.seen]);
-  if (lesson.of !== of) lesson = { of, marks: new Map(), newNames: [] };
+  if (!lessons.has(bench.seen)) lessons.set(bench.seen, { marks: new Map(), newNames: [] });
+  lesson = lessons.get(bench.seen);
   const options = bench.senses.map((sense) => new Option(`${sense.id} ${sense.label}`, sense.id));
   byId("of-sense").replaceChildren(new Option("any", answer.word), ...options);
   byId("of-sense").value = id;

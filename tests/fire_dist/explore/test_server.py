@@ -65,10 +65,31 @@ def test_a_share_counts_the_neighbours_of_no_sense_too(model, monkeypatch):
     assert (card["share"], card["shareOf"]) == (0.75, "of the 20 nearest words")
 
 
+def shown(server):
+    """What a page that has just asked for `bank` sends with a correction."""
+    answer = json.loads(get(server, f"/{server.key}/api/answer?q=bank")[1])
+    return {"word": "bank", "seen": answer["bench"]["seen"]}
+
+
+def test_nobody_undoes_a_correction_that_they_have_not_seen(serve_model, banks):
+    server, other = serve_model(fire_dist.load(banks)), fire_dist.load(banks)
+    path, stale = f"/{server.key}/api/correct", shown(server)
+    other.name_sense("bank#1", "first")
+    assert "have changed" in post(server, path, stale | {"action": "undo"})[1]
+    naming = {"action": "name", "senses": ["bank#2"], "name": "second"}
+    assert post(server, path, shown(server) | naming)[0] == 200
+    with pytest.raises(UserError, match="corrected elsewhere"):
+        other.undo("bank")
+    undo = shown(server) | {"action": "undo"}
+    assert [post(server, path, undo)[0] for _ in range(2)] == [200, 400]
+    assert [edit["name"] for edit in json.loads((banks / "edits.json").read_text())] == [
+        {"1": "first"}
+    ]
+
+
 def test_only_the_page_with_the_key_may_write(serve_model, banks):
-    model = fire_dist.load(banks)
-    server, seen = serve_model(model), [sense.share for sense in model.senses("bank")]
-    drop = {"word": "bank", "seen": seen, "action": "drop", "senses": ["bank#3"]}
+    server = serve_model(fire_dist.load(banks))
+    drop = shown(server) | {"action": "drop", "senses": ["bank#3"]}
     path = f"/{server.key}/api/correct"
     for refused in (
         post(server, "/api/correct", drop),
@@ -94,11 +115,8 @@ def test_only_the_page_with_the_key_may_write(serve_model, banks):
     ],
 )
 def test_a_wrong_correction_changes_nothing(serve_model, banks, wrong, message):
-    model = fire_dist.load(banks)
-    server, seen = serve_model(model), [sense.share for sense in model.senses("bank")]
-    status, body = post(
-        server, f"/{server.key}/api/correct", {"word": "bank", "seen": seen} | wrong
-    )
+    server = serve_model(fire_dist.load(banks))
+    status, body = post(server, f"/{server.key}/api/correct", shown(server) | wrong)
     assert (status, message in body, (banks / "edits.json").exists()) == (400, True, False)
 
 

@@ -45,7 +45,7 @@ def test_senses_are_named_merged_split_and_taught(visit, any_banks, tmp_path):
     correct(page, money, "Merge", 2)
     card(page, "bank#1").locator("summary").click()
     correct(page, "bank#1", "Split", 3)
-    page.click("#undo")
+    page.dblclick("#undo")
     expect(page.locator("#senses .card")).to_have_count(2)
 
     twin.name_sense(river, MARKUP)
@@ -60,6 +60,10 @@ def test_senses_are_named_merged_split_and_taught(visit, any_banks, tmp_path):
     expect(page.locator("#uses li", has_text="year 2001")).to_have_count(20)
     for index in range(5):
         page.locator("#uses select").nth(index).select_option("band")
+    for word in "river", "bank":  # the marks outlast a look at another word
+        page.click("#close")
+        ask(page, word)
+        card(page, f"{word}#1").get_by_role("button", name="Uses").click()
     page.get_by_role("button", name="Teach from 5 marked uses").click()
     expect(page.locator("#senses .card")).to_have_count(3)
     expect(page.locator("#concordance")).to_be_hidden()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fire_dist import UnknownWordError, UserError
 from fire_dist.query.model import parts_of
 from fire_dist.query.parsing import read_query, written
-from tests.helpers import TOPICS, random_model
+from tests.helpers import STEMS, TOPICS, random_model
 
 WORDS = [f"w{i}" for i in range(12)]
 SHAPES = [{}, {"dim": 3}, {"field": "mlp"}, {"model": "word2gm"}, {"model": "vectors"}]
@@ -101,7 +101,7 @@ def test_queries_as_typed(model):
 
 def test_a_query_read_as_a_sentence_says_what_it_lost(model, caplog):
     with caplog.at_level("INFO", "fire_dist"):
-        assert model.parse("river + 0.5 bnak").words == ["river"]
+        assert model.parse("river + bnak bnak bnak bnak").words == ["river"]
     assert "is read as a sentence" in caplog.messages[0]
     assert caplog.messages[1].endswith("bnak")
 
@@ -190,7 +190,7 @@ def test_queries_import_neither_ray_nor_torch(run):
         ("bank-0.5*money+river", "sum", "bank - 0.5*money + river"),
         ("river - a lake full of mud", "sentence", "river"),
         ("2 fish", "sentence", "fish"),
-        ("river + 0.5 bnak", "sentence", "river"),
+        ("river, lake - mud!", "sentence", "river"),
     ],
 )
 def test_a_query_says_how_it_was_read(model, typed, kind, expected):
@@ -212,7 +212,14 @@ def test_a_weight_is_written_as_it_is_read_and_never_guessed(model):
 
 @pytest.mark.parametrize(
     ("typed", "message"),
-    [("river * bank", "written like"), ("1 / 2 * bank", "written like"), ("bank / 0", "by zero")],
+    [
+        ("river * bank", "written like"),
+        ("1 / 2 * bank", "written like"),
+        ("bank / 0", "by zero"),
+        ("river - 0.5 bankk", "did you mean 'bank'"),
+        ("river-mud + lake", "written like"),
+        ("river bank#1-money", "part of a longer word"),
+    ],
 )
 def test_arithmetic_that_means_nothing_is_refused(model, typed, message):
     with pytest.raises(UserError, match=message):
@@ -222,6 +229,13 @@ def test_arithmetic_that_means_nothing_is_refused(model, typed, message):
 def test_a_word_with_a_sign_in_it_stays_whole():
     model = random_model(["24/7", "24", "x-ray", "x", "ray"])
     assert written(model.parse("x-ray+24/7")) == "x-ray + 24/7"
+    with pytest.raises(UserError, match="24/12"):
+        model.parse("24/12")
+
+
+def test_a_guessed_word_is_subtracted_like_any_other(inflected):
+    unseen = STEMS["food"][0] + "teds"
+    assert written(inflected.parse(f"0.5 bank - {unseen}")) == f"0.5*bank - {unseen}"
 
 
 def test_a_sentence_may_name_a_sense(potential):
