@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fire_dist
-from fire_dist.explore.server import scene_json
+from fire_dist.explore.scenes import scene_json
 from fire_dist.storage import text_files
 from tests.helpers import TOPICS, assert_same, flags, separation, toy_text
 
