@@ -26,7 +26,7 @@ class Target(NamedTuple):
 
     def cells(self) -> list[str]:
         is_a_floor = self.at_most == math.inf
-        aim = f"at least {self.at_least:.3g}" if is_a_floor else f"at most {self.at_most:.2g}"
+        aim = f"at least {self.at_least:.3g}" if is_a_floor else f"at most {self.at_most:.3g}"
         is_met = self.at_least <= self.figure <= self.at_most
         return [self.what, f"{self.figure:.2f}", aim, "met" if is_met else "**missed**"]
 
