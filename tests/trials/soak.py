@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -148,6 +149,6 @@ def test_every_broken_run_ends_on_the_model_of_an_unbroken_one(disk, pairs_file,
         assert np.array_equal(model.vectors, expected.vectors)
         assert np.array_equal(model.vector(unseen), expected.vector(unseen))
         assert (run.scores / "model.json").read() == (unbroken.scores / "model.json").read()
-        run.remove()
+        shutil.rmtree(run.folder.url)
         print(f"run {runs}: kills {dict(soak.kills)}, lives {dict(soak.faults)}", flush=True)
     assert set(soak.kills) == set(STAGES)

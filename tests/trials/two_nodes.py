@@ -8,6 +8,8 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
+import psutil
+
 import fire_dist
 from fire_dist.storage.location import Location
 from fire_dist.storage.run import Run
@@ -78,7 +80,11 @@ def network(folder):
         wait_for(lambda: "Running on" in log.read_text())
         bucket = Location("s3://bucket")
         bucket.fs.mkdir(bucket.url)
-        yield bucket
+        try:
+            yield bucket
+        finally:  # else the next test would find a network, and skip
+            ip("link delete switch")
+            wait_for(lambda: not any(name.startswith("node") for name in psutil.net_if_stats()))
 
 
 def test_a_run_grows_loses_a_node_and_grows_again(pairs_file, tmp_path):
