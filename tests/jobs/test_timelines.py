@@ -99,7 +99,7 @@ def test_the_tables_are_those_in_the_folder(found, out):
 
     tables = {"changes": found.table(), "new-words": found.table("new_words")}
     for name, table in (tables | {"timelines": found.timeline_table("drum", "web")}).items():
-        written = pd.read_csv(out / f"{name}.csv", float_precision="round_trip")
+        written = pd.read_csv(out / f"{name}.csv")
         cells = [each.astype(object).fillna("") for each in (written, table.to_pandas())]
         pd.testing.assert_frame_equal(*cells)
     assert (out / "timelines/00001-drum.pdf").read_bytes().startswith(b"%PDF")

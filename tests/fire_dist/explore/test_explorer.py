@@ -241,7 +241,8 @@ def test_two_words_say_what_they_share_and_keep_the_zoom(page, any_banks):
 
 
 def test_regions_show_under_peaks_grow_finer_and_can_be_clicked(visit, potential, monkeypatch):
-    monkeypatch.setattr("fire_dist.explore.atlas._REGIONS_A_SIDE", 1)  # the toy has four topics
+    # However the toy's four topics lie, they are one region from afar, and four or more from near.
+    monkeypatch.setattr("fire_dist.explore.atlas._ZOOMS", (0.05, 2))
     page = visit(potential, **PHONE)
     expect(page.locator(".under-peak:visible")).to_have_count(2)
     regions = page.server.api.answers.answer("bank")["map"]["regions"]
