@@ -97,10 +97,10 @@ class _OfModel:
         vectors, frequencies = self.parts.vectors.values, self.parts.vocabulary.frequencies
         return Features(vectors, frequencies, centre_of(vectors, frequencies))
 
-    def _k_means(self, around: np.ndarray) -> np.ndarray:
+    def _k_means(self, around: np.ndarray, clusters: int) -> np.ndarray:
         """The control: k-means on the weighted sums of the vectors around each use."""
         topics = self._features.topics(around)
-        count = min(_CLUSTERS, len(np.unique(topics, axis=0)))
+        count = min(clusters, len(np.unique(topics, axis=0)))
         return KMeans(count, n_init=3, random_state=0).fit_predict(topics)
 
     def _if_taught(
@@ -141,9 +141,11 @@ class _OfModel:
         if len(set(labels)) < 2:
             return {}
         probabilities = self.parts.senses.tag(text, {row: places[scored]}, unknown)[row]
+        fixed, told = (self._k_means(around, k)[is_labelled] for k in (_CLUSTERS, len(set(labels))))
         return (
             _with_one_sense(labels, probabilities.argmax(1))
-            | _agreement(labels, self._k_means(around)[is_labelled], "_of_k_means")
+            | _agreement(labels, fixed, "_of_k_means")
+            | _agreement(labels, told, "_of_told_k_means")
             | {"calibration_error": calibration_error(labels, probabilities)}
             | self._if_taught(row, [labelled.uses[i] for i in scored], labels, around[is_labelled])
         )

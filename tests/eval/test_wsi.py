@@ -49,6 +49,7 @@ def test_true_senses_score_100_beside_the_controls(command, potential_run, label
     assert (found["senses"], found["ari_of_one_sense"]) == (2, 0)
     assert found["paired_f_of_one_sense"] == pytest.approx(100 * 2 * 380 / (380 + 780))
     assert 50 < found["ari_of_k_means"] < 100  # it has a cluster too many
+    assert found["ari_of_told_k_means"] == pytest.approx(100)
     assert not potential_run.edits.exists()
 
 
