@@ -13,7 +13,8 @@ def load(path: PathLike) -> Model | Profiles:
 
     Args:
         path: A model, checkpoint or run folder, a model's .zip file, or a profile set, on a
-            disk or in a bucket. An unfinished run gives its newest sound checkpoint.
+            disk or in a bucket. An unfinished run gives its newest sound checkpoint, and a folder
+            of `shift` the run that it trained.
 
     Returns:
         `Profiles` for a profile set, else a `Model`.
@@ -29,6 +30,8 @@ def load(path: PathLike) -> Model | Profiles:
         raise UserError(
             f"{location} is in the FIRE authors' format: convert it with fire-dist import"
         )
+    if not stored.is_committed(location) and stored.is_committed(location / "run"):
+        location /= "run"  # as in a folder of `shift`
     folder = stored.Stored.open(location, *model_folder.KINDS, PROFILE_SET)
     return (
         Profiles.read(folder) if folder["kind"] == PROFILE_SET else Model(model_folder.read(folder))

@@ -23,7 +23,7 @@ from preprocessing.settings import Preparation
 
 _SCORING = ("benchmarks", "tasks", "pairs")
 _OURS_FOR_GENSIMS = {
-    "vector_size": "parameters",
+    "vector_size": "dimensions",
     "alpha": "learning_rate",
     "sample": "subsample",
     "negative": "negatives",

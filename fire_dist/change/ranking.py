@@ -31,7 +31,8 @@ class Change:
         low, high: The 95% interval of the score.
         kind: `sense gained`, `sense lost`, `senses shifted` or `drift` if it is significant, and
             else `more uses`, `fewer uses` or `stable`.
-        turn: The first period of the new side, or the group that stands apart.
+        turn: The first period of the new side, or the group that stands apart. For `more uses`
+            and `fewer uses` it is where the frequency turned, and the counts and shares follow it.
     """
 
     word: str

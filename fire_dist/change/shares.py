@@ -7,9 +7,17 @@ So each period gets the shares that explain its own uses best (Saerens, Latinne 
 import numpy as np
 
 from fire_dist.change.sample import Sample, Uses
+from fire_dist.induction.contexts import MISLEADING
 from fire_dist.query.stored_senses import StoredSenses
 
 _RESAMPLES = 200
+# Tags allow for more misleading contexts than this, which would erase a share of a few percent.
+_MISLEADING = 0.02
+
+
+def likelihoods_of(tags: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Return each use's likelihoods [uses, senses], from `tags` made at the `usual` shares."""
+    return (tags / usual.clip(1e-9) - MISLEADING).clip(0) + _MISLEADING
 
 
 def most_moved(old_shares: np.ndarray, new_shares: np.ndarray) -> int:
@@ -43,8 +51,7 @@ class Shares:
         self.by_period = np.sign(np.diff(self._bounds))[:, None].astype(float)
         if senses.count(row) > 1:
             tags = senses.tag_windows(row, sample.windows(uses.places))
-            usual = senses.shares(row)
-            self._likelihoods = tags.clip(1e-9) / usual.clip(1e-9)
+            self._likelihoods = likelihoods_of(tags, senses.shares(row))
             (self.by_period,) = self._fitted(np.ones((1, len(tags))))
 
     def _fitted(self, weights: np.ndarray) -> np.ndarray:

@@ -19,7 +19,6 @@ from fire_dist.text.vocabulary import Use
 from fire_dist.viz.scene import color
 
 MOST_USES = 2000  # on the page
-_USES_OF_A_LESSON, _CANDIDATES = 5, 40  # of each sense
 
 
 class Correction(msgspec.Struct, forbid_unknown_fields=True):
@@ -90,26 +89,12 @@ class Workbench:
         quoted = self.parts.source.quoted(np.array(places, np.int64))
         return list(zip(quoted["left"].to_pylist(), quoted["right"].to_pylist(), strict=True))
 
-    def _surest(self, row: int, index: int) -> list[int]:
-        """Return the places of some uses of a sense, the likeliest first."""
-        concordance = self._concordance(row)
-        places = concordance.places({}, index, _CANDIDATES, seed=0)
-        probabilities = concordance.table(places)["probability"].to_numpy()
-        return places[np.argsort(-probabilities, kind="stable")].tolist()
-
-    def _lesson(self, word: str, marks: dict[str, list[int]]) -> dict[str, list[Use]]:
-        """Turn marks into a lesson. That replaces all senses, so each old one is topped up."""
-        row, senses = self.parts.vocabulary.row(word), self.model.senses(word)
-        marked = {place for places in marks.values() for place in places}
-        if not marked:
+    def _teach(self, word: str, marks: dict[str, list[int]]) -> list[Sense]:
+        row = self.parts.vocabulary.row(word)
+        if not any(marks.values()):
             raise UserError("mark some uses first")
-        rest, lesson = dict(marks), {}
-        for index, sense in enumerate(senses):
-            own = rest.pop(sense.id, []) + rest.pop(sense.label, [])
-            others = [place for place in self._surest(row, index) if place not in marked]
-            name = sense.label if sense.label and sense.label not in lesson else sense.id
-            lesson[name] = own + others[: max(_USES_OF_A_LESSON - len(own), 0)]
-        return {name: self._texts_around(row, at) for name, at in (lesson | rest).items() if at}
+        lesson = {name: self._texts_around(row, at) for name, at in marks.items() if at}
+        return self.model.teach(word, lesson, keep=True)
 
     def correct(self, body: bytes) -> list[Sense]:
         """Make a `Correction`, given as JSON, just as Python would."""
@@ -124,7 +109,7 @@ class Workbench:
         if asked.seen != self.state(asked.word)["seen"]:
             raise UserError("these senses have changed since the page showed them: load it again")
         if asked.action == "teach":
-            return model.teach(asked.word, self._lesson(asked.word, asked.marks))
+            return self._teach(asked.word, asked.marks)
         if asked.action == "undo":
             return model.undo(asked.word)
         if len(asked.senses) != (2 if asked.action == "merge" else 1):

@@ -21,7 +21,7 @@ SLOTS = REACH + np.array([-1, 1, -2, 2])
 _SIF_CONSTANT = 3e-4
 _BY_DISTANCE = (abs(OFFSETS).clip(1) ** -0.5).astype(np.float32)
 _HALF_EVIDENCE = 1  # a context with this much weight counts half. A long sentence has about five
-_MISLEADING = 0.1  # the share of uses whose context says nothing of their sense
+MISLEADING = 0.1  # the share of uses whose context says nothing of their sense
 _SUMS_AT_ONCE, _USES_AT_ONCE = 32, 4096  # whose vectors fit the caches
 
 
@@ -164,7 +164,7 @@ class LearnedContexts:
         weight = np.square(self.features.surroundings.weights(windows)).sum(1, keepdims=True)
         evidence = weight / (weight + _HALF_EVIDENCE)
         posterior = senses.posterior(evidence * contexts, CONCENTRATION, 1 - evidence / 2)
-        return (1 - _MISLEADING) * posterior + _MISLEADING * (senses.shares @ senses.owners)
+        return (1 - MISLEADING) * posterior + MISLEADING * (senses.shares @ senses.owners)
 
     def vectors_of(self, rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Return the vectors [n, D] of senses, from their words' rows [n] and their mean contexts.

@@ -5,6 +5,7 @@
     {"word": "hr", "split": 1}
     {"word": "hr", "drop": 4}
     {"word": "hr", "teach": {"hour": ["after 2 hr of rest"], "heart rate": ["a resting HR of 60"]}}
+    {"word": "hr", "teach": {"2": ["HR fell"], "staff": ["the HR office"]}, "keep": true}
 
 Numbers are those that the senses had just before the edit. With `shares`, their percentages then,
 an edit is made on no other senses. In place of a sentence, whose first use of the word counts, may
@@ -21,10 +22,10 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from fire_dist.arrays import softmax, unit
+from fire_dist.arrays import unit
 from fire_dist.errors import UserError
 from fire_dist.induction import clusters, sampling, teaching
-from fire_dist.induction.contexts import CONCENTRATION, Contexts, Mixture
+from fire_dist.induction.contexts import Contexts, Mixture
 from fire_dist.induction.describing import Describer, WordUses, bare_senses
 from fire_dist.storage.location import Location
 from fire_dist.storage.sense_files import Inventory, StoredSense, senses_in, table_of
@@ -47,6 +48,7 @@ class Edit(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, froze
     split: int | None = None
     drop: int | None = None
     teach: dict[str, list[Use] | str] = {}
+    keep: bool = False
     shares: list[int] = []
 
     def without_sentences(self) -> "Edit":
@@ -94,6 +96,14 @@ def _indices(numbers: Sequence[int], senses: list[StoredSense], word: str) -> li
     if len(set(numbers)) < len(numbers):
         raise UserError(f"a sense of {word!r} is named twice")
     return sorted(number - 1 for number in numbers)
+
+
+def _key_in(senses: list[StoredSense], name: str, word: str) -> int | str:
+    """Return the index of the sense that has this number or name, or else the name."""
+    if name.isdecimal():
+        return _indices([int(name[:9])], senses, word)[0]
+    names = [sense.name.casefold() for sense in senses]
+    return names.index(name.casefold()) if name.casefold() in names else name
 
 
 def _merged(parts: list[StoredSense]) -> StoredSense:
@@ -167,20 +177,22 @@ class Editor:
             raise UserError(f"the sentences of {name!r} have no other word that the model knows")
         return self.contexts.of(around)
 
-    def _taught(self, row: int, edit: Edit, uses: WordUses | None) -> list[StoredSense]:
-        """Return senses that follow the word's other uses, and tag the labelled ones rightly."""
+    def _taught(self, row: int, senses: list[StoredSense], edit: Edit) -> list[StoredSense]:
+        kept = senses if edit.keep else []
+        keys = [_key_in(kept, name, edit.word) if kept else name for name in edit.teach]
+        if len(set(keys)) < len(keys):
+            raise UserError(f"a sense of {edit.word!r} is named twice")
         parts = [self._contexts_in(row, *each) for each in edit.teach.items()]
-        labelled, members = np.vstack(parts), np.eye(len(parts)).repeat(list(map(len, parts)), 0)
-        others = uses.contexts if uses else labelled[:0]
-        centres = teaching.spread(members.T @ labelled, others)
-        shares = softmax(CONCENTRATION * others @ centres.T).sum(0) + 1
-        shares /= shares.sum()
-        senses = bare_senses(teaching.fitted(centres, shares, labelled, members), shares)
-        return [replace(sense, name=name) for sense, name in zip(senses, edit.teach, strict=True)]
+        others = uses.contexts if (uses := self._uses(row)) else parts[0][:0]
+        if kept and not len(kept[0].context):  # a word's only sense has no centre yet
+            if not uses:
+                raise UserError("a word's only sense is kept by its uses: open the run")
+            kept = [replace(kept[0], context=unit(others.sum(0, keepdims=True))[0])]
+        return teaching.taught(kept, dict(zip(keys, parts, strict=True)), others)
 
     def _reshaped(self, row: int, senses: list[StoredSense], edit: Edit) -> list[StoredSense]:
         if edit.teach:
-            return self._taught(row, edit, self._uses(row))
+            return self._taught(row, senses, edit)
         numbers = [each for each in (*edit.merge, edit.split, edit.drop) if each is not None]
         chosen = _indices(numbers, senses, edit.word)
         others = [sense for index, sense in enumerate(senses) if index not in chosen]

@@ -106,19 +106,31 @@ class Corrections:
         is_id = (named := self.parts.split_id(label)) and named[0] == row
         return f"sense {number}" if number.isdecimal() and (is_id or label == number) else label
 
-    def _lesson(self, row: int, senses: Mapping[str, Iterable[Use]]) -> Edit:
+    def _number_or_name(self, label: str, row: int) -> str:
+        """Return the number of the word's sense that has this id, or else the label."""
+        named = self.parts.split_id(label)
+        return str(named[1] + 1) if named and named[0] == row else label
+
+    def _lesson(
+        self, row: int, senses: Mapping[str, Iterable[Use]], key: Callable[[str, int], str]
+    ) -> Edit:
+        if self._run:
+            _ = self.parts.source  # a run that lacks its dataset would keep a lesson half learnt
         if not isinstance(senses, Mapping) or not senses:
             raise UserError("give a dict from each sense's name to a list of sentences")
-        labelled = {self._name_for(str(k).strip(), row): _uses(each) for k, each in senses.items()}
+        labelled = {key(str(k).strip(), row): _uses(each) for k, each in senses.items()}
         if len(labelled) < len(senses) or "" in labelled:
             raise UserError("each sense of a word needs a name of its own")
         return Edit(self.parts.vocabulary.words[row], teach={**labelled})
 
+    def amend(self, row: int, senses: Mapping[str, Iterable[Use]]) -> list[Sense]:
+        """Teach some of a word's senses, or new ones, and keep the others."""
+        lesson = self._lesson(row, senses, self._number_or_name)
+        return self._add(row, teach=lesson.teach, keep=True)
+
     def teach(self, by_row: Mapping[int, Mapping[str, Iterable[Use]]]) -> list[Sense]:
         """Teach some words, all or none."""
-        if self._run:
-            _ = self.parts.source  # a run that lacks its dataset would keep a lesson half learnt
-        lessons = [self._lesson(*each) for each in by_row.items()]
+        lessons = [self._lesson(*each, self._name_for) for each in by_row.items()]
         return self._make(by_row, lambda done: [*done, *lessons])
 
     def _of_word(self, row: int, made: list[Edit]) -> list[int]:

@@ -500,18 +500,23 @@ class Model:
         """Delete a sense. Its uses go to the word's other senses."""
         return Corrections(self._parts).drop(sense)
 
-    def teach(self, word: str, senses: Mapping[str, Iterable[Use]]) -> list[Sense]:
+    def teach(
+        self, word: str, senses: Mapping[str, Iterable[Use]], *, keep: bool = False
+    ) -> list[Sense]:
         """Replace a word's senses with your own. In a run, they spread to the word's other uses.
 
         Args:
             word: The word in question.
             senses: For each sense's name, sentences that use it. Five are a good number. A
                 sentence's first use counts; to mark another, give (text before, text after).
+            keep: Keep the word's senses. A sense's id or name then corrects that sense, and any
+                other name adds one.
 
         Example:
             >>> model.teach("hr", {"hour": ["after 2 hr"], "heart rate": ["HR fell to 60 bpm"]})
         """
-        return Corrections(self._parts).teach({self._parts.vocabulary.row(word): senses})
+        corrections, row = Corrections(self._parts), self._parts.vocabulary.row(word)
+        return corrections.amend(row, senses) if keep else corrections.teach({row: senses})
 
     def undo(self, word: str) -> list[Sense]:
         """Take back the last correction of a word's senses."""

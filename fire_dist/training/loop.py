@@ -67,6 +67,8 @@ def _run_steps(
         what = "the teacher " if table.stage.is_teacher else ""
         how = f"{group.size} x {group.device.type}: {table.kernels.name}"
         log.info("training %sfrom step %d on %s", what, first_step, how)
+        if first_step == table.stage.steps.start > 0:
+            log.info("this stage tunes the field, whose loss is higher than the teacher's")
     if tensorboard and first_step == table.stage.steps.start:
         name = "The teacher's training" if table.stage.is_teacher else "The model's own training"
         tensorboard.text("stages", f"{name}: steps {first_step:,} to {last_step:,}", first_step)

@@ -79,7 +79,7 @@ def test_scores_are_shown_if_they_are_asked_for(dataset, pairs_file, capsys):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"vector_size": 50}, "no setting 'vector_size'; did you mean 'parameters'"),
+        ({"vector_size": 50}, "no setting 'vector_size'; did you mean 'dimensions'"),
         ({"window": 0}, "window must be"),
         ({"dim": 3}, "leave out --dim and --fixed-mass"),
         ({"recipe": "skipgram"}, "no recipe 'skipgram'"),

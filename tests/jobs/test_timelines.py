@@ -73,6 +73,12 @@ def test_a_word_turns_in_the_right_decade(found):
     assert {each.word for each in found.vanished_words} == {"cheese", "fish"}
 
 
+def test_the_folder_opens_as_its_run(command, found, out):
+    assert fire_dist.load(out).senses("drum") == found.model.senses("drum")
+    status, printed, _ = command("uses", out, "drum", "--limit=1")
+    assert status == 0 and "drum#" in printed
+
+
 def test_a_late_sense_has_no_early_history(found):
     sense, timeline = found["drum"].sense, found.timeline("drum")
     assert [each.shares[sense] for each in timeline] == pytest.approx([0, 0, 0.5, 0.5], abs=0.1)
@@ -177,7 +183,7 @@ def test_the_report_works_offline(browser, out):
     )
     page.goto((out / "report.html").as_uri())
     word, first_word = page.locator("#word"), page.locator("tbody a").first
-    expect(word).to_contain_text("sense gained, from 1980–1989")
+    expect(word).to_contain_text("sense gained, since 1980–1989")
     expect(word.locator(".shares circle")).to_have_count(8)
     expect(word.locator("figure")).to_have_count(2)
     expect(word.locator("cite").first).to_contain_text("</script><b>x</b>")

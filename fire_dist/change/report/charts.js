@@ -11,7 +11,8 @@ const html = (name, attributes, ...children) => filled(document.createElement(na
 const svg = (name, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 
-const percent = (share) => `${Math.round(100 * share)}%`;
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" }); // as in Python
+const percent = (share) => `${WHOLE.format(100 * share)}%`;
 const number = (value) => value.toLocaleString("en");
 const uses = (count) => `${number(count)} ${count === 1 ? "use" : "uses"}`;
 const slotOf = (periods) => (WIDTH - LEFT) / periods.length;

@@ -24,8 +24,8 @@ const COLUMNS = {
   score: ["Score", (row) => html("span", { title: interval(row) }, row.score.toFixed(2))],
   kind: ["Kind", (row) => row.kind],
   turn: [data.isOrdered ? "Turn" : "Group", (row) => row.turn],
-  old_count: [data.isOrdered ? "Before" : "Others", (row) => number(row.old_count)],
-  new_count: [data.isOrdered ? "Since" : "In it", (row) => number(row.new_count)],
+  old_count: [data.isOrdered ? "Uses before" : "Uses elsewhere", (row) => number(row.old_count)],
+  new_count: [data.isOrdered ? "Uses since" : "Uses in it", (row) => number(row.new_count)],
 };
 
 function heading(key) {
@@ -65,7 +65,7 @@ function showList() {
 
 function verdict(change) {
   if (!change) return html("p", {}, "It is too rare on one side for its meaning to be compared.");
-  const turn = `${data.isOrdered ? "from" : "in"} ${change.turn}`;
+  const turn = `${data.isOrdered ? "since" : "in"} ${change.turn}`;
   const shares = `${percent(change.old_share)} to ${percent(change.new_share)}`;
   const sense = `${change.sense} (${change.sense_label}) goes from ${shares} of its uses.`;
   return html(

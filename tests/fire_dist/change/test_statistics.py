@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from fire_dist.change.shares import likelihoods_of
+from fire_dist.induction.contexts import MISLEADING
 from fire_dist.kernels.cpu.group_sums import squared_sums
 from fire_dist.kernels.cpu.mixture_shares import mixture_shares
 from fire_dist.kernels.cpu.repeats import repeats
@@ -41,6 +43,13 @@ def test_repeats_are_whole_sentences_or_long_runs():
     bounds = np.cumsum([0, *map(len, sentences)])
     found = repeats(np.concatenate(sentences).astype(np.int32), bounds[:-1], bounds[1:])
     assert np.flatnonzero(found).tolist() == [12, 13, *range(15, 23)]
+
+
+def test_a_few_sure_uses_of_a_later_sense_keep_their_share():
+    usual, senses = np.array([0.8, 0.2]), np.eye(2).repeat([20, 380], axis=0)
+    likelihoods = likelihoods_of((1 - MISLEADING) * senses + MISLEADING * usual, usual)
+    ((shares,),) = mixture_shares(likelihoods, np.ones((1, 400)), np.array([0, 400]))
+    assert shares == pytest.approx([0.05, 0.95], abs=0.02)
 
 
 def test_a_sense_that_only_mistaken_tags_show_gets_no_share():

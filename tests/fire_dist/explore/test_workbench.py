@@ -30,7 +30,7 @@ def sense_in(run, topic):
     return fire_dist.load(run).sense_in("bank", " ".join([*TOPICS[topic][:4], "bank"]))
 
 
-def test_senses_are_named_merged_split_and_taught(visit, any_banks, tmp_path):
+def test_senses_are_named_merged_split_dropped_and_taught(visit, any_banks, tmp_path):
     twin = fire_dist.load(shutil.copytree(any_banks, tmp_path / "twin"))
     page = visit(fire_dist.load(any_banks))
     river, money, music = (sense_in(any_banks, topic).id for topic in ("river", "money", "music"))
@@ -52,7 +52,12 @@ def test_senses_are_named_merged_split_and_taught(visit, any_banks, tmp_path):
     twin.merge_senses(money, music)
     assert (any_banks / "edits.json").read_bytes() == (tmp_path / "twin/edits.json").read_bytes()
 
+    page.click("#undo")
+    expect(page.locator("#senses .card")).to_have_count(3)
+    card(page, music).locator("summary").click()
+    correct(page, music, "Drop", 2)
     card(page, "bank#1").get_by_role("button", name="Uses").click()
+    page.select_option("#of-sense", "bank")
     page.fill("#where", "year=2001")
     page.press("#where", "Enter")
     page.fill("#new-name", "band")

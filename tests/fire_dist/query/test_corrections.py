@@ -72,6 +72,33 @@ def test_what_is_taught_spreads_to_the_corpus(model):
     assert all("loan" not in example and "song" not in example for example in place.examples)
 
 
+def test_a_right_mark_leaves_a_merged_sense_as_it_is(model):
+    river, money, music = ids(model)
+    model.name_sense(river, "shore")
+    before, texts = model.merge_senses(money, music), [*ALL, "bank", "boat bank loan"]
+    tags = model.tag("bank", texts)
+    after = model.teach("bank", {"Shore": [RIVER], before[0].id: [MUSIC]}, keep=True)
+    assert [sense.label for sense in after] == [sense.label for sense in before]
+    np.testing.assert_allclose(model.tag("bank", texts), tags, atol=0.02)
+
+
+def test_kept_senses_are_corrected_and_added_to(model, banks):
+    river, money, _ = ids(model)
+    doubtful = "boat bank loan cash"
+    assert model.sense_in("bank", doubtful).id == money
+    model.teach("bank", {river: [doubtful]}, keep=True)
+    assert model.sense_in("bank", doubtful).id == ids(model)[0] and len(set(ids(model))) == 3
+
+    model.drop_sense(ids(model)[2])
+    senses = model.teach("bank", {"music": [MUSIC]}, keep=True)
+    assert [sense.weight for sense in senses] == pytest.approx([1 / 3] * 3, abs=0.05)
+    assert labels(fire_dist.load(banks))[2] == "music" and len(set(ids(model))) == 3
+    assert len(model.teach("boat", {"other": ["loan boat cash"]}, keep=True)) == 2
+    for lesson, message in ({"bank#4": [RIVER]}, "no sense 4"), ({"bank#0": [RIVER]}, "no sense 0"):
+        with pytest.raises(UserError, match=message):
+            model.teach("bank", lesson, keep=True)
+
+
 def test_undo_goes_back_step_by_step(model, banks):
     states = [model.senses("bank"), model.name_sense("bank#3", "third")]
     model.name_sense("river#1", "stream")
