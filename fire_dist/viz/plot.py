@@ -14,7 +14,6 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from fire_dist.errors import UserError
 from fire_dist.query.blend import Blend, Query
@@ -142,7 +141,7 @@ def _draw_legend(axes: Axes, scene: Scene) -> None:
 
 def _draw_main_panel(drawing: Figure, axes: Axes, scene: Scene) -> None:
     filled = _draw_field(axes, scene, scene.field, scene.blend)
-    drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, ticks=MaxNLocator(6), label="field")
+    drawing.colorbar(filled, ax=axes, shrink=0.5, pad=0.02, format="{x:z.2f}", label="field")
     if len(scene.blend.terms) > 1:
         _draw_gradient(axes, scene, scene.field)
     _draw_own_points(axes, scene)

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from fire_dist.families.base import require_field
 from fire_dist.kernels import backends
@@ -76,5 +75,5 @@ def side_by_side(model: Model, word: str, sides: Sequence[Side]) -> Figure:
         label_points(axes, where, side.words, list(map(color, nearest)), 0.9 * _INCHES)
         _draw_legend(axes, senses, side.shares)
     bar = np.array([width - 0.9, below + _INCHES / 4, 0.15, _INCHES / 2]) / inches
-    drawing.colorbar(filled, drawing.add_axes(tuple(bar)), ticks=MaxNLocator(6), label="field")
+    drawing.colorbar(filled, drawing.add_axes(tuple(bar)), format="{x:z.2f}", label="field")
     return drawing
