@@ -11,13 +11,13 @@ from fire_dist.induction.contexts import MISLEADING
 from fire_dist.query.stored_senses import StoredSenses
 
 _RESAMPLES = 200
-# Tags allow for more misleading contexts than this, which would erase a share of a few percent.
-_MISLEADING = 0.02
+# Any sense may have any context. The tags' own floor is higher, and would erase a small share.
+_LEAST_LIKELIHOOD = 0.02
 
 
 def likelihoods_of(tags: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Return each use's likelihoods [uses, senses], from `tags` made at the `usual` shares."""
-    return (tags / usual.clip(1e-9) - MISLEADING).clip(0) + _MISLEADING
+    return (tags / usual.clip(1e-9) - MISLEADING).clip(0) + _LEAST_LIKELIHOOD
 
 
 def most_moved(old_shares: np.ndarray, new_shares: np.ndarray) -> int:
