@@ -74,7 +74,7 @@ def test_the_examples_of_senses_run(run_examples, potential_run):
     (edits,) = blocks(Path("docs/senses.md"), "json")
     names = run_examples("docs/senses.md", potential_run)
     assert names["tagged"]["id"].to_pylist() == ["A-1", "A-1"]
-    assert len(msgspec.json.decode(edits, type=list[Edit])) == 5
+    assert len(msgspec.json.decode(edits, type=list[Edit])) == 6
 
 
 def test_the_examples_of_spacy_run(run_examples, inflected_run):
