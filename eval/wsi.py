@@ -80,6 +80,12 @@ def _with_one_sense(labels: np.ndarray, tags: np.ndarray) -> Figures:
     return {"senses": len(set(tags))} | _agreement(labels, tags) | control
 
 
+def _k_means(topics: np.ndarray, clusters: int) -> np.ndarray:
+    """The control: k-means on the weighted sums of the vectors around each use."""
+    count = min(clusters, len(np.unique(topics, axis=0)))
+    return KMeans(count, n_init=3, random_state=0).fit_predict(topics)
+
+
 class _OfModel:
     def __init__(self, model: Model, table: list[Labelled]) -> None:
         self.parts = parts = parts_of(model)
@@ -96,12 +102,6 @@ class _OfModel:
     def _features(self) -> Features:
         vectors, frequencies = self.parts.vectors.values, self.parts.vocabulary.frequencies
         return Features(vectors, frequencies, centre_of(vectors, frequencies))
-
-    def _k_means(self, around: np.ndarray, clusters: int) -> np.ndarray:
-        """The control: k-means on the weighted sums of the vectors around each use."""
-        topics = self._features.topics(around)
-        count = min(clusters, len(np.unique(topics, axis=0)))
-        return KMeans(count, n_init=3, random_state=0).fit_predict(topics)
 
     def _if_taught(
         self, row: int, uses: list[Use], labels: np.ndarray, around: np.ndarray
@@ -141,7 +141,8 @@ class _OfModel:
         if len(set(labels)) < 2:
             return {}
         probabilities = self.parts.senses.tag(text, {row: places[scored]}, unknown)[row]
-        fixed, told = (self._k_means(around, k)[is_labelled] for k in (_CLUSTERS, len(set(labels))))
+        topics = self._features.topics(around)
+        fixed, told = (_k_means(topics, k)[is_labelled] for k in (_CLUSTERS, len(set(labels))))
         return (
             _with_one_sense(labels, probabilities.argmax(1))
             | _agreement(labels, fixed, "_of_k_means")
